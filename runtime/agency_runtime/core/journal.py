@@ -30,6 +30,8 @@ class JournalEntry:
     """No other branch ran between the request and this outcome."""
     at: int = 0
     """The run's working time, in milliseconds."""
+    version: int = 2
+    """Of the format that first wrote it. Some functions made other effects in version 1."""
 
 
 class Keeper(Protocol):

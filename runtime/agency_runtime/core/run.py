@@ -58,6 +58,12 @@ class Run:
         return self.journal.peek() is not None
 
     @property
+    def replays_version_1(self) -> bool:
+        """Whether the next entry is one of version 1, so that only that version's effects fit."""
+        entry = self.journal.peek()
+        return entry is not None and entry.version == 1
+
+    @property
     def elapsed(self) -> int:
         """Working time in milliseconds, as of the latest effect. It is the same on replay."""
         return self.turns.elapsed

@@ -17,7 +17,7 @@ from .redaction import redact, restore_keys
 from .results import CheckpointError
 
 FORMAT = "agency-checkpoint"
-VERSION = 1
+VERSION = 2
 MAX_CHECKPOINT_MEGABYTES = 512
 SIGNING_KEY = "AGENCY_CHECKPOINT_KEY"
 REUSABLE_ID = "0"
@@ -76,7 +76,13 @@ def entry_to_row(entry: JournalEntry) -> list[Any]:
         entry.status,
         entry.kept_turn,
         entry.at,
+        entry.version,
     ]
+
+
+def entry_from_row(row: list[Any]) -> JournalEntry:
+    """Version 1 had no column for the version."""
+    return JournalEntry(*row) if len(row) > 7 else JournalEntry(*[*row, 1])
 
 
 def fields_of(record: Any) -> dict[str, Any]:
@@ -112,7 +118,7 @@ def read_checkpoint(text: str | bytes, keys: Mapping[str, str] | None = None) ->
         read_conversation(document["start"].get("conversation"))
         return Checkpoint(
             Start(**document["start"]),
-            [JournalEntry(*row) for row in document["journal"]],
+            [entry_from_row(row) for row in document["journal"]],
             [Interrupt(**interrupt) for interrupt in document["interrupts"]],
             document["id"],
         )

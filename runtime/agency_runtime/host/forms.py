@@ -40,9 +40,9 @@ def check_form(document: dict[str, Any]) -> None:
 
 
 def _is_row(row: Any) -> bool:
-    if type(row) is not list or len(row) != 7:
+    if type(row) is not list or len(row) < 7 or row[7:] not in ([], [1], [2]):
         return False
-    branch, kind, digest, outcome, status, kept_turn, at = row
+    branch, kind, digest, outcome, status, kept_turn, at = row[:7]
     if tuple(map(type, (branch, kind, digest, status, kept_turn, at))) != _ROW:
         return False
     if kind == "answers" and not (_are_numbered(outcome) and all(map(_is_answer, outcome))):

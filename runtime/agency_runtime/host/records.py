@@ -14,6 +14,7 @@ from .checkpoints import (
     Checkpoint,
     Start,
     dump_json,
+    entry_from_row,
     entry_to_row,
     fields_of,
     write_checkpoint,
@@ -29,7 +30,7 @@ from .results import (
     Usage,
 )
 
-VERSION = 1
+VERSION = 2
 
 Ending = Finished[Any] | Paused | RunFailed
 
@@ -108,7 +109,7 @@ class Record:
     def checkpoint(self) -> Checkpoint:
         summary = self.stored.summary
         rows = self._read(f"[{','.join(self.stored.journal)}]")
-        journal = [JournalEntry(*row) for row in rows]
+        journal = [entry_from_row(row) for row in rows]
         return Checkpoint(self.start(), journal, summary.interrupts, summary.state.pause_id or "")
 
     def threads(self) -> ThreadStore:

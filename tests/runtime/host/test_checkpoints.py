@@ -37,7 +37,7 @@ def main(printed):
         (lambda text: "", "not valid JSON"),
         (lambda text: "[]", "not an agencyc checkpoint"),
         (lambda text: text.replace("[[0,5]]", "[[0,500]]"), "damaged"),
-        (lambda text: text.replace('"version":1', '"version":99'), "version 99, newer"),
+        (lambda text: text.replace('"version":2', '"version":99'), "version 99, newer"),
     ],
 )
 async def test_a_bad_checkpoint_is_refused_with_its_cause(main, printed, spoil, cause):
