@@ -21,6 +21,7 @@ OPTIONS = options_of(
     logprobs=t.union(options_of(top=t.NUMBER), t.BOOLEAN),
     tools=t.Array(t.ANY),
     hostedTools=t.Array(t.STRING),
+    parallelToolCalls=t.BOOLEAN,
     maxToolResultChars=t.NUMBER,
     maxToolCallRounds=t.NUMBER,
     maxRepeatedToolCalls=t.NUMBER,

@@ -39,6 +39,7 @@ class Options:
     logprobs: int | None = None
     tools: Sequence[Any] = ()
     hosted_tools: Sequence[str] = ()
+    parallel_tool_calls = True
     max_repeated_tool_calls = 3
     retries = 2
     timeout: float = 600_000
@@ -149,6 +150,7 @@ _OPTIONS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "logprobs": ("logprobs", _logprobs),
     "tools": ("tools", _array),
     "hostedTools": ("hosted_tools", lambda names: [_text(name) for name in _array(names)]),
+    "parallelToolCalls": ("parallel_tool_calls", _flag),
     "maxToolResultChars": ("max_tool_result_chars", _count),
     "maxToolCallRounds": ("max_tool_call_rounds", _count),
     "maxRepeatedToolCalls": ("max_repeated_tool_calls", _count),

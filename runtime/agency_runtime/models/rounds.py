@@ -75,9 +75,11 @@ class Round:
 
     async def _run_ordinary(self) -> None:
         try:
-            async with Branches(shared=True, threads="hidden") as tools:
-                for invocation in self._ordinary:
-                    tools.start(self._run_tool, invocation)
+            together = self._toolbox.runs_calls_together
+            for group in [self._ordinary] if together else [[each] for each in self._ordinary]:
+                async with Branches(shared=True, threads="hidden") as tools:
+                    for invocation in group:
+                        tools.start(self._run_tool, invocation)
             # In the order of the calls, so that their numbers do not depend on timing.
             for invocation in self._ordinary:
                 if invocation in self._attaching:

@@ -25,6 +25,7 @@ class Toolbox:
         """Throws if something is not fit to be a tool, or if two have one name."""
         self.rounds = 0
         self.attachments = 0
+        self.runs_calls_together = options.parallel_tool_calls
         self._options = options
         self._tools: dict[str, Tool] = {}
         for function in options.tools:
