@@ -9,7 +9,7 @@ from .answer_format import ask_for_schema
 from .history import fit_history
 from .request import ChatRequest
 from .routes import Route
-from .tool_names import offered
+from .tool_names import offered, wire_name
 
 logger = logging.getLogger("agency_runtime")
 
@@ -26,6 +26,10 @@ def build_body(request: ChatRequest, route: Route, *, stream: bool) -> Body:
         body["tools"] = list(map(offered, request.tools))
         if request.withhold_tools:
             body["tool_choice"] = "none"
+        elif (choice := request.tool_choice) in ("auto", "none", "required"):
+            body["tool_choice"] = choice
+        elif choice:
+            body["tool_choice"] = {"type": "function", "function": {"name": wire_name(choice)}}
     if request.max_tokens is not None:
         body["max_tokens"] = int(request.max_tokens)
     if request.temperature is not None:

@@ -13,18 +13,19 @@ _NO_BINARY_FILES = ("anthropic", "azure", "openai")
 
 def describe_model(model: str, provider: str | None, settings: ProviderSettings) -> ModelInfo:
     entry = find_model(model, provider)
-    priced = has_price(entry) or own_price(settings, model, provider) is not None
-    if is_decision(split_name(model, provider)[0], entry):
-        return ModelInfo(
-            priced=priced, vision=False, pdf=False, binary=False, audio=False, decision=True
-        )
-    takes = attachment_support(entry)
+    prices = own_price(settings, model, provider) or entry
+    decision = is_decision(split_name(model, provider)[0], entry)
+    takes = {kind: taken and not decision for kind, taken in attachment_support(entry).items()}
     return ModelInfo(
-        priced=priced,
+        priced=has_price(prices),
         vision=takes["image"],
         pdf=takes["pdf"],
         binary=takes["binary"],
         audio=takes["audio"],
+        decision=decision,
+        context_window=entry.get("max_input_tokens"),
+        max_output=entry.get("max_output_tokens"),
+        prices=prices,
     )
 
 

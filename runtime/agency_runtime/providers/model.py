@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from .catalog import Entry
 from .errors import ProviderError
-from .reply import ChatReply, MediaReply, StreamPiece
+from .pricing import token_cost
+from .reply import ChatReply, MediaReply, StreamPiece, Usage
 from .request import ChatRequest, MediaRequest
 
 ReplyStream = AsyncGenerator[StreamPiece | ChatReply, None]
@@ -25,6 +27,16 @@ class ModelInfo:
     """Whether it takes files that are neither PDFs nor text."""
     audio: bool = True
     decision: bool = False
+    context_window: int | None = None
+    """The most tokens that a request may hold."""
+    max_output: int | None = None
+    """The most tokens that a reply may hold."""
+    prices: Entry = field(default_factory=dict, repr=False, compare=False)
+    """The user's price, or else the model's row in the price table."""
+
+    def cost(self, usage: Usage) -> float | None:
+        """What a request with this usage would cost, or `None` if it has no price per token."""
+        return token_cost(self.prices, usage)
 
 
 class Model(ABC):

@@ -1,8 +1,11 @@
 """What is asked of a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from .reply import Usage
 
 Message = dict[str, Any]
 """One message in litellm's format, which is OpenAI's chat format."""
@@ -38,6 +41,8 @@ class ChatRequest:
     tools: Sequence[ToolSpec] = ()
     withhold_tools: bool = False
     """Forbids calling `tools`, which some providers need listed to accept the history."""
+    tool_choice: str | None = None
+    """`auto`, `none`, `required` (any of `tools`), or the name of the tool that must be called."""
     schema: Mapping[str, Any] | None = None
     """The JSON Schema of the answer."""
     strict: bool = False
@@ -62,6 +67,8 @@ class ChatRequest:
     """Keys for this request alone, by provider."""
     env: Mapping[str, str] | None = field(default=None, repr=False)
     """The environment variables that the run has set."""
+    on_usage: "Callable[[Usage], None] | None" = field(default=None, repr=False, compare=False)
+    """Told a stream's usage so far whenever the provider reports it, for one that is abandoned."""
 
     def identity(self) -> dict[str, Any]:
         """JSON-ready data that is equal for equal requests, whatever their keys and timeouts."""
@@ -71,6 +78,7 @@ class ChatRequest:
             "messages": self.messages,
             "tools": [tool.to_json() for tool in self.tools] or None,
             "withholdTools": self.withhold_tools or None,
+            "toolChoice": self.tool_choice,
             "schema": self.schema,
             "questions": self.questions,
             "maxTokens": self.max_tokens,

@@ -1,6 +1,14 @@
+from dataclasses import replace
+
 import pytest
 
-from agency_runtime.providers import ModelInfo, ProviderClient, ProviderSettings, provider_keys
+from agency_runtime.providers import (
+    ModelInfo,
+    ProviderClient,
+    ProviderSettings,
+    Usage,
+    provider_keys,
+)
 from tests.support.chat_requests import ask, both_ways
 from tests.support.model_server import API_KEY, Raw, Say
 
@@ -74,7 +82,13 @@ async def test_a_cost_that_the_provider_reports_is_used(client, model_server):
     ],
 )
 def test_what_a_model_can_do_comes_from_the_table(model, info):
-    assert ProviderClient().info(model) == info
+    assert replace(ProviderClient().info(model), context_window=None, max_output=None) == info
+
+
+def test_a_model_has_a_window_a_largest_reply_and_a_price():
+    info = ProviderClient().info("gpt-4o-mini")
+    assert (info.context_window, info.max_output) == (128_000, 16_384)
+    assert info.cost(Usage(1_000_000, 1_000_000)) == pytest.approx(0.75)
 
 
 @pytest.mark.parametrize(
