@@ -57,7 +57,7 @@ from agency_runtime.core import (
     top_level,
 )
 from agency_runtime.models import llm, subthread, thread
-from agency_runtime.values import AgencyError, Failure, Result, Success
+from agency_runtime.values import AgencyError, Failure, Result, Success, written
 
 if TYPE_CHECKING:
     from agency_runtime.host import (
@@ -162,4 +162,5 @@ __all__ = [
     "throw",
     "tick",
     "top_level",
+    "written",
 ]

@@ -49,6 +49,7 @@ from .operators import (
     remainder,
     subtract,
 )
+from .origins import Written, written
 from .regexes import MAX_ALTERNATIVES, Match, Regex
 from .results import Failure, Result, Success, as_result, catch, result_fields, unwrap
 from .storage import decode, encode
@@ -79,6 +80,7 @@ __all__ = [
     "Set",
     "Success",
     "URLSearchParams",
+    "Written",
     "add",
     "as_result",
     "at_least",
@@ -139,6 +141,7 @@ __all__ = [
     "unpack",
     "unpack_rest",
     "unwrap",
+    "written",
     "zone_name",
     "zone_offset",
 ]

@@ -26,7 +26,7 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 def display(value: object, /) -> str:
     """Show one argument of `print`. A string is bare; deep or long contents are abridged."""
-    return value if type(value) is str else _Printer().show(value)
+    return value if isinstance(value, str) else _Printer().show(value)
 
 
 class _Printer:

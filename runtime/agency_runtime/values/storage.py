@@ -11,6 +11,7 @@ from .dates import Date
 from .errors import AgencyError, NotStorable, too_deep
 from .instances import Error, Instance
 from .keyed import Map, Set
+from .origins import Written
 from .regexes import Match, Regex
 from .results import Failure, Success
 from .urls import URL, URLSearchParams
@@ -68,6 +69,8 @@ def _encode_object(value: object, foreign: Foreign | None) -> dict[str, Any]:
         return _tagged("failure", fields, foreign)
     if isinstance(value, Instance):
         return _tagged(type(value).__name__, value.state(), foreign)
+    if type(value) is Written:
+        return _tagged("written", str(value), foreign)
     if type(value) is tuple:
         return _tagged("tuple", list(value), foreign)
     if foreign is None:
@@ -87,6 +90,7 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "success": Success,
     "failure": lambda state: Failure(**state),
     "tuple": tuple,
+    "written": Written,
 }
 
 
