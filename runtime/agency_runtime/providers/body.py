@@ -30,8 +30,8 @@ def build_body(request: ChatRequest, route: Route, *, stream: bool) -> Body:
             body["tool_choice"] = choice
         elif choice:
             body["tool_choice"] = {"type": "function", "function": {"name": wire_name(choice)}}
-    if request.max_tokens is not None:
-        body["max_tokens"] = int(request.max_tokens)
+    if (limit := request.output_limit) is not None:
+        body["max_tokens"] = limit
     if request.temperature is not None:
         body["temperature"] = request.temperature
     if request.logprobs is not None:

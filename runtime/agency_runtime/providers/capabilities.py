@@ -14,7 +14,8 @@ _NO_BINARY_FILES = ("anthropic", "azure", "openai")
 def describe_model(model: str, provider: str | None, settings: ProviderSettings) -> ModelInfo:
     entry = find_model(model, provider)
     prices = own_price(settings, model, provider) or entry
-    decision = is_decision(split_name(model, provider)[0], entry)
+    provider = split_name(model, provider)[0]
+    decision = is_decision(provider, entry)
     takes = {kind: taken and not decision for kind, taken in attachment_support(entry).items()}
     return ModelInfo(
         priced=has_price(prices),
@@ -23,6 +24,7 @@ def describe_model(model: str, provider: str | None, settings: ProviderSettings)
         binary=takes["binary"],
         audio=takes["audio"],
         decision=decision,
+        provider=provider,
         context_window=entry.get("max_input_tokens"),
         max_output=entry.get("max_output_tokens"),
         prices=prices,

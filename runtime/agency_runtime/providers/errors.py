@@ -41,6 +41,8 @@ class ProviderError(Exception):
         model: str = "",
         usage: Usage | None = None,
         cost: float | None = None,
+        window: int | None = None,
+        was_taken: bool = False,
     ) -> None:
         super().__init__(reason, message)
         self.reason = reason
@@ -51,6 +53,10 @@ class ProviderError(Exception):
         self.model = model
         self.usage = usage
         self.cost = cost
+        self.window = window
+        """The most tokens that the server said it takes, when it refused a longer request."""
+        self.was_taken = was_taken
+        """Whether the provider may have worked on the request, and so may bill it."""
 
     def __str__(self) -> str:
         return self.message
@@ -70,6 +76,8 @@ class ProviderError(Exception):
             "model": self.model,
             "usage": self.usage and list(self.usage),
             "cost": self.cost,
+            "window": self.window,
+            "wasTaken": self.was_taken,
         }
 
     @classmethod
@@ -82,4 +90,6 @@ class ProviderError(Exception):
             model=data["model"],
             usage=data["usage"] and Usage(*data["usage"]),
             cost=data["cost"],
+            window=data.get("window"),
+            was_taken=data.get("wasTaken", False),
         )

@@ -13,6 +13,7 @@ from .routes import Route
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 _MAX_DETAIL_CHARS = 400
+_MAX_SEARCHED = 8 * _MAX_DETAIL_CHARS
 
 _NO_SUCH_MODEL = re.compile(
     r"model_not_found|(invalid|unknown) model|not a valid model|not_found_error.{0,30}model"
@@ -20,8 +21,29 @@ _NO_SUCH_MODEL = re.compile(
     r"(does not exist|not found|no longer|deprecated|decommissioned|retired)",
     re.IGNORECASE,
 )
-_OUT_OF_CREDIT = re.compile(r"insufficient_quota|credit_balance_exhausted|spend_limit_")
-_TOO_LONG = re.compile(r"context[ _](length|window|size)|prompt is too long", re.IGNORECASE)
+# Each provider has its own words for these, and several send them with a plain 400 or 403.
+_OUT_OF_CREDIT = re.compile(
+    r"insufficient[_ ](quota|balance|credits?|funds)|credit_balance_exhausted|spend_limit_"
+    r"|credit balance is too low|billing_(error|hard_limit|not_active)|blocked_api_access"
+    r"|(specified|workspace) API usage limits|credits (are|is) depleted|spending (cap|limit)"
+    r"|used all available credits|budget has been exceeded|budget_exceeded",
+    re.IGNORECASE,
+)
+_BAD_KEY = re.compile(
+    r"API_KEY_INVALID|API key (not valid|expired)|(incorrect|invalid)[ _](x-)?api[ _-]key"
+    r"|security token included in the request is (invalid|expired)",
+    re.IGNORECASE,
+)
+_TOO_LONG = re.compile(
+    r"context[ _](length|window|size|limit)|(prompt|input) (is )?too (long|large)"
+    r"|input token count.{0,40}exceeds|maximum (prompt|model) length|too many (input )?tokens"
+    r"|reduce the length of the messages|request_too_large|prompt exceeds max length",
+    re.IGNORECASE,
+)
+_WINDOW = re.compile(
+    r"(?:(?:context|prompt|model) (?:length|size|window)(?: is| of)?(?: only)? \(?"
+    r"|tokens allowed \(?|tokens > |\d > |\"n_ctx\": ?|model with )(\d{3,9})"
+)
 _NOT_ALLOWED = re.compile(r"content[ _](policy|filter|management)", re.IGNORECASE)
 
 
@@ -32,6 +54,8 @@ def from_response(
     retry_after = _retry_after(headers)
     # OpenRouter's 402 names a time to wait when only requests in flight hold the credit.
     reason = _reason(429 if status == 402 and retry_after is not None else status, text)
+    named = _WINDOW.search(text, 0, _MAX_SEARCHED) if reason == "contextWindow" else None
+    window = int(named[1]) if named else None
     detail = excerpt(_message_in(text), route) or "no details"
     message = f"{route.place} answered {status}: {detail}"
     if reason == "unknownModel":
@@ -40,7 +64,7 @@ def from_response(
         message += f" (no API key was sent: set {route.endpoint.key_variables[0]})"
     elif 300 <= status < 400:
         message = f"{route.place} answered with a redirect ({status}): correct the base URL."
-    return ProviderError(reason, message, status=status, retry_after=retry_after)
+    return ProviderError(reason, message, status=status, retry_after=retry_after, window=window)
 
 
 def from_error_field(error: Any, route: Route, otherwise: Reason = "badReply") -> ProviderError:
@@ -50,32 +74,38 @@ def from_error_field(error: Any, route: Route, otherwise: Reason = "badReply") -
     if re.fullmatch(r"[45]\d\d", code):
         return from_response(int(code), text, {}, route)
     detail = excerpt(_message_in(text), route)
-    return ProviderError(otherwise, f"{route.place} reported an error: {detail}")
+    return ProviderError(otherwise, f"{route.place} reported an error: {detail}", was_taken=True)
 
 
 def bad_reply(problem: str, received: Any, route: Route) -> ProviderError:
     text = received if isinstance(received, str) else json.dumps(received, default=str)
-    return ProviderError("badReply", f"{route.place} sent {problem}: {excerpt(text, route)}")
+    message = f"{route.place} sent {problem}: {excerpt(text, route)}"
+    return ProviderError("badReply", message, was_taken=True)
 
 
 def too_large(route: Route) -> ProviderError:
     limit = MAX_REPLY_BYTES // 1024**2
-    return ProviderError("badReply", f"{route.place} sent a reply over the limit of {limit} MB.")
+    message = f"{route.place} sent a reply over the limit of {limit} MB."
+    return ProviderError("badReply", message, was_taken=True)
 
 
 def cut_short(route: Route) -> ProviderError:
     message = f"The stream from {route.place} ended before the reply was complete."
-    return ProviderError("streamInterrupted", message)
+    return ProviderError("streamInterrupted", message, was_taken=True)
 
 
 def connection_failed(cause: BaseException, route: Route) -> ProviderError:
     detail = excerpt(str(cause), route) or type(cause).__name__
-    return ProviderError("connectionLost", f"Could not reach {route.place}: {detail}")
+    from aiohttp import ClientConnectorError, ClientHttpProxyError, ConnectionTimeoutError
+
+    unsent = isinstance(cause, ClientConnectorError | ClientHttpProxyError | ConnectionTimeoutError)
+    message = f"Could not reach {route.place}: {detail}"
+    return ProviderError("connectionLost", message, was_taken=not unsent)
 
 
 def timed_out(seconds: float | None, route: Route) -> ProviderError:
     limit = f" within {seconds:g} s" if seconds else " in time"
-    return ProviderError("timeout", f"{route.place} did not answer{limit}.")
+    return ProviderError("timeout", f"{route.place} did not answer{limit}.", was_taken=True)
 
 
 def excerpt(text: str, route: Route) -> str:
@@ -83,28 +113,29 @@ def excerpt(text: str, route: Route) -> str:
     for key in (route.api_key, *provider_keys().values()):
         if key and len(key) >= SHORTEST_KEY:
             text = text.replace(key, "[API key]")
-    text = re.sub(r"://[^/\s@]+@", "://", text[: 8 * _MAX_DETAIL_CHARS])
+    text = re.sub(r"://[^/\s@]+@", "://", text[:_MAX_SEARCHED])
     text = re.sub(r"(://[^\s?]+)\?[^\s'\"]+", r"\1", text)
     line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     return line if len(line) <= _MAX_DETAIL_CHARS else f"{line[:_MAX_DETAIL_CHARS]}..."
 
 
 def _reason(status: int, text: str) -> Reason:
-    if status == 402 or (status == 429 and _OUT_OF_CREDIT.search(text)):
+    if status == 402 or (status < 500 and _OUT_OF_CREDIT.search(text, 0, _MAX_SEARCHED)):
         return "quota"
     if status in (408, 429):
         return "timeout" if status == 408 else "rateLimit"
     if status >= 500:
         return "overloaded" if status == 529 else "serverError"
-    if status == 401:
-        return "auth"
+    if status in (401, 413):
+        return "auth" if status == 401 else "contextWindow"
     for pattern, reason in _REFUSALS:
-        if pattern.search(text, 0, 8 * _MAX_DETAIL_CHARS):
+        if pattern.search(text, 0, _MAX_SEARCHED):
             return reason
     return "auth" if status == 403 else "badRequest"
 
 
 _REFUSALS: tuple[tuple[re.Pattern[str], Reason], ...] = (
+    (_BAD_KEY, "auth"),
     (_TOO_LONG, "contextWindow"),
     (_NOT_ALLOWED, "contentPolicy"),
     (_NO_SUCH_MODEL, "unknownModel"),

@@ -27,6 +27,7 @@ class ModelInfo:
     """Whether it takes files that are neither PDFs nor text."""
     audio: bool = True
     decision: bool = False
+    provider: str | None = field(default=None, compare=False)
     context_window: int | None = None
     """The most tokens that a request may hold."""
     max_output: int | None = None

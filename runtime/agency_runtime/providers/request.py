@@ -50,6 +50,8 @@ class ChatRequest:
     questions: Mapping[str, Mapping[str, Any]] | None = None
     """A decision model's questions, by name. `messages` is the state they are about."""
     max_tokens: int | None = None
+    budget_tokens: int | None = None
+    """A cost limit's cap on the reply. Unlike `max_tokens`, it is no part of `identity`."""
     temperature: float | None = None
     reasoning_effort: str | None = None
     brief: bool = False
@@ -69,6 +71,12 @@ class ChatRequest:
     """The environment variables that the run has set."""
     on_usage: "Callable[[Usage], None] | None" = field(default=None, repr=False, compare=False)
     """Told a stream's usage so far whenever the provider reports it, for one that is abandoned."""
+
+    @property
+    def output_limit(self) -> int | None:
+        """The lower of `max_tokens` and `budget_tokens`."""
+        limits = [int(each) for each in (self.max_tokens, self.budget_tokens) if each is not None]
+        return min(limits) if limits else None
 
     def identity(self) -> dict[str, Any]:
         """JSON-ready data that is equal for equal requests, whatever their keys and timeouts."""
