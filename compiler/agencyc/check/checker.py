@@ -44,8 +44,7 @@ def check(program: r.Program, options: Mapping[str, object]) -> Checked:
     trusted = {each for each in modules if reporter.enabled and not each.syntax.nocheck}
     trusted -= reporter.doubted
     for module, types in inferred:
-        if module in trusted:
-            checked.expressions |= types
+        (checked.expressions if module in trusted else checked.untrusted).update(types)
     for variable, slot in known.slots.items():
         if variable.module in trusted:
             checked.variables[variable] = slot.accepts

@@ -26,10 +26,17 @@ class Checked:
     outputs: dict[n.Call, t.Type] = field(default_factory=dict)
     schemas: dict[n.Call, tuple[str, t.Type]] = field(default_factory=dict)
     reach: Reach = field(default_factory=Reach)
+    untrusted: dict[n.Node, t.Type] = field(default_factory=dict)
+    """The types of the expressions of `@tc-nocheck` modules, and of those with type errors."""
 
     def type_of(self, expression: n.Expression) -> t.Type:
         """The type of `expression` where it stands, narrowed by the tests that lead there."""
         return self.expressions.get(expression, t.ANY)
+
+    def includes_result(self, expression: n.Expression) -> bool:
+        """Whether the author was told that this may be a failure. Checking does not affect that."""
+        type = self.expressions.get(expression) or self.untrusted.get(expression, t.ANY)
+        return any(isinstance(each, t.Result) for each in t.shapes(type))
 
     def variable_type(self, variable: r.Variable) -> t.Type:
         """A type that covers everything `variable` ever holds."""

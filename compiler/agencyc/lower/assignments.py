@@ -12,9 +12,10 @@ from .appending import appended
 from .builder import Builder
 from .conditions import truth
 from .destinations import Destination, Discard, Store, validation
+from .failures import operand
 from .fields import field_type
 from .kinds import LOGICAL, Kind
-from .operators import arithmetic
+from .operators import arithmetic, operands
 from .patterns import destructure
 
 Setter = Callable[[py.Expr], None]
@@ -85,7 +86,9 @@ def compound(b: Builder, node: n.CompoundAssign, destination: Destination) -> No
     if node.operator in LOGICAL:
         _assign_if_needed(b, node, store)
     else:
-        value = appended(b, node) or arithmetic(b, node, *b.operands([target, node.value]))
+        value = appended(b, node) or arithmetic(
+            b, node, *operands(b, target, node.operator, node.value)
+        )
         _store_step(b, target, store, value)
     if not isinstance(destination, Discard):
         destination.give(b, b.expression(target))
@@ -104,7 +107,7 @@ def _assign_if_needed(b: Builder, node: n.CompoundAssign, store: Setter) -> None
 
 def update(b: Builder, node: n.Update, destination: Destination) -> None:
     """`target++` and `target--`, whose value is the old one."""
-    store, old = _setter(b, node.target), b.expression(node.target)
+    store, old = _setter(b, node.target), operand(b, node.target)
     operator, one = node.operator[0], py.constant(1)
     is_count = b.kinds.certain(node.target) is Kind.COUNT
     if not is_count and (operator == "+" or not isinstance(destination, Discard)):

@@ -110,6 +110,8 @@ class Builder:
         """The declared type of the place that an expression goes to."""
         self.unread: set[n.Node] = set()
         """The expressions whose values nothing looks at."""
+        self.must_succeed: set[n.Node] = set()
+        """The expressions that end the function if they give a failure."""
         self.shares_loop_variables = False
         self.statements: list[py.Statement] = []
         self.line = 0
@@ -129,6 +131,8 @@ class Builder:
             value = py.with_looseness(value, False)
         elif not value.loose and self._needs_cast(node):
             value = self.as_any(value)
+        if node in self.must_succeed:
+            value = py.with_looseness(self.helper("usable", value), value.loose)
         return self.shallow(value)
 
     def _needs_cast(self, node: n.Expression) -> bool:

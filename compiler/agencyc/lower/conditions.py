@@ -11,6 +11,7 @@ from . import variables
 from .branching import choose, perhaps
 from .builder import Builder
 from .destinations import Temporary
+from .failures import check_owner, unless_result
 from .kinds import Kind
 from .patterns import Test, bind, fit, subject_of
 
@@ -39,6 +40,7 @@ def test(b: Builder, node: n.Expression) -> Test:
             if operator == "&&":
                 return also(b, _operand(b, first, binds=True), rest)
             return _join(b, "or", _operand(b, first, binds=False), rest)
+    check_owner(b, node)
     return Test(truth(b, b.expression(node), node))
 
 
@@ -103,13 +105,15 @@ def chain_of(node: n.Expression, operator: str) -> list[n.Expression]:
 def truth(b: Builder, value: py.Expr, node: n.Expression) -> py.Expr:
     if b.kinds.certain(node) is Kind.BOOLEAN:
         return value
-    return py.with_looseness(b.helper("truthy", value), False)
+    return py.with_looseness(b.helper("truthy", unless_result(b, value, node)), False)
 
 
 def logical(b: Builder, node: n.Binary) -> py.Expr:
     """`&&`, `||` or `??`, which give one of their operands."""
     if node.operator != "??" and b.kinds.certain(node) is Kind.BOOLEAN:
         return condition(b, node)
+    if node.operator != "??":
+        check_owner(b, node.left)
     left, right = b.expression(node.left), partial(b.expression, node.right)
     if node.operator != "??" and b.kinds.certain(node.left) is Kind.BOOLEAN:
         return _after_boolean(b, left, "and" if node.operator == "&&" else "or", right)

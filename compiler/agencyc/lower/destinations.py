@@ -8,7 +8,7 @@ from agencyc.check import may_have_validators
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
-from . import drafts, variables
+from . import drafts, failures, variables
 from . import python as py
 from .annotations import as_value, is_loose, spell
 from .builder import Builder
@@ -42,7 +42,7 @@ class Discard(Destination):
             isinstance(value, py.Prefix) and value.operator == "await "
         ):
             throws = isinstance(node, n.Call) and b.bindings.get(node.callee) == r.Builtin("throw")
-            b.emit(py.Evaluate(value, final=throws))
+            b.emit(py.Evaluate(failures.discarded(b, value, node), final=throws))
         elif not py.is_constant(value):
             b.emit(py.Assign(b.temporary("_"), value))
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
+from . import failures
 from . import python as py
 from .builder import Builder
 from .kinds import Kind
@@ -65,7 +66,7 @@ def _field(b: Builder, node: n.Expression) -> py.Expr:
 def element(b: Builder, node: n.Expression | n.Spread) -> py.Expr:
     """An item of an array, or an argument."""
     if isinstance(node, n.Spread):
-        return py.Item("*", b.helper("spread", b.expression(node.value)))
+        return py.Item("*", b.helper("spread", failures.operand(b, node.value)))
     return b.expression(node)
 
 
@@ -88,6 +89,7 @@ def object_(b: Builder, node: n.Object) -> py.Expr:
 
 def _entry(b: Builder, node: n.Entry | n.Spread) -> py.Expr:
     if isinstance(node, n.Spread):
+        failures.check(b, node.value)
         value, shape = b.expression(node.value), t.shape(b.checked.type_of(node.value))
         is_declared = isinstance(shape, t.Object) and not shape.inferred and not value.loose
         is_dict = is_declared and b.kinds.is_trusted(node.value)

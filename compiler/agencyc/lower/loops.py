@@ -9,6 +9,7 @@ from . import python as py
 from . import variables
 from .builder import Builder
 from .conditions import test
+from .failures import operand
 from .kinds import Kind
 from .patterns import Nested, bind, destructure, target_for
 
@@ -59,7 +60,7 @@ def _counted(b: Builder, node: n.For) -> py.Expr | None:
 
 
 def iterable_of(b: Builder, node: n.For | n.Comprehension) -> py.Expr:
-    value = b.expression(node.iterable)
+    value = operand(b, node.iterable)
     if value.flags & py.BINDS:
         value = b.save(value, "items")  # Python allows no `:=` there in a comprehension
     if node.second:

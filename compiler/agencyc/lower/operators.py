@@ -6,6 +6,7 @@ from agencyc import resolve as r
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
+from . import failures
 from . import python as py
 from .annotations import as_value
 from .branching import choose
@@ -34,7 +35,8 @@ _HELPERS = {
 def unary(b: Builder, node: n.Unary) -> py.Expr:
     if node.operator == "!":
         return condition(b, node)
-    operand = b.expression(node.operand)
+    is_arithmetic = node.operator in ("-", "+")
+    operand = failures.operand(b, node.operand) if is_arithmetic else b.expression(node.operand)
     if node.operator == "void":
         if not py.is_stable(operand):
             b.save(operand, "_")
@@ -54,7 +56,7 @@ def binary(b: Builder, node: n.Binary) -> py.Expr:
         return text(b, _text_parts(b, node))
     if operator in ("==", "!=") and (test := _typeof_test(b, node)):
         return test if operator == "==" else py.negation(test)
-    left, right = b.operands([node.left, node.right])
+    left, right = operands(b, node.left, operator, node.right)
     if operator in ORDERINGS:
         return ordering(b, node, left, right)
     if operator in ("==", "!="):
@@ -63,6 +65,19 @@ def binary(b: Builder, node: n.Binary) -> py.Expr:
     if operator == "!~":
         return py.negation(b.helper("matches", left, right))
     return arithmetic(b, node, left, right)
+
+
+def operands(b: Builder, left: n.Expression, operator: str, right: n.Expression) -> list[py.Expr]:
+    if operator in ("==", "!="):
+        # Comparing with `false` tests for truth: a failure must not pass for "not false".
+        for side, other in ((left, right), (right, left)):
+            if isinstance(other, n.Boolean) and not other.value:
+                failures.check(b, side)
+                failures.check_owner(b, side)
+    joins_text = operator == "+" and t.STRING in map(b.kinds.primitive, (left, right))
+    if joins_text or operator in ("==", "!=", "in"):
+        return b.operands([left, right])
+    return b.in_order(partial(failures.operand, b), [left, right])
 
 
 def _typeof_test(b: Builder, node: n.Binary) -> py.Expr | None:

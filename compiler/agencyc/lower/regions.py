@@ -12,6 +12,7 @@ from .builder import Builder
 from .calls import arguments
 from .closures import closure
 from .destinations import Destination, Discard, Return
+from .failures import is_worth_logging
 from .functions import block, finish
 
 _VERDICTS = tuple(r.Builtin(name) for name in ("approve", "reject", "propagate", "pass"))
@@ -99,9 +100,12 @@ def _start(b: Builder, start: py.Expr, statement: n.Statement) -> list[py.Statem
     assert isinstance(lowered, py.Prefix)
     assert isinstance(lowered.value, py.Call)
     started = py.call(start, lowered.value.callee, *lowered.value.items)
-    if target is None:
+    if target is None and not is_worth_logging(b, value):
         b.emit(py.Evaluate(started))
         return []
+    if target is None:
+        dropped = py.call(b.runtime("discard"), py.Attribute(b.save(started, "arm"), "value"))
+        return [py.Evaluate(b.awaited(dropped), line=b.line)]
     result = py.Attribute(b.save(started, f"{target.text}_arm"), "value")
     with b.capture() as joined:
         variable = variables.variable_of(b, target)

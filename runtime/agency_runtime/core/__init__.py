@@ -28,6 +28,7 @@ from .observing import observe, observe_if_any
 from .outcomes import (
     attempt,
     begin_destructive,
+    discard,
     failure,
     failure_from,
     is_failure,
@@ -150,6 +151,7 @@ __all__ = [
     "current_branch",
     "current_run",
     "dirname",
+    "discard",
     "effect",
     "environment_overlay",
     "error_text",

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast, overload
 
 import anyio
 
-from agency_runtime.values import AgencyError, Failure
+from agency_runtime.values import AgencyError, Failure, FailureUsed
 
 from .branch import OUTSIDE_A_RUN, Branch, branch_variable
 from .callbacks import notify
@@ -203,6 +203,8 @@ async def _recover(
     signature = frame.signature
     if signature.kind == "block":
         raise error
+    if isinstance(error, FailureUsed):
+        return failure_from(error, frame)  # as if the function had returned it
     if signature.kind == "node":
         branch.run.uncaught = error
     elif not signature.library:

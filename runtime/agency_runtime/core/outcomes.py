@@ -11,7 +11,16 @@ from typing import Any, NoReturn, ParamSpec, TypeVar, overload
 from typing_extensions import TypeIs
 
 from agency_runtime.providers import without_keys
-from agency_runtime.values import AgencyError, Failure, Result, Success, as_result, to_json, to_text
+from agency_runtime.values import (
+    AgencyError,
+    Failure,
+    FailureUsed,
+    Result,
+    Success,
+    as_result,
+    to_json,
+    to_text,
+)
 
 from .branch import branch_variable, current_branch
 from .frames import Frame
@@ -88,6 +97,11 @@ def begin_destructive() -> None:
 
 
 def failure_from(error: Exception, frame: Frame) -> Failure:
+    if isinstance(error, FailureUsed):
+        run = current_branch().run
+        if run.last_failure[0] != error.failure.error:
+            run.last_failure = (error.failure.error, place_of(error))
+        return error.failure
     made = Failure(error_text(error))
     current_branch().run.last_failure = (made.error, error)
     return _attribute(made, frame)
@@ -95,8 +109,27 @@ def failure_from(error: Exception, frame: Frame) -> Failure:
 
 def note_place(made: Failure) -> None:
     """Remember the line of Agency code for which the runtime is making this failure."""
-    frames = list(traceback.walk_stack(sys._getframe()))
-    current_branch().run.last_failure = (made.error, innermost_place(reversed(frames)))
+    current_branch().run.last_failure = (made.error, _current_place())
+
+
+def _current_place() -> str | None:
+    return innermost_place(reversed(list(traceback.walk_stack(sys._getframe()))))
+
+
+async def discard(outcome: object, /) -> None:
+    """Await a call whose value nothing reads. A failure is logged, unless it is being replayed."""
+    value = await outcome if isawaitable(outcome) else outcome
+    if type(value) is Failure and not (run := current_branch().run).replaying:
+        place, text = _current_place(), without_keys(value.error, run.setup.secrets)
+        logger.warning("%sA failure was discarded: %s", f"{place}: " if place else "", text)
+
+
+def _replays_version_1() -> bool:
+    branch = branch_variable.get(None)
+    return branch is not None and branch.run.replays_version_1
+
+
+FailureUsed.is_excused = _replays_version_1
 
 
 def report(error: BaseException, where: str) -> None:

@@ -51,7 +51,18 @@ from .operators import (
 )
 from .origins import Written, written
 from .regexes import MAX_ALTERNATIVES, Match, Regex
-from .results import Failure, Result, Success, as_result, catch, result_fields, unwrap
+from .results import (
+    Failure,
+    FailureUsed,
+    Result,
+    Success,
+    as_object,
+    as_result,
+    catch,
+    result_fields,
+    unwrap,
+    usable,
+)
 from .storage import decode, encode
 from .urls import URL, URL_PARTS, URLSearchParams
 from .zones import keep_zone, local_zone, zone_name
@@ -70,6 +81,7 @@ __all__ = [
     "Date",
     "Error",
     "Failure",
+    "FailureUsed",
     "Instance",
     "Map",
     "Match",
@@ -82,6 +94,7 @@ __all__ = [
     "URLSearchParams",
     "Written",
     "add",
+    "as_object",
     "as_result",
     "at_least",
     "at_most",
@@ -141,6 +154,7 @@ __all__ = [
     "unpack",
     "unpack_rest",
     "unwrap",
+    "usable",
     "written",
     "zone_name",
     "zone_offset",

@@ -8,7 +8,7 @@ from .errors import AgencyError
 from .instances import Instance
 from .iteration import spread
 from .regexes import Match
-from .results import Failure, Success, result_fields
+from .results import Failure, Success, result_fields, usable
 
 Item = TypeVar("Item")
 
@@ -57,7 +57,7 @@ def length(target: Sized | None, /) -> int:
         return len(target)
     if target is None:
         raise AgencyError("Cannot read properties of null (reading 'length')")
-    found = f"a failure ({target.error})" if isinstance(target, Failure) else describe_kind(target)
+    found = describe_kind(usable(target))
     raise AgencyError(f"Expected an array or a string to take the length of, but got {found}")
 
 

@@ -9,13 +9,13 @@ from .instances import Instance
 from .json_text import stand_in, to_json
 from .keyed import Map, Set
 from .numbers import MAX_EXACT, format_number, normalize, parse_number
-from .results import Failure, Success
+from .results import Failure, Success, usable
 
 Value = TypeVar("Value")
 
 
 def truthy(value: Value | None, /) -> TypeGuard[Value]:
-    """Everything is true but null, `false`, `""`, 0 and NaN. An empty array or object is true."""
+    """Everything is true but null, `false`, `""`, 0 and NaN. A failure ends the function."""
     if value is True:
         return True
     if value is False or value is None:
@@ -24,6 +24,7 @@ def truthy(value: Value | None, /) -> TypeGuard[Value]:
         return value != ""
     if isinstance(value, (int, float)):
         return value != 0 and value == value
+    usable(value)
     return True
 
 
@@ -74,7 +75,7 @@ def to_number(value: object, /) -> float:
         return 0
     if isinstance(value, Date):
         return value.instant
-    return math.nan if isinstance(value, dict) else parse_number(to_text(value))
+    return math.nan if isinstance(value, dict) else parse_number(to_text(usable(value)))
 
 
 def to_integer(value: object, /) -> int:

@@ -9,6 +9,7 @@ from .conversions import describe_kind, to_number, type_of
 from .errors import AgencyError
 from .json_text import stand_in
 from .numbers import MAX_EXACT
+from .results import usable
 
 Item = TypeVar("Item")
 
@@ -22,10 +23,11 @@ def iterate(value: object, /) -> Sequence[Any]: ...
 def iterate(value: object, /) -> Sequence[Any]:
     """`for (x in value)`: an array as it grows, or an object's keys as they are now.
 
-    Anything else, strings and null included, gives nothing.
+    A failure ends the function. Anything else, strings and null included, gives nothing.
     """
     if isinstance(value, (list, tuple)):
         return value
+    usable(value)
     return list(value) if isinstance(value, Mapping) else ()
 
 
@@ -63,6 +65,7 @@ def spread(value: object, /) -> list[Any]:
     """`[...value]`: a new array of the items of an array, string, Set or Map."""
     if isinstance(value, Iterable) and not isinstance(value, Mapping):
         return list(value)
+    usable(value)
     raise AgencyError(f"Expected an array, but got {describe_kind(value)}, which is not iterable")
 
 

@@ -11,6 +11,7 @@ from .errors import AgencyError
 from .instances import Error, Instance
 from .numbers import MAX_EXACT, normalize
 from .regexes import Regex
+from .results import usable
 
 _NUMBERS = frozenset({int, float})
 
@@ -136,7 +137,7 @@ def at_least(left: object, right: object, /) -> bool:
 def _compare(test: Callable[[Any, Any], bool], left: object, right: object) -> bool:
     if any(_is_numeric(side) or isinstance(side, Date) for side in (left, right)):
         return test(to_number(left), to_number(right))
-    return test(to_text(left), to_text(right))
+    return test(to_text(usable(left)), to_text(usable(right)))
 
 
 def instance_of(value: object, kind: object, /) -> bool:
@@ -158,4 +159,4 @@ def matches(text: object, pattern: object, /) -> bool:
     """`=~`: whether the regex matches anywhere in the text. It ignores `lastIndex`."""
     if not isinstance(pattern, Regex):
         raise AgencyError(f"The right side of =~ is {describe_kind(pattern)}, not a regex")
-    return pattern.occurs_in(to_text(text))
+    return pattern.occurs_in(to_text(usable(text)))

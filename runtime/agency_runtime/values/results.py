@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, cast, overload
 
 from typing_extensions import TypeVar
+
+from .errors import AgencyError
 
 T_co = TypeVar("T_co", covariant=True, default=Any)
 
@@ -35,6 +37,12 @@ def _ordering(name: str) -> Callable[[object, object], Any]:
     return compare
 
 
+def _arithmetic(failure: object, other: object) -> Any:
+    if not isinstance(other, str):  # `+` with a string joins text
+        usable(failure)
+    return NotImplemented
+
+
 @dataclass(slots=True)
 class Success(_ReadLikeAnObject, Generic[T_co]):
     """A Result that holds a value."""
@@ -56,9 +64,27 @@ class Failure(_ReadLikeAnObject):
     skipped_functions: list[dict[str, str]] = field(default_factory=list)
 
     if not TYPE_CHECKING:
-        # Any call can give a failure, and declared numbers and strings use Python's own `<`.
+        # Any call can give a failure, and declared numbers and strings use Python's operators.
         __lt__, __le__ = _ordering("less"), _ordering("at_most")
         __gt__, __ge__ = _ordering("greater"), _ordering("at_least")
+        __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _arithmetic
+
+
+class _FailureAsObject(Failure):
+    """A failure that operators take for any other object. It is only ever an operand."""
+
+    __slots__ = ()
+
+
+class FailureUsed(AgencyError):
+    """A failure was used in place of a value. The enclosing `def` or node gives that failure."""
+
+    is_excused: ClassVar[Callable[[], bool]] = staticmethod(lambda: False)
+    """Whether the code is being replayed as version 1 ran it. The core, which knows, sets this."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.error)
+        self.failure = failure
 
 
 Result: TypeAlias = Success[T_co] | Failure
@@ -75,6 +101,20 @@ _FAILURE_FIELDS: dict[str, tuple[str, type]] = {
     "args": ("args", dict),
     "skippedFunctions": ("skipped_functions", list),
 }
+
+
+def usable(value: Value, /) -> Value:
+    """Give a value back, unless it is a failure, which ends the function."""
+    if type(value) is Failure and not FailureUsed.is_excused():
+        raise FailureUsed(cast(Failure, value))
+    return value
+
+
+def as_object(value: object, /) -> Any:
+    """An operand whose type includes `Result`, so that a failure does not end the function."""
+    if type(value) is not Failure:
+        return value
+    return _FailureAsObject(*(getattr(value, name) for name in Failure.__match_args__))
 
 
 def result_fields(result: Result) -> dict[str, Any]:

@@ -68,9 +68,9 @@ def test_a_result_has_its_json_form():
     )
 
 
-def test_results_are_truthy_and_compare_by_identity():
+def test_results_compare_by_identity():
     failure = Failure("no", destructive_ran=True)
-    assert truthy(failure)
+    assert truthy(Success(False))
     assert not equal(Success(1), Success(1))
     assert field(failure, "destructiveRan") is True
     assert field(failure, "value") is None
@@ -253,7 +253,7 @@ def test_a_result_in_place_of_a_declared_object_reads_as_its_fields():
     failure = Failure("no")
     assert [failure["error"], failure["name"], Success(1).get("value")] == ["no", None, 1]
     with pytest.raises(AgencyError, match="got a Result"):
-        spread(failure)
+        spread(Success([]))
 
 
 def test_a_declared_length_is_never_that_of_something_else():

@@ -1,0 +1,88 @@
+"""Operands that must not be failures: conditions, numbers, and what is looped over or spread.
+
+The runtime's operators end the function when they meet one, so most code needs nothing from here.
+What they cannot see is a value's type, and the failure behind the null of a missing field.
+"""
+
+from agency_runtime.values import Failure, result_fields
+from agencyc import resolve as r
+from agencyc.syntax import nodes as n
+
+from . import python as py
+from .builder import Builder
+from .usage import Source
+
+_RESULT_FIELDS = frozenset({"value", *result_fields(Failure(""))})
+_COLLECTING = frozenset({"fork", "map", "mapWithIndex"})
+
+
+def operand(b: Builder, node: n.Expression) -> py.Expr:
+    """Lower a value that an operator is about to use."""
+    check_owner(b, node)
+    return unless_result(b, b.expression(node), node)
+
+
+def unless_result(b: Builder, value: py.Expr, node: n.Expression) -> py.Expr:
+    """A failure is an ordinary object where the type says that there may be one."""
+    if not b.checked.includes_result(node):
+        return value
+    return py.with_looseness(b.helper("as_object", value), True)
+
+
+def check_owner(b: Builder, node: n.Expression) -> None:
+    """If `node` reads a field of what turns out to be a failure, have that end the function."""
+    match node:
+        case n.Member(owner, name) if name.text not in _RESULT_FIELDS:
+            if not b.kinds.is_length(node):
+                check(b, owner)
+        case n.Index(owner, key) if not (isinstance(key, n.String) and key.value in _RESULT_FIELDS):
+            check(b, owner)
+
+
+def check(b: Builder, node: n.Expression) -> None:
+    """If `node` is the outcome of a call, have a failure there end the function."""
+    variable = b.bindings.get(node)
+    sources = b.usages.of[variable].sources if isinstance(variable, r.Variable) else [node]
+    if not b.checked.includes_result(node) and any(_may_fail(b, each) for each in sources):
+        b.must_succeed.add(node)
+
+
+def _may_fail(b: Builder, source: Source) -> bool:
+    if isinstance(source, n.For):
+        variable = b.bindings.get(source.iterable)
+        arrays = b.usages.of[variable].sources if isinstance(variable, r.Variable) else []
+        return any(_collects_outcomes(b, each) for each in (source.iterable, *arrays))
+    if not isinstance(source, n.Call):
+        return False
+    callee = b.bindings.get(source.callee)
+    return not (callee is None or isinstance(callee, r.JsGlobal | r.PythonImport))
+
+
+def _collects_outcomes(b: Builder, source: Source) -> bool:
+    match source:
+        case n.Comprehension(element):
+            return _may_fail(b, element)
+        case n.Call(n.Name(name) | n.Member(_, n.Identifier(name))):
+            return name in _COLLECTING
+    return False
+
+
+def discarded(b: Builder, value: py.Expr, node: n.Expression | None) -> py.Expr:
+    """An awaited call whose value nothing reads, with its failure logged if it can give one."""
+    if not (isinstance(value, py.Prefix) and is_worth_logging(b, node)):
+        return value
+    return b.awaited(py.call(b.runtime("discard"), value.value))
+
+
+def is_worth_logging(b: Builder, node: n.Expression | None) -> bool:
+    """Whether a statement may drop a failure. A `try` says that the author means to."""
+    if not isinstance(node, n.Call):
+        return isinstance(node, n.Guard | n.Pipe)
+    match b.bindings.get(node.callee):
+        case r.StdFunction() as function:
+            return bool(function.signature.raises or node.block) or b.checked.includes_result(node)
+        case r.Builtin(name):
+            return name in ("llm", "race")
+        case None if isinstance(node.callee, n.Member):
+            return b.kinds.receiver(node.callee.value) is None
+    return True
