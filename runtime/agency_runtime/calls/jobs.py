@@ -17,8 +17,8 @@ import anyio
 from agency_runtime.core import current_branch, helpers_branch
 from agency_runtime.values import AgencyError
 
-from .placement import Place, place_for
-from .workers import on_sqlite_thread, on_worker
+from .placement import is_pure, on_worker, run_helper
+from .sqlite import release_connections, taking_turns
 
 current_job: ContextVar["Job | None"] = ContextVar("agency_job", default=None)
 
@@ -56,13 +56,17 @@ class Job:
         if iscoroutinefunction(function):
             self._in_background(partial(_returning, work))
             return
-        place = place_for(function, [*arguments, *named.values()])
         # Waiting for a block on the event loop's thread would wait for ever.
-        if place is Place.EVENT_LOOP and not calls_back:
+        if calls_back:
+            self._in_background(
+                partial(on_worker, partial(taking_turns, partial(_ending_of, work)))
+            )
+        elif is_pure(function):
             self._run_here(work)
-            return
-        on_thread = on_sqlite_thread if place is Place.SQLITE_THREAD else on_worker
-        self._in_background(partial(on_thread, partial(_ending_of, work)))
+        else:
+            contexts = (getattr(each, "context", None) for each in self.branch.run.setup.services)
+            given = [*arguments, *named.values(), *contexts]
+            self._in_background(partial(run_helper, partial(_ending_of, work), function, given))
 
     async def next_message(self, patience: float | None = None) -> Message:
         """The next message, or a "busy" one if there is none within `patience` seconds."""
@@ -92,6 +96,7 @@ class Job:
             raise AgencyError("The call from Agency that this belongs to is over.")
         if self._is_on_loop:
             return action()
+        release_connections()
         done = Future[Any]()
 
         def act() -> None:

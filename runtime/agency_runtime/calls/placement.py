@@ -1,30 +1,47 @@
-"""Choosing the thread on which a synchronous Python function runs.
+"""The thread on which a synchronous Python function runs.
 
-A worker thread is the rule, so that a function that blocks stalls nothing else. Pure parts of the
-standard library are not worth the hop, and an sqlite3 connection works only on the thread that
-opened it.
+That is a worker thread, so that a function that blocks stalls nothing else. Pure parts of the
+standard library are not worth the hop, and an application's own sqlite3 connection needs the thread
+that called the node.
 """
 
-import sys
-from collections.abc import Iterable, Iterator
-from enum import Enum, auto
-from itertools import islice
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextvars import ContextVar, copy_context
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+import anyio
+import anyio.to_thread
+from anyio.lowlevel import RunVar
+
+from .sqlite import needs_another_thread, taking_turns
+
+T = TypeVar("T")
+
+MAX_WORKER_THREADS = 256
 
 _PURE_MODULES = frozenset(
     """base64 binascii bisect calendar cmath colorsys datetime decimal fractions genericpath heapq
     html json keyword math ntpath operator posixpath random secrets shlex statistics string struct
     textwrap unicodedata urllib.parse uuid _bisect _heapq _operator _random _struct""".split()  # noqa: SIM905
 )
-_SEARCH_DEPTH = 4
-_SEARCH_WIDTH = 64
+_REFUSED: Any = object()
+
+_workers = RunVar[anyio.CapacityLimiter]("agency_workers")
 
 
-class Place(Enum):
-    EVENT_LOOP = auto()
-    WORKER = auto()
-    SQLITE_THREAD = auto()
+class WaitingCaller:
+    """A thread that waits in `run_sync`, and meanwhile does the work that is put in its queue."""
+
+    def __init__(self) -> None:
+        self.work = SimpleQueue[Callable[[], None]]()
+        self.is_waiting = True
+
+
+waiting_caller: ContextVar[WaitingCaller | None] = ContextVar("agency_waiting_caller", default=None)
 
 
 def is_pure(function: Any) -> bool:
@@ -33,77 +50,36 @@ def is_pure(function: Any) -> bool:
     return (getattr(function, "__module__", None) or type(owner).__module__) in _PURE_MODULES
 
 
-def place_for(function: Any, arguments: Iterable[Any]) -> Place:
-    if is_pure(function):
-        return Place.EVENT_LOOP
-    sqlite3 = sys.modules.get("sqlite3")
-    if sqlite3 is None:
-        return Place.WORKER
-    place = Place.WORKER
-    for reached in _reachable([function, *arguments]):
-        if isinstance(reached, sqlite3.Cursor):
-            reached = reached.connection
-        if isinstance(reached, sqlite3.Connection):
-            return Place.EVENT_LOOP if _works_here(reached) else Place.SQLITE_THREAD
-        if reached is sqlite3 or reached is sqlite3.connect:
-            place = Place.SQLITE_THREAD
-    return place
+async def run_helper(work: Callable[[], T], function: Any, given: Sequence[Any]) -> T:
+    """Do `work`, which calls `function` with the objects in `given`, on the right thread."""
+
+    def attempt() -> T:
+        return _REFUSED if needs_another_thread(function, given) else taking_turns(work)
+
+    value = await on_worker(attempt)
+    return await on_callers_thread(partial(taking_turns, work)) if value is _REFUSED else value
 
 
-def _works_here(connection: Any) -> bool:
-    try:
-        connection.cursor().close()
-    except sys.modules["sqlite3"].ProgrammingError:
-        return False
-    return True
+async def on_worker(work: Callable[[], T]) -> T:
+    limiter = _workers.get(None)
+    if limiter is None:
+        _workers.set(limiter := anyio.CapacityLimiter(MAX_WORKER_THREADS))
+    return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=limiter)
 
 
-def _reachable(start: list[Any]) -> Iterator[Any]:
-    """The objects within a few steps of `start`: names that a function uses, fields and items."""
-    seen: set[int] = set()
-    layer = start
-    for _ in range(_SEARCH_DEPTH + 1):
-        fresh = {id(each): each for each in layer if id(each) not in seen}
-        seen.update(fresh)
-        yield from fresh.values()
-        layer = [near for each in fresh.values() for near in islice(_near(each), _SEARCH_WIDTH)]
+async def on_callers_thread(work: Callable[[], T]) -> T:
+    """Do `work` on the thread that called the node: the event loop's, except with `sync`."""
+    caller = waiting_caller.get()
+    if caller is None or not caller.is_waiting:
+        return work()
+    result = Future[T]()
+    caller.work.put(partial(_fulfil, result, partial(copy_context().run, work)))
+    return await asyncio.wrap_future(result)
 
 
-def _near(value: Any) -> Iterator[Any]:
-    if isinstance(value, FunctionType):
-        yield from _used_by(value)
-    elif isinstance(value, dict):
-        yield from list(islice(value.values(), _SEARCH_WIDTH))
-    elif isinstance(value, list | tuple):
-        yield from value[:_SEARCH_WIDTH]
-    elif callable(value) and hasattr(type(value), "__self__"):
-        yield from (value.__self__, getattr(value, "__func__", None))
-    elif not isinstance(value, ModuleType) and not _is_standard(value):
-        yield from list(getattr(value, "__dict__", {}).values())
-
-
-def _used_by(function: FunctionType) -> Iterator[Any]:
-    names = list(_names(function.__code__))
-    for value in (function.__globals__[name] for name in names if name in function.__globals__):
-        yield value
-        if isinstance(value, ModuleType) and not _is_standard(value):
-            yield from (vars(value)[name] for name in names if name in vars(value))
-    for cell in function.__closure__ or ():
+def _fulfil(result: Future[T], work: Callable[[], T]) -> None:
+    if result.set_running_or_notify_cancel():
         try:
-            yield cell.cell_contents
-        except ValueError:  # not assigned yet
-            continue
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-def _is_standard(value: Any) -> bool:
-    """Whether `value` is a module or class of the standard library, which holds no connection."""
-    if isinstance(value, ModuleType):
-        return value.__name__.partition(".")[0] in sys.stdlib_module_names
-    return isinstance(value, type) and value.__module__.partition(".")[0] in sys.stdlib_module_names
+            result.set_result(work())
+        except Exception as error:
+            result.set_exception(error)

@@ -2,6 +2,7 @@
 
 from agency_runtime.host import events
 
+from .blocking import run_sync
 from .checkpoints import MAX_CHECKPOINT_MEGABYTES, Checkpoint, read_checkpoint
 from .kept import KeptRun
 from .nodes import Node, goto, node
@@ -40,4 +41,5 @@ __all__ = [
     "read_checkpoint",
     "run_config",
     "run_context",
+    "run_sync",
 ]

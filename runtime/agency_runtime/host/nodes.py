@@ -1,6 +1,5 @@
 """Nodes: the entry points that a Python application calls."""
 
-import asyncio
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Generic, Literal, NoReturn, ParamSpec, TypeVar, Unpack, cast, overload
@@ -11,6 +10,7 @@ from agency_runtime.core import Interrupt, Signature, Transfer, Verdict, activat
 
 from .answers import Answers
 from .arguments import checked_arguments
+from .blocking import run_sync, with_moved_functions
 from .hops import NodeCode
 from .kept import KeptRun
 from .launching import Launch
@@ -70,14 +70,8 @@ class Node(Generic[P, R_co]):
         return await self._start(self._launch(), arguments, named)
 
     def sync(self, *arguments: P.args, **named: P.kwargs) -> R_co:
-        """Run to the end on an event loop of its own. For scripts."""
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            pass
-        else:
-            raise RuntimeError(f"An event loop is running here: use `await {self.name}(...)`.")
-        return asyncio.run(self(*arguments, **named))
+        """Call the node from code that is not async, on any thread, and wait for its result."""
+        return run_sync(self(*arguments, **named))
 
     def stream(self, *arguments: P.args, **named: P.kwargs) -> Stream[R_co]:
         """Run with every reply streamed, and read the run's events as they happen."""
@@ -163,7 +157,8 @@ class Node(Generic[P, R_co]):
 
     def _launch(self, reader: Callbacks | None = None) -> Launch:
         settings = (self._inherits_from or self)._settings
-        return Launch(self._code, with_overrides(self._options), settings, reader)
+        options = with_moved_functions(with_overrides(self._options))
+        return Launch(self._code, options, settings, reader)
 
     @cached_property
     def _settings(self) -> Settings:
