@@ -77,6 +77,7 @@ if TYPE_CHECKING:
         node,
         read_checkpoint,
         run_context,
+        run_sync,
     )
 else:
 
@@ -157,6 +158,7 @@ __all__ = [
     "rest",
     "restore",
     "run_context",
+    "run_sync",
     "static",
     "subthread",
     "success",

@@ -4,8 +4,7 @@ import threading
 
 import pytest
 
-from agency_runtime import approve
-from agency_runtime.host import run_sync
+from agency_runtime import approve, run_sync
 from tests.support.programs import load
 
 SOURCES = {
@@ -38,8 +37,7 @@ def count() -> int:
 }
 REQUEST = """
 import asyncio
-from agency_runtime import approve
-from agency_runtime.host import run_sync
+from agency_runtime import approve, run_sync
 from out.agent import main
 
 def request(_=None):
