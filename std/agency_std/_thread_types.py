@@ -120,9 +120,14 @@ class TokenLogprob(TypedDict):
 
 
 class Reply(TypedDict):
-    """An assistant message and what came with it. A `cost` of null is unknown, and 0 is free."""
+    """An assistant message and what came with it. A `cost` of null is unknown, and 0 is free.
+
+    `finishReason` says why it ended: "stop", "tool_calls", "length" at the token limit, or
+    "content_filter". It is null for a message that no model wrote.
+    """
 
     content: str
+    finishReason: str | None
     thinkingBlocks: list[ThinkingBlock]
     logprobs: list[TokenLogprob]
     usage: ReplyUsage | None

@@ -3,13 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from agency_runtime.core import current_run
 from agency_runtime.providers import ChatReply, Message, ModelInfo, assistant_message
 from agency_runtime.schemas import Schema, WireSchema, schema
 from agency_runtime.values import AgencyError, Failure, Result, Success
 
 from .decisions import Decision
 from .options import Options
-from .output import mismatch, read_output
+from .output import mismatch, read_output, why_cut
 from .transcripts import text_of, value_text
 
 
@@ -19,14 +20,22 @@ class Expected:
     wire: WireSchema | None = None
     questions: dict[str, dict[str, Any]] | None = None
 
+    def __init__(self, *, may_be_cut: bool = False) -> None:
+        self._may_be_cut = may_be_cut
+
     def for_thread(self, reply: ChatReply) -> ChatReply:
         """The reply as it joins the thread."""
         return reply
 
     def read(self, reply: ChatReply) -> Result[Any]:
         """The answer in a final reply, or what is wrong with it."""
-        _check_not_withheld(reply)
-        return Success(reply.text)
+        cut = why_cut(reply)
+        if cut is None or (self._may_be_cut and reply.text.strip()):
+            return Success(reply.text)
+        if current_run().replays_version_1:
+            _throw_if_withheld(reply)
+            return Success(reply.text)
+        return Failure(f"The model's answer is incomplete: {cut}.")
 
     def can_correct(self, reply: ChatReply) -> bool:
         """Whether asking again could mend a reply that could not be read."""
@@ -57,13 +66,14 @@ class _Written(_Typed):
         self.wire = output.output
 
     def read(self, reply: ChatReply) -> Result[Any]:
-        _check_not_withheld(reply)
+        if current_run().replays_version_1:
+            _throw_if_withheld(reply)
         if reply.refusal:
             return Failure(f"The model refused to answer: {reply.refusal}")
         return read_output(reply, self._output)
 
     def can_correct(self, reply: ChatReply) -> bool:
-        return not reply.refusal
+        return not reply.refusal and not _is_withheld(reply)
 
 
 class _Decided(_Typed):
@@ -82,7 +92,8 @@ class _Decided(_Typed):
         return mismatch(result.error, reply.text) if isinstance(result, Failure) else result
 
 
-_TEXT = Expected()
+_WHOLE_TEXT = Expected()
+_TEXT_UP_TO_A_LIMIT = Expected(may_be_cut=True)
 
 
 def expected_answer(output: Any, prompt: Message, model: ModelInfo, options: Options) -> Expected:
@@ -90,10 +101,14 @@ def expected_answer(output: Any, prompt: Message, model: ModelInfo, options: Opt
     if model.decision:
         return _Decided(schema(output), text_of(prompt), options)
     if output is str or (typed := schema(output)).is_text:
-        return _TEXT
+        return _WHOLE_TEXT if options.max_tokens is None else _TEXT_UP_TO_A_LIMIT
     return _Written(typed)
 
 
-def _check_not_withheld(reply: ChatReply) -> None:
-    if reply.finish_reason == "content_filter" and not reply.text:
+def _is_withheld(reply: ChatReply) -> bool:
+    return reply.finish_reason == "content_filter" and not reply.text
+
+
+def _throw_if_withheld(reply: ChatReply) -> None:
+    if _is_withheld(reply):
         raise AgencyError("The provider's content filter withheld the reply.")

@@ -9,11 +9,13 @@ from agency_runtime.core import (
     Unwind,
     check_budget,
     current_branch,
+    current_run,
     note_place,
     notify,
 )
 from agency_runtime.providers import ChatReply, assistant_message
-from agency_runtime.values import AgencyError, Failure, Success, describe_kind, unwrap
+from agency_runtime.schemas import schema
+from agency_runtime.values import AgencyError, Failure, Result, Success, describe_kind, unwrap
 
 from .answers import expected_answer
 from .invocations import Invocation, current_invocation
@@ -44,11 +46,11 @@ async def llm(
     """Sends a prompt on the active thread, runs the tools that are called, and gives the answer.
 
     `output` is the answer's type. A reply that does not fit it gives a failure in place of the
-    value, whereas an error from the provider is thrown. A blank prompt gives `""` at once.
+    value, whereas an error from the provider is thrown. A blank prompt sends nothing.
     Options have their Agency names, and `named` ones win over those in `options`.
     """
     if is_blank(prompt):
-        return ""
+        return _answer_to_blank(output)
     if isinstance(prompt, Failure):
         raise AgencyError(f"The prompt of llm() is a failure: {prompt.error}")
     if options is not None and not isinstance(options, dict):
@@ -64,6 +66,14 @@ async def llm(
         note_place(answer)
     await check_budget(after_charge=True)
     return answer
+
+
+def _answer_to_blank(output: Any) -> str | Failure:
+    if schema(output).is_text or current_run().replays_version_1:
+        return ""
+    failure = Failure("The prompt of llm() is blank, so there is no answer.")
+    note_place(failure)
+    return failure
 
 
 class Exchange:
@@ -97,23 +107,24 @@ class Exchange:
             if calls is not None:
                 ending = await calls.run()
                 if ending is not None and (answer := await self._end_with(ending)):
-                    return answer.value
+                    return unwrap(await self._validate(answer, is_last=True))
             if calls is None or calls.is_past_limit:
-                result = self._expected.read(reply)
-                if not self._expected.can_correct(reply):
-                    return unwrap(result)
-                if corrections == self._options.validation_retries:
-                    if isinstance(result, Failure):
-                        return mismatch(result.error, reply.text)
-                    return result.value
-                # A validator can ask for another reply. Only `!` turns its verdict into a failure.
-                if isinstance(result, Success):
-                    result = await self._expected.validate(result.value)
+                can_correct = self._expected.can_correct(reply)
+                is_last = not can_correct or corrections == self._options.validation_retries
+                result = await self._validate(self._expected.read(reply), is_last=is_last)
                 if isinstance(result, Success):
                     return result.value
+                if is_last:
+                    return mismatch(result.error, reply.text) if can_correct else result
                 corrections += 1
                 await self._ask_for_correction(result.error, corrections)
             await self._requests.check_affordable()
+
+    async def _validate(self, answer: Result[Any], *, is_last: bool) -> Result[Any]:
+        # Version 1 left the last answer to `!`.
+        if isinstance(answer, Failure) or (is_last and current_run().replays_version_1):
+            return answer
+        return await self._expected.validate(answer.value)
 
     async def _ask(self) -> tuple[ChatReply, Round | None]:
         """Sends the thread, and adds the reply to it."""

@@ -10,17 +10,25 @@ from agency_runtime.values import AgencyError, Failure, Result, Success, parse_j
 
 _FENCE = re.compile(r"```(?:[a-zA-Z]\w*[ \t]*\r?\n|json)?(.*?)```", re.DOTALL)
 _END_OF_THINKING = "</think>"
-_CUT_SHORT = "the reply was truncated at the token limit, so raise maxTokens"
+_CUTS = {
+    "length": "the reply was truncated at the token limit, so raise maxTokens",
+    "content_filter": "the provider's content filter withheld the reply, or its end",
+}
+
+
+def why_cut(reply: ChatReply) -> str | None:
+    """What stopped the reply before the model had finished it, if anything did."""
+    return _CUTS.get(reply.finish_reason)
 
 
 def read_output(reply: ChatReply, output: Schema[Any]) -> Result[Any]:
     """The value of the output type that the reply holds, or a failure that says what is wrong."""
-    # Only a closed object shows that nothing was lost at the limit.
-    if reply.finish_reason == "length" and not reply.text.rstrip().endswith("}"):
-        return Failure(_CUT_SHORT)
+    cut = why_cut(reply)
+    # Only a closed object shows that nothing was lost.
+    if cut and not reply.text.rstrip().endswith("}"):
+        return Failure(cut)
     result = _find_value(reply.text, output)
-    is_cut_short = isinstance(result, Failure) and reply.finish_reason == "length"
-    return Failure(_CUT_SHORT) if is_cut_short else result
+    return Failure(cut) if cut and isinstance(result, Failure) else result
 
 
 def mismatch(problem: str, text: str) -> Failure:

@@ -151,6 +151,7 @@ def last_reply() -> dict[str, Any] | None:
     usage = reply.usage if reply else None
     fields = {
         "content": text_of(entry.message),
+        "finishReason": reply and reply.finish_reason,
         "thinkingBlocks": list(reply.thinking_blocks) if reply else [],
         "logprobs": list(reply.logprobs) if reply else [],
         "usage": usage and {"inputTokens": usage.input_tokens, "outputTokens": usage.output_tokens},

@@ -8,7 +8,7 @@ from .arguments import (
     is_function_type,
 )
 from .json_schema import WireSchema
-from .parsing import Schema, has_shape, is_type, schema, validate
+from .parsing import Schema, has_shape, is_type, schema, validate, validated_answer
 from .tags import Arguments, Exactly, JsonSchema, NumberKey, Parameters, Validate
 
 __all__ = [
@@ -29,4 +29,5 @@ __all__ = [
     "is_type",
     "schema",
     "validate",
+    "validated_answer",
 ]

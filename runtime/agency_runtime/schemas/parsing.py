@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, cast, overload
 
 from typing_extensions import TypeForm, TypeIs, TypeVar
 
+from agency_runtime.core import current_run
 from agency_runtime.values import (
     AgencyError,
     Failure,
@@ -185,6 +186,13 @@ async def validate(value: object, annotation: TypeForm[T], /) -> Result[T]: ...
 async def validate(value: object, annotation: TypeForm[Any], /) -> Result[Any]:
     """`T!`. See `Schema.parse`."""
     return await schema(annotation).parse(value)
+
+
+async def validated_answer(answer: object, annotation: TypeForm[Any], /) -> Result[Any]:
+    """`T!` on what `llm()` gave, which has been validated already, except in version 1."""
+    if current_run().replays_version_1:
+        return await validate(answer, annotation)
+    return as_result(answer)
 
 
 async def is_type(value: object, annotation: TypeForm[Any], /) -> bool:

@@ -1,13 +1,15 @@
-"""Running the `@validate` functions of a type on a value that has its shape."""
+"""Holding a value that has a type's shape to its `@validate` functions and its bounds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from agency_runtime.calls import call
-from agency_runtime.core import signature_of
+from agency_runtime.core import current_run, signature_of
 from agency_runtime.values import AgencyError, Failure, Success, describe_kind, too_deep
 
 from . import shapes
+from .bounds import BOUNDS, check_bounds
 from .shapes import Shape
 
 
@@ -33,6 +35,10 @@ class Validators:
         for step, part in list(self._steps(shape, value)):
             if isinstance(step, list):
                 failure = await self._run_options(step, part)
+            elif isinstance(step, dict):
+                failure = await check_bounds(step, part)
+                if failure and _replays_version_1():
+                    continue
             else:
                 failure = await _apply(step, part)
             if failure:
@@ -48,8 +54,13 @@ class Validators:
             first = first or failure
         return first
 
-    def _steps(self, shape: Shape, value: Any) -> Iterator[tuple[Any, object]]:
-        """Give each validator, or list of options of which one must pass, with its value."""
+    def _steps(
+        self, shape: Shape, value: Any, replaced: Collection[str] = ()
+    ) -> Iterator[tuple[Any, object]]:
+        """Give each validator, dict of bounds, or list of options of which one must pass.
+
+        Each comes with its value. `replaced` are the bounds that a tag further out sets anew.
+        """
         if id(shape) not in self._relevant:
             return
         match shape:
@@ -66,27 +77,42 @@ class Validators:
             case shapes.ResultOf(inner) if isinstance(value, Success):
                 yield from self._steps(inner, value.value)
             case shapes.Named(target=target):
-                yield from self._steps(target, value)
+                yield from self._steps(target, value, replaced)
             case shapes.Union(options):
                 fitting = [option for option in options if self._fits(option, value)]
                 if len(fitting) == 1:
-                    yield from self._steps(fitting[0], value)
+                    yield from self._steps(fitting[0], value, replaced)
                 else:
                     yield fitting, value
             case shapes.Tagged(inner, validators):
-                yield from self._steps(inner, value)
+                bounds = _bounds(shape)
+                yield from self._steps(inner, value, {*replaced, *bounds})
                 # The validators of an optional field are for when it has a value.
                 if value is not None or shapes.NULL not in shapes.alternatives(inner):
                     yield from ((validator, value) for validator in validators)
+                    if own := {key: bounds[key] for key in bounds if key not in replaced}:
+                        yield own, value
+
+
+def _bounds(shape: shapes.Tagged) -> dict[str, Any]:
+    objects = (each for each in shape.keywords if isinstance(each, Mapping))
+    return {key: each[key] for each in objects for key in each if key in BOUNDS}
+
+
+def _replays_version_1() -> bool:
+    """That version enforced no bounds. Python may also parse a value outside any run."""
+    with suppress(AgencyError):
+        return current_run().replays_version_1
+    return False
 
 
 def _leading_to_validators(root: Shape) -> set[int]:
-    """Give the ids of the shapes that have a validator on or inside them."""
+    """Give the ids of the shapes that have a validator or a bound on or inside them."""
     holders: dict[int, list[Shape]] = {id(root): []}
     waiting, found = [root], []
     while waiting:
         shape = waiting.pop()
-        if isinstance(shape, shapes.Tagged) and shape.validators:
+        if isinstance(shape, shapes.Tagged) and (shape.validators or _bounds(shape)):
             found.append(shape)
         for part in shapes.parts(shape):
             if id(part) not in holders:
