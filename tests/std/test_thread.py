@@ -86,7 +86,7 @@ async def test_the_last_reply_is_the_active_threads(model_server):
         return [before, fresh, inherited, lastReply()?.content, added]
     """)
     empty = {"thinkingBlocks": [], "logprobs": [], "usage": None, "cost": None}
-    added = {"content": "mine", **empty, "answers": None, "rawData": None}
+    added = {"content": "mine", **empty, "answers": None, "rawData": None, "finishReason": None}
     assert replies == [None, None, "ok", "ok", added]
 
 

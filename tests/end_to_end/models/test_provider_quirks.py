@@ -131,7 +131,7 @@ async def test_an_error_in_a_200_counts_as_that_error(server):
 async def test_a_truncated_reply_is_text_but_never_a_value(server):
     cut = [Say(text, finish_reason="length") for text in ('{"city": "Os', "Once upon")]
     server.script(*cut)
-    failed, text, cost = await run(program('return [city(), llm("b"), getCost()]'))
+    failed, text, cost = await run(program('return [city(), llm("b", maxTokens: 2), getCost()]'))
     assert "truncated" in failed.error
     assert "maxTokens" in failed.error
     assert (text, cost) == ("Once upon", dollars(2))

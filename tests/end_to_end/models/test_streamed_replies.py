@@ -57,7 +57,10 @@ async def test_thinking_is_told_from_text_wherever_pieces_end(server, size, text
 
 async def test_thinking_that_was_cut_short_is_no_answer(server):
     server.script(Say("<think>perhaps", finish_reason="length"))
-    assert await run('return [llm("a"), lastReply()?.thinkingBlocks[0].text]') == ["", "perhaps"]
+    assert await run('return [isFailure(llm("a")), lastReply()?.thinkingBlocks[0].text]') == [
+        True,
+        "perhaps",
+    ]
 
 
 async def test_a_race_loser_pays_for_a_stream_that_ended_during_its_callback():
