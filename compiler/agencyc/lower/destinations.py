@@ -146,13 +146,11 @@ def validation(
     b: Builder, value: py.Expr, type: t.Type, node: n.Expression | None, hint: str
 ) -> py.Expr:
     """`value` checked against `type!`, as a Result."""
-    if isinstance(node, n.Call) and b.checked.llm_output(node) and not may_have_validators(type):
-        checked = b.helper("as_result", value)  # llm() has checked its shape
-    else:
-        checked = b.awaited(
-            py.call(b.runtime("validate", "schemas"), value, as_value(b, type, hint))
-        )
-    return checked
+    is_answer = isinstance(node, n.Call) and b.checked.llm_output(node)
+    if is_answer and not may_have_validators(type):
+        return b.helper("as_result", value)  # llm() has checked its shape
+    check = b.runtime("validated_answer" if is_answer else "validate", "schemas")
+    return b.awaited(py.call(check, value, as_value(b, type, hint)))
 
 
 def _null_as(b: Builder, type: t.Type) -> py.Expr:
