@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from agency_runtime.core import Charge, check_budget, effect, environment_overlay
+from agency_runtime.core import Charge, charge, check_budget, effect, environment_overlay
 from agency_runtime.models import check_affordable, model_settings
 from agency_runtime.providers import MediaRequest, ProviderError
 from agency_runtime.values import AgencyError
@@ -35,8 +35,9 @@ async def request_media(
             raise AgencyError(str(error)) from None
         return {**reply._asdict(), "usage": list(reply.usage or ())}
 
-    def bill(reply: dict[str, Any]) -> Charge:
-        return Charge(request.kind, reply["model"], reply["cost"] or 0, *reply["usage"])
+    def bill(reply: dict[str, Any] | None) -> None:
+        if reply is not None:
+            charge(Charge(request.kind, reply["model"], reply["cost"] or 0, *reply["usage"]))
 
     identity = [request.model, request.provider, request.arguments]
     reply = await effect(

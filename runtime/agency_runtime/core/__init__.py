@@ -41,6 +41,7 @@ from .outcomes import (
 from .performing import error_text
 from .places import dirname, place_of, root_package
 from .recording import charge_abandoned
+from .reservations import Limit, Reservation
 from .rewinding import Mark, checkpoint, get_checkpoint, restore
 from .run import Run
 from .setup import Answerer, HostHandler, RunSetup
@@ -111,6 +112,7 @@ __all__ = [
     "JournalEntry",
     "Keeper",
     "Ledger",
+    "Limit",
     "Lock",
     "Mark",
     "Omitted",
@@ -119,6 +121,7 @@ __all__ = [
     "Parameter",
     "ProgramExit",
     "Rejection",
+    "Reservation",
     "Run",
     "RunEnding",
     "RunSetup",

@@ -135,6 +135,8 @@ class Branch:
         self.add_spend(charge.cost, charge.tokens)
         for guard in self.guards:
             guard.spent += charge.cost
+        if self.run.setup.payer is not None:
+            self.run.setup.payer.charge(self.run)
 
     def add_spend(self, cost: float, tokens: int) -> None:
         self.cost += cost

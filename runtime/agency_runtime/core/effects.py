@@ -8,7 +8,6 @@ from agency_runtime.values import AgencyError, decode, encode
 
 from .branch import Branch, current_branch, current_run
 from .doubts import settle_doubt
-from .ledger import Charge
 from .recording import obtain
 from .trips import check_time
 
@@ -30,7 +29,7 @@ async def effect(
     frozen: bool = False,
     snapshot: Callable[[Any], Any] | None = None,
     if_lost: Any = None,
-    bill: Callable[[T], Charge | None] | None = None,
+    bill: Callable[[T | None], None] | None = None,
 ) -> T: ...
 @overload
 async def effect(
@@ -45,7 +44,7 @@ async def effect(
     frozen: bool = False,
     snapshot: Callable[[Any], Any] | None = None,
     if_lost: Any = None,
-    bill: Callable[[T], Charge | None] | None = None,
+    bill: Callable[[T | None], None] | None = None,
 ) -> T: ...
 async def effect(
     kind: str,
@@ -59,7 +58,7 @@ async def effect(
     frozen: bool = False,
     snapshot: Callable[[Any], Any] | None = None,
     if_lost: Any = None,
-    bill: Callable[[Any], Charge | None] | None = None,
+    bill: Callable[[Any], None] | None = None,
 ) -> Any:
     """Call `perform` and journal what comes of it. On replay, give that again without calling it.
 
@@ -77,7 +76,7 @@ async def effect(
         frozen: Its outcome is JSON-ready and will not be changed, so it needs no copy.
         snapshot: With `frozen`, makes that outcome from the result, while holding the turn.
         if_lost: What to give if a crash left it in doubt. By default the host is asked.
-        bill: Gives the charge for an outcome, which counts even if the branch has been cancelled.
+        bill: Charges for the outcome, or for None if there is none, even in a cancelled branch.
     """
     branch = current_branch()
     digest = branch.run.digest(request)
@@ -98,8 +97,8 @@ async def effect(
         )
         is_done = entry.status == "done"
         outcome = decode(entry.outcome) if is_done and not frozen else entry.outcome
-        if bill is not None and is_done and (spent := bill(outcome)) is not None:
-            branch.charge(spent)
+        if bill is not None:
+            bill(outcome if is_done else None)
         branch.raise_if_cancelled()
         if free:
             branch.forgive_time()

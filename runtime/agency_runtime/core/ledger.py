@@ -18,6 +18,8 @@ class Charge:
     output_tokens: int = 0
     cached_input_tokens: int = 0
     cache_creation_input_tokens: int = 0
+    estimated_cost: float = 0
+    """The part of `cost` that is an estimate, for requests whose bill never came."""
 
     @property
     def tokens(self) -> int:
@@ -37,6 +39,7 @@ class Charge:
             self.output_tokens + other.output_tokens,
             self.cached_input_tokens + other.cached_input_tokens,
             self.cache_creation_input_tokens + other.cache_creation_input_tokens,
+            self.estimated_cost + other.estimated_cost,
         )
 
 

@@ -26,6 +26,8 @@ class Guard:
     spent: float = 0
     asking: Any = None
     """The lock that lets one branch at a time ask the handlers, made on the first trip."""
+    room: Any = None
+    """The `Room` of the requests in flight under it, made for the first."""
 
     @property
     def is_overspent(self) -> bool:

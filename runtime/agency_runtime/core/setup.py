@@ -1,14 +1,19 @@
 """What the host decides about a run before it starts."""
 
 import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from .clock import Clock
 from .journal import JournalEntry, Keeper
 from .threads import ThreadStore
 from .verdicts import Interrupt, InterruptInfo, Verdict
+
+if TYPE_CHECKING:
+    from .branch import Branch
+    from .reservations import Reservation
+    from .run import Run
 
 T = TypeVar("T")
 
@@ -21,11 +26,33 @@ def _write_to_stdout(text: str) -> None:
     sys.stdout.flush()
 
 
+class Payer(Protocol):
+    """The call of a Python helper, to whose branch the runs that the helper starts are charged."""
+
+    @property
+    def branch(self) -> "Branch": ...
+
+    @property
+    def runs(self) -> Sized:
+        """Those that the helper has under way."""
+
+    @property
+    def requests(self) -> "set[Reservation]":
+        """Those that its runs have sent, and that have not been charged yet."""
+
+    def charge(self, run: "Run") -> None:
+        """Hear of the latest charge in the ledger of `run`."""
+
+    async def settle(self) -> None:
+        """Return once the trips of the branch's cost guards have been granted."""
+
+
 @dataclass(slots=True)
 class RunSetup:
     clock: Clock = field(default_factory=Clock)
     max_cost: float | None = None
     max_time: float | None = None
+    payer: Payer | None = None
     max_call_depth: int = 2048
     max_restores: int = 100
     handler: HostHandler | None = None

@@ -11,6 +11,7 @@ from .interrupts import Hearing, ask_handlers, ask_host, is_inside_handler
 from .locks import Lock
 from .meters import Guard
 from .recording import stand_aside
+from .reservations import cost_limits
 from .signals import OverBudget, Unwind
 from .verdicts import InterruptInfo
 
@@ -49,7 +50,7 @@ async def check_budget(*, after_charge: bool = False) -> None:
     counted.
     """
     branch = current_branch()
-    if not cost_is_limited():
+    if not branch.guards:
         return
     # A hard limit that holds leaves no mark in the journal, so that a resume can add or lift one.
     if after_charge and branch.parent is not None and any(map(_needs_others, branch.guards)):
@@ -63,8 +64,9 @@ def _needs_others(guard: Guard) -> bool:
 
 
 def cost_is_limited() -> bool:
-    guards = current_branch().guards
-    return bool(guards) and any(guard.max_cost is not None for guard in guards)
+    """Whether a cost limit applies here, if only that of a run which pays for this one."""
+    branch = current_branch()
+    return bool((branch.guards or branch.run.setup.payer) and cost_limits(branch))
 
 
 async def check_time(branch: Branch, *, may_pause: bool = True) -> None:

@@ -143,7 +143,7 @@ class Turns:
             _grant(turn, None)
         elif self._in_flight:
             self._taken = False
-            self.clock.on_idle(self._count_awaited)
+            self.clock.on_idle(self.count_awaited)
         else:
             self.stall()
 
@@ -182,7 +182,8 @@ class Turns:
             self._in_flight or self.replay_requests or self.questions
         )
 
-    def _count_awaited(self) -> int:
+    def count_awaited(self) -> int:
+        """The effects in flight, if no branch can run until one of them ends."""
         return 0 if self._taken else self._in_flight
 
 

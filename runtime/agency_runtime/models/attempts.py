@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
-from agency_runtime.core import Charge, Unwind, charge_abandoned, effect
+from agency_runtime.core import Charge, Unwind, charge, charge_abandoned, effect
 from agency_runtime.providers import ChatReply, ChatRequest, Model, ProviderError
 
 Outcome = dict[str, Any]
@@ -57,7 +57,7 @@ def model_effect(identity: str, perform: Callable[[], Awaitable[Outcome]]) -> Aw
         repeatable=True,
         on_timer="repeat",
         frozen=True,
-        bill=charge_for,
+        bill=_bill,
     )
 
 
@@ -78,3 +78,8 @@ def charge_for(outcome: Outcome) -> Charge | None:
     if billed is None or ("error" in outcome and billed["usage"] is None):
         return None
     return Charge("completion", billed["model"], billed.get("cost") or 0, *billed.get("usage", ()))
+
+
+def _bill(outcome: Outcome | None) -> None:
+    if outcome is not None and (spent := charge_for(outcome)) is not None:
+        charge(spent)
