@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from agency_runtime.calls import adapt, fork
-from agency_runtime.core import Lock, current_branch, library
+from agency_runtime.core import Lock, RunVariable, current_branch, library
 from agency_runtime.values import AgencyError, to_integer, to_text
 
 __all__ = ["concurrency_pool", "with_lock"]
@@ -14,6 +15,8 @@ __all__ = ["concurrency_pool", "with_lock"]
 _WARN_AFTER_MS = 30_000
 
 logger = logging.getLogger("agency_runtime")
+
+_locks = RunVariable(lambda: defaultdict[str, Lock](Lock))
 
 
 @library
@@ -33,7 +36,7 @@ async def with_lock(
     if block is None:
         raise AgencyError("withLock needs a block to run")
     branch = current_branch()
-    lock = branch.run.local((with_lock, name), Lock)
+    lock = _locks.value[name]
     if lock.owner is branch:
         raise AgencyError(f"This branch already holds the lock '{name}'")
     patience = _WARN_AFTER_MS if warn_after_ms is None else warn_after_ms

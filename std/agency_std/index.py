@@ -73,6 +73,8 @@ __all__ = [
 scripted_input = Global[list[Any] | None]()
 """In tests, the delay in milliseconds and the answer that `input` gives."""
 
+_terminal = core.RunVariable(core.Lock)
+
 
 @library
 async def print_(*messages: Any) -> Any:
@@ -123,7 +125,7 @@ async def input_(prompt: str = "") -> str:
             raise AgencyError("input() found nothing more to read.")
         return line.rstrip("\r\n")
 
-    terminal = run.local(input_, core.Lock)
+    terminal = _terminal.value
     await terminal.acquire("the terminal")
     try:
         return await core.effect("input", question, ask, repeatable=True, free=True)

@@ -2,16 +2,15 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from itertools import count
 from typing import Any, Literal, TypedDict
 
 from agency_runtime.calls import adapt
 from agency_runtime.core import (
     GUARD_EFFECT,
     InterruptInfo,
+    RunVariable,
     Verdict,
     approve,
-    current_run,
     failure,
     guard,
     handle,
@@ -29,6 +28,9 @@ class SuperviseDecision(TypedDict):
 
     action: Literal["continue", "redirect", "stop"]
     message: str
+
+
+_supervised = RunVariable(int, saved_as="supervised blocks")
 
 
 @library(raises=[GUARD_EFFECT])
@@ -49,7 +51,8 @@ async def supervise(
     """
     if not 0 < every <= max_time:
         return failure("supervise needs an interval that is positive and no longer than maxTime")
-    label = f"supervise-{next(current_run().local(supervise, count))}"
+    label = f"supervise-{_supervised.value}"
+    _supervised.value += 1
     decide = adapt(check, 2)
     reasons: list[str] = []
 

@@ -72,7 +72,7 @@ from .stdin import read_standard_input
 from .threads import Entry, Thread, ThreadStore
 from .ticks import rest, tick
 from .trips import GUARD_EFFECT, GuardTripped, check_budget, cost_is_limited
-from .variables import Global, Static, static, top_level
+from .variables import Global, RunVariable, Static, static, top_level
 from .verdicts import (
     Interrupt,
     InterruptInfo,
@@ -125,6 +125,7 @@ __all__ = [
     "Run",
     "RunEnding",
     "RunSetup",
+    "RunVariable",
     "Scope",
     "Signature",
     "Static",

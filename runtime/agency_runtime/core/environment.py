@@ -1,12 +1,14 @@
 """What a run knows of environment variables."""
 
 from .branch import current_run
+from .variables import RunVariable
+
+_overlay = RunVariable[dict[str, str]](dict, saved_as="environment")
 
 
 def environment_overlay() -> dict[str, str]:
     """The variables that this run has set, which no other run sees."""
-    overlay: dict[str, str] = current_run().local(environment_overlay, dict)
-    return overlay
+    return _overlay.value
 
 
 def note_environment_read() -> None:

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, field, replace
 from itertools import count
 from typing import Any
 
-from agency_runtime.values import AgencyError, decode, encode, is_number, to_text
+from agency_runtime.values import AgencyError, NotStorable, decode, encode, is_number, to_text
 
 from .branch import current_branch, current_run
 from .journal import JournalEntry
@@ -13,7 +13,7 @@ from .ledger import Charge
 from .recording import obtain
 from .run import Run
 from .signals import RunEnding
-from .variables import Global
+from .variables import Global, RunVariable
 
 
 class Restore(RunEnding):
@@ -58,12 +58,19 @@ class _Marks:
     restores: list[int] = field(default_factory=list)
     """The site of the checkpoint of each restore so far."""
 
+    def save(self) -> None:
+        if self.taken:
+            raise NotStorable("A restore could still go back to an earlier part of the journal")
+
+
+_marks = RunVariable(_Marks, saved_as="marks", save=_Marks.save, load=lambda _: _Marks())
+
 
 async def checkpoint() -> Mark:
     caller = sys._getframe(1)
     branch = current_branch()
     run = branch.run
-    marks = run.local(_Marks, _Marks)
+    marks = _marks.value
     site = marks.sites.setdefault((caller.f_code, caller.f_lasti), len(marks.sites))
     entry = await obtain(branch, "checkpoint", "", lambda: None, keep_turn=True)
     mark = Mark(len(marks.taken), run.journal.position - 1, len(run.ledger.charges), site)
@@ -84,7 +91,7 @@ async def checkpoint() -> Mark:
 def get_checkpoint(checkpoint_id: Any) -> Any:
     """A checkpoint as an object, which `restore` accepts and which can be saved and resumed."""
     run = current_run()
-    mark = _find(run, checkpoint_id)
+    mark = _find(checkpoint_id)
     snapshot = run.setup.snapshot
     document = snapshot(run.journal.entries[: mark.position + 1]) if snapshot else {}
     return {"id": mark.id, **document}
@@ -93,9 +100,9 @@ def get_checkpoint(checkpoint_id: Any) -> Any:
 async def restore(target: Any, options: dict[str, Any] | None = None) -> None:
     """Go back to a checkpoint, keeping what was spent. Past `maxRestores`, do nothing."""
     run = current_run()
-    mark = _find(run, target.get("id") if isinstance(target, dict) else target)
+    mark = _find(target.get("id") if isinstance(target, dict) else target)
     options = options or {}
-    restores = run.local(_Marks, _Marks).restores
+    restores = _marks.value.restores
     allowed = options.get("maxRestores")
     if allowed is not None and restores.count(mark.site) >= allowed:
         return
@@ -108,8 +115,8 @@ async def restore(target: Any, options: dict[str, Any] | None = None) -> None:
     raise Restore(mark, encode(overrides), [*restores, mark.site])
 
 
-def _find(run: Run, checkpoint_id: Any) -> Mark:
-    taken = run.local(_Marks, _Marks).taken
+def _find(checkpoint_id: Any) -> Mark:
+    taken = _marks.value.taken
     if not (is_number(checkpoint_id) and checkpoint_id in range(len(taken))):
         raise AgencyError(f"There is no checkpoint with the id {to_text(checkpoint_id)}.")
     return taken[int(checkpoint_id)]

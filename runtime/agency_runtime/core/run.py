@@ -1,9 +1,9 @@
 """The state that all branches of a run share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from hashlib import blake2b
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 from anyio.abc import TaskGroup
 
@@ -13,8 +13,6 @@ from .journal import Journal, JournalEntry
 from .ledger import Ledger
 from .setup import RunSetup
 from .turns import Turns
-
-T = TypeVar("T")
 
 
 class Run:
@@ -45,7 +43,10 @@ class Run:
         self.last_failure: tuple[str, Exception | str | None] = ("", None)
         """Its message, and its error or else its place, in case the node passes it on."""
         self.cancel_reason: str | None = None
-        self._locals: dict[object, Any] = {}
+        self.variables: dict[Any, Any] = {}
+        """The value of each `RunVariable` that has been used."""
+        self.saved_variables: dict[str, Any] = {}
+        """What the latest `goto` saved of them, by name, until each is next used."""
 
     @property
     def tasks(self) -> TaskGroup:
@@ -67,13 +68,6 @@ class Run:
     def elapsed(self) -> int:
         """Working time in milliseconds, as of the latest effect. It is the same on replay."""
         return self.turns.elapsed
-
-    def local(self, key: object, create: Callable[[], T]) -> T:
-        """State that belongs to this run, made on first use."""
-        if key not in self._locals:
-            self._locals[key] = create()
-        value: T = self._locals[key]
-        return value
 
     def digest(self, request: object) -> str:
         """A hash of an effect's request, which no credential affects."""

@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from .branch import current_branch, current_run
+from .branch import current_branch
 from .statics import load_statics
-from .variables import Static, TopLevel
+from .variables import RunVariable, Static, TopLevel
 
 T = TypeVar("T")
 Namespace = dict[str, Any]
 
 _PLAN = "__startup_plan__"
+
+_pinned_fields = RunVariable[list[tuple[str, str, str]]](list)
 
 
 @dataclass(slots=True)
@@ -39,7 +41,7 @@ async def start_modules(entry: Namespace) -> None:
 
 def pinned_fields() -> list[tuple[str, str, str]]:
     """The effect, field and tag for each name in the program's `@always` and `@alwaysUnder`."""
-    return current_run().local(pinned_fields, list)
+    return _pinned_fields.value
 
 
 def _make_plan(entry: Namespace) -> _Plan:

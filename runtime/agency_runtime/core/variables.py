@@ -1,4 +1,4 @@
-"""Module-level variables: a branch's globals, and the statics that a process shares."""
+"""Module-level variables: a branch's globals, a run's own state, and a process's statics."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Generic, TypeVar, overload
@@ -30,6 +30,46 @@ class Global(Generic[T]):
     @value.setter
     def value(self, value: T) -> None:
         current_branch().globals.write(self, value)
+
+
+class RunVariable(Generic[T]):
+    """State of the runtime or the library that each run has its own of, made on first use.
+
+    A run that resumes after a `goto` does not replay what came before it. So state that can
+    change what the program does later needs a name to be `saved_as`, which is part of the
+    checkpoint format. State without one, such as a lock or a connection, is made anew.
+
+    Args:
+        save: Gives an Agency value for the state. If it raises `NotStorable`, that `goto` saves
+            nothing, and the run is replayed from an earlier one.
+        load: Gives the state for that value.
+    """
+
+    def __init__(
+        self,
+        create: Callable[[], T],
+        *,
+        saved_as: str | None = None,
+        save: Callable[[T], Any] = lambda state: state,
+        load: Callable[[Any], T] = lambda saved: saved,
+    ) -> None:
+        self.saved_as = saved_as
+        self.save = save
+        self._create = create
+        self._load = load
+
+    @property
+    def value(self) -> T:
+        run = current_branch().run
+        if self not in run.variables:
+            saved, name = run.saved_variables, self.saved_as
+            run.variables[self] = self._load(saved.pop(name)) if name in saved else self._create()
+        value: T = run.variables[self]
+        return value
+
+    @value.setter
+    def value(self, value: T) -> None:
+        current_branch().run.variables[self] = value
 
 
 class Static(Generic[T]):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agency_runtime.core import Entry, Lock, Thread, current_run
+from agency_runtime.core import Entry, Lock, RunVariable, Thread, current_run
 from agency_runtime.providers import ModelInfo, ToolCall, assistant_message
 from agency_runtime.values import AgencyError, describe_kind, to_plain
 
@@ -12,6 +12,8 @@ from .transcripts import text_of
 
 _PLAIN_ROLES = ("system", "developer", "user")
 _PART_TYPES = ("text", "image_url", "input_audio", "file")
+
+_reading = RunVariable(Lock)
 
 
 def is_blank(prompt: object) -> bool:
@@ -73,7 +75,7 @@ async def read_new_attachments(thread: Thread, model: ModelInfo) -> None:
         if not entry.unread:
             continue
         # Sibling branches share the entry, and must all send the same contents.
-        lock = current_run().local(read_new_attachments, Lock)
+        lock = _reading.value
         await lock.acquire("an attachment")
         try:
             if entry.unread:

@@ -3,9 +3,11 @@
 Each refusal is journaled, since the process that resumes the run may have other prices or limits.
 """
 
-from agency_runtime.core import check_budget, cost_is_limited, current_run, observe_if_any
+from agency_runtime.core import RunVariable, check_budget, cost_is_limited, observe_if_any
 from agency_runtime.providers import how_to_set_price
 from agency_runtime.values import AgencyError
+
+_uncounted_models = RunVariable[set[str]](set, saved_as="uncounted models", save=sorted, load=set)
 
 
 async def check_affordable(model: str, *, is_priced: bool) -> None:
@@ -17,7 +19,7 @@ async def check_affordable(model: str, *, is_priced: bool) -> None:
     def problem() -> str | None:
         if is_limited and not is_priced:
             return how_to_set_price(model)
-        return _no_usage(model) if is_limited and model in _uncounted_models() else None
+        return _no_usage(model) if is_limited and model in _uncounted_models.value else None
 
     _refuse(observe_if_any("refusal of an unknown price", problem))
 
@@ -26,15 +28,10 @@ def check_counted(model: str, *, is_counted: bool) -> None:
     """Throws if a reply that a cost limit applies to came with neither its usage nor its cost."""
     if is_counted:
         return
-    _uncounted_models().add(model)
+    _uncounted_models.value.add(model)
     _refuse(
         observe_if_any("refusal of an unknown cost", lambda: cost_is_limited() and _no_usage(model))
     )
-
-
-def _uncounted_models() -> set[str]:
-    models: set[str] = current_run().local(_uncounted_models, set)
-    return models
 
 
 def _no_usage(model: str) -> str:

@@ -7,6 +7,7 @@ import anyio
 
 from agency_runtime.core import (
     Lock,
+    RunVariable,
     Unwind,
     charge_abandoned,
     current_branch,
@@ -24,6 +25,8 @@ from .events import describe_call, describe_reply
 _MOST_WAITING = 256
 
 Event = tuple[str, dict[str, Any]]
+
+_floor = RunVariable(Lock)
 
 
 async def attempt_streamed(sending: Sending) -> ChatReply:
@@ -141,7 +144,7 @@ class _Floor:
     """Lets one stream of a run be heard at a time. The others go on reading, and queue."""
 
     def __init__(self) -> None:
-        self._lock = current_run().local(_Floor, Lock)
+        self._lock = _floor.value
         self._is_held = False
         self._events: list[Event] = []
 

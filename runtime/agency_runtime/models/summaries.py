@@ -3,7 +3,15 @@
 from collections.abc import Awaitable, Iterable, Iterator, Mapping
 from typing import Any, TypedDict
 
-from agency_runtime.core import Branches, Lock, Thread, check_budget, current_run, report
+from agency_runtime.core import (
+    Branches,
+    Lock,
+    RunVariable,
+    Thread,
+    check_budget,
+    current_run,
+    report,
+)
 from agency_runtime.values import AgencyError, Failure
 
 from .exchange import Exchange
@@ -15,6 +23,8 @@ _MOST_AT_ONCE = 16
 _INSTRUCTION = "Summarize this conversation in 1-2 sentences:\n"
 _ROUTE_OPTIONS = ("model", "provider", "apiKey", "retries", "backoff", "timeout", "metadata")
 """The defaults that say how to reach a model. The others are about the program's own answers."""
+
+_summarizing = RunVariable(Lock)
 
 
 class _Summary(TypedDict):
@@ -75,7 +85,7 @@ async def summarize_closed_threads() -> None:
     if not any(map(_lacks_summary, run.threads)):
         return
     # Branches that list threads together would each pay for the same summaries.
-    lock = run.local(summarize_closed_threads, Lock)
+    lock = _summarizing.value
     await lock.acquire("the summaries of threads")
     try:
         lacking = list(filter(_lacks_summary, run.threads))

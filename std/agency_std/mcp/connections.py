@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TextIO, TypeVar
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
 
-from agency_runtime.core import current_run, environment_overlay, error_text
+from agency_runtime.core import RunVariable, current_run, environment_overlay, error_text
 from agency_runtime.providers import without_keys
 from agency_runtime.values import AgencyError
 
@@ -23,12 +23,15 @@ T = TypeVar("T")
 
 _LAST_WORDS_BYTES = 1000
 
+_connections = RunVariable[dict[Server, "Connection"]](dict)
+
 
 def connection_to(server: Server) -> "Connection":
-    run = current_run()
-    return run.local(
-        server, lambda: Connection(server, run.tasks, {**os.environ, **environment_overlay()})
-    )
+    connections = _connections.value
+    if server not in connections:
+        environment = {**os.environ, **environment_overlay()}
+        connections[server] = Connection(server, current_run().tasks, environment)
+    return connections[server]
 
 
 class Connection:

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 from agency_runtime.core import (
     OMITTED,
     Lock,
+    RunVariable,
     Verdict,
     approve,
     current_run,
@@ -47,11 +48,10 @@ class _Session:
     policy: Policy | None = None
     interactive: bool = True
     is_saved: bool = True
-    turn: Lock = field(default_factory=Lock)
 
 
-def _session() -> _Session:
-    return current_run().local(_Session, _Session)
+_session = RunVariable(_Session, saved_as="policy", save=vars, load=lambda saved: _Session(**saved))
+_turn = RunVariable(Lock)
 
 
 @library(raises=["std::read", "std::write"])
@@ -70,7 +70,7 @@ async def cli_policy_handler(
     @param policy - A policy to start from, instead of reading the file
     @param interactive - If false, what no rule decides is rejected
     """
-    session = _session()
+    session = _session.value
     session.file, session.fields = file, mapped(fields)
     session.policy, session.interactive = deep_copy(policy), interactive
     return _policy_handler
@@ -81,7 +81,7 @@ async def set_policy(path: str, policy: Policy) -> Result[Any]:
     """Save a policy, and make it the one that `cliPolicyHandler` follows."""
     saved = await _save(path, policy)
     if isinstance(saved, Success):
-        session = _session()
+        session = _session.value
         session.file, session.policy, session.is_saved = path, deep_copy(policy), True
     return saved
 
@@ -109,15 +109,15 @@ async def add_policy_rules(additions: Policy) -> Result[Any]:
 @library(raises=["std::write"])
 async def flush_policy() -> Result[Any]:
     """Save the handler's policy, if an earlier attempt to save it failed."""
-    session = _session()
+    session = _session.value
     return Success(None) if session.is_saved else await set_policy(_file(), session.policy or {})
 
 
 @library(name="policyHandler")
 async def _policy_handler(intr: dict[str, Any]) -> Verdict:
     # Branches take turns, so that one answer can settle the interrupts that wait behind it.
-    session = _session()
-    await session.turn.acquire("the policy handler")
+    session = _session.value
+    await _turn.value.acquire("the policy handler")
     try:
         verdict = apply_policy(await _active_policy(), intr, await process_cwd())
         if verdict is not None and verdict["type"] != "propagate":
@@ -128,12 +128,12 @@ async def _policy_handler(intr: dict[str, Any]) -> Verdict:
         await _remember(decision, intr)
         return approve() if decision.startswith("approve") else reject()
     finally:
-        session.turn.release()
+        _turn.value.release()
 
 
 async def _ask(intr: dict[str, Any]) -> Decision:
     choices = dict(_DECISIONS)
-    if not await build_scoped_match(intr, _session().fields):
+    if not await build_scoped_match(intr, _session.value.fields):
         del choices["ap"]
     menu = ", ".join(f"({key}) {name.replace('-', ' ')}" for key, name in choices.items())
     # As JSON, the interrupt's text cannot move the cursor or pose as the menu.
@@ -149,7 +149,7 @@ async def _ask(intr: dict[str, Any]) -> Decision:
 
 
 async def _remember(decision: Decision, intr: dict[str, Any]) -> None:
-    session, policy = _session(), await _active_policy()
+    session, policy = _session.value, await _active_policy()
     if decision == "approve-always-here":
         session.policy = await record_scoped_rule(policy, intr, session.fields)
     elif decision.endswith("always"):
@@ -163,7 +163,7 @@ async def _remember(decision: Decision, intr: dict[str, Any]) -> None:
 
 
 async def _active_policy() -> Policy:
-    session = _session()
+    session = _session.value
     if session.policy is None:
         with handle(approve):
             loaded = await parse_policy_file(_file())
@@ -179,7 +179,7 @@ async def _save(path: str, policy: Policy) -> Result[Any]:
 
 
 def _file() -> str:
-    if (file := _session().file) is None:
+    if (file := _session.value.file) is None:
         raise AgencyError("There is no active policy: call cliPolicyHandler or setPolicy first")
     return file
 
