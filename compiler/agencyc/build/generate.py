@@ -6,7 +6,7 @@ from typing import Any
 from agencyc.config import Config
 from agencyc.lower import Scribe
 from agencyc.pipeline import Compilation, check_modules, resolve_program
-from agencyc.resolve import Module, Program, leading_to
+from agencyc.resolve import Module, Program, leading_to, outline
 
 from .layout import LINES_FILE, SETTINGS_MODULE, file_of, packages_of, settings_code
 from .manifest import Manifest, digest
@@ -100,7 +100,7 @@ def _module_digests(program: Program, setup: str) -> dict[str, str]:
 
 
 def _describe(module: Module, digests: dict[str, str]) -> list[object]:
-    helpers = [(file.name, sorted(file.defined or ())) for file in module.python_files]
+    helpers = [outline(module.python_symbols), *(file.name for file in module.python_files)]
     imports = [digests.get(other.path) for other in module.dependencies]
     return [module.path, module.name, module.syntax.text, imports, helpers]
 

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import importlib.util
 import os
+import pkgutil
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from agencyc.resolve.loader import Parsed
 
 _PACKAGE_PREFIX = "pkg::"
+_INSTALLED_PREFIX = "py::"
 
 
 class SourceTree:
@@ -42,6 +46,8 @@ class SourceTree:
 
     def locate(self, path: str) -> Path:
         """The file that the pipeline calls `path`."""
+        if path.startswith(_INSTALLED_PREFIX) and (file := _installed_source(path)):
+            return file
         package, _, rest = path.removeprefix(_PACKAGE_PREFIX).partition("/")
         if path.startswith(_PACKAGE_PREFIX) and (folder := _package_folder(package)):
             return folder / rest
@@ -66,10 +72,10 @@ class SourceTree:
 
     def digests(self) -> dict[str, str | None]:
         """The digest of each file that was read, and None for each that was missing."""
-        return {path: self.digest_of(path) for path in self.contents}
+        return {path: self.digest_of(path) for path in self.contents if not _is_standard(path)}
 
     def files_read(self) -> list[Path]:
-        return [self.locate(path) for path, data in self.contents.items() if data is not None]
+        return [self.locate(path) for path, known in self.digests().items() if known]
 
     def loader(self) -> Loader:
         from agencyc.resolve import Loader
@@ -139,11 +145,34 @@ def _is_file(file: Path) -> bool:
 
 
 def _is_installed(module: str) -> bool:
-    """Only the first part of the name is looked up, because going further would run code."""
-    try:
-        return importlib.util.find_spec(module.partition(".")[0]) is not None
-    except ValueError:
-        return True
+    return module in sys.modules or _find_installed(module) is not None
+
+
+def _find_installed(module: str) -> ModuleSpec | None:
+    """`find_spec` would run the packages on the way to a dotted name."""
+    parent = module.rpartition(".")[0]
+    if not parent:
+        try:
+            return importlib.util.find_spec(module)
+        except ValueError:
+            return None
+    package = _find_installed(parent)
+    folders = (package.submodule_search_locations or ()) if package else ()
+    finders = filter(None, map(pkgutil.get_importer, folders))
+    return next(filter(None, (finder.find_spec(module) for finder in finders)), None)
+
+
+def _installed_source(path: str) -> Path | None:
+    stem = path.removeprefix(_INSTALLED_PREFIX).removesuffix(".py")
+    spec = _find_installed(stem.removesuffix("/__init__").replace("/", "."))
+    file = Path(spec.origin) if spec and spec.origin else None
+    return file if file and file.name == path.rpartition("/")[2].removeprefix(_INSTALLED_PREFIX) else None
+
+
+def _is_standard(path: str) -> bool:
+    """Python's own library is not edited, and its version must leave no trace in a build."""
+    top = path.removeprefix(_INSTALLED_PREFIX).partition("/")[0].removesuffix(".py")
+    return path.startswith(_INSTALLED_PREFIX) and top in sys.stdlib_module_names
 
 
 def _package_folder(package: str) -> Path | None:

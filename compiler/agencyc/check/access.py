@@ -8,6 +8,7 @@ from agencyc.syntax import nodes as n
 from . import types as t
 from .context import Context
 from .fields import read_field
+from .python_calls import python_member
 from .reporting import listed
 from .rows import type_of_row
 
@@ -83,6 +84,8 @@ def _check_global_member(cx: Context, owner: str, name: n.Identifier) -> None:
 
 
 def member_of(cx: Context, node: n.Member, holder: t.Type) -> t.Type:
+    if found := python_member(cx, node):
+        return found
     if narrowed := _narrowed(cx, node):
         return narrowed
     if node.optional and not _all_have(holder, node.name.text):

@@ -14,6 +14,7 @@ from .arity import check_type_arguments, check_value_arguments
 from .builtin_types import CONSTRUCTORS, BadTypeError, optional_type
 from .effect_sets import effects_in
 from .library import Libraries, value_parameters
+from .python_types import PythonTypes
 from .reporting import Reporter
 
 _MAX_NESTED_EXPANSIONS = 40
@@ -37,6 +38,8 @@ class Annotations:
         self._reporter = reporter
         self._libraries = libraries
         self._record = record
+        self.python = PythonTypes(lenient=False)
+        self.python_results = PythonTypes(lenient=True)
         self._expansions: dict[tuple[r.Alias, tuple[t.Type, ...]], t.Type] = {}
         self._expanding: list[r.Alias] = []
         self._inlined: set[r.Alias] = set()
@@ -184,6 +187,12 @@ class Annotations:
                 return replace(named, values=values)
             case r.Alias():
                 return self._use(binding, node, arguments, values, place)
+            case r.PythonImport(symbol=r.PythonFunction() | r.PythonModule()):
+                hint = "from Python, import a class or a type alias"
+                raise BadTypeError(f"`{node.name}` is not a type", hint, "AG1006")
+            case r.PythonImport():
+                check_value_arguments(node, (), 0)
+                return self.python.named(binding, tuple(arguments))
         return t.ANY
 
     def _use(

@@ -14,6 +14,7 @@ from .context import Context
 from .invocations import invoke, is_schema, runs
 from .methods import FUNCTION_METHODS, call_function_method, call_row
 from .mismatches import hint_for
+from .python_calls import call_python
 from .reporting import listed
 from .rows import receiver_of
 
@@ -51,6 +52,8 @@ def _call_value(cx: Context, node: n.Call) -> t.Type:
     global_name = _global_name(cx, callee)
     if row := lookup("global", global_name):
         return call_row(cx, node, row, {})
+    if result := call_python(cx, node):
+        return result
     if isinstance(callee, n.Member) and callee not in bindings and not global_name:
         holder = holder_type(cx, callee)
         result = _call_method(cx, node, callee.name.text, holder)
@@ -94,6 +97,8 @@ def _call_method(cx: Context, node: n.Call, name: str, holder: t.Type) -> t.Type
 def new(cx: Context, node: n.New) -> t.Type:
     if row := lookup("new", _global_name(cx, node.callee)):
         return call_row(cx, node, row, {})
+    if result := call_python(cx, node):
+        return result
     cx.infer(node.callee)
     infer_all(cx, node.arguments)
     return t.ANY

@@ -6,6 +6,7 @@ from . import types as t
 from .conditions import condition, logical, test
 from .context import Context
 from .narrowing import narrow
+from .python_types import is_python
 
 _ARITHMETIC = frozenset({"-", "*", "/", "%", "**"})
 _SAME_DIMENSION = frozenset({"+", "-", "<", "<=", ">", ">=", "==", "!="})
@@ -37,12 +38,21 @@ def binary(cx: Context, node: n.Binary) -> t.Type:
 
 def result_of(operator: str, left: t.Type, right: t.Type) -> t.Type:
     """The type of an arithmetic operation or a comparison. Operands are coerced, never refused."""
+    if operator in _ARITHMETIC and _may_be_python_value(operator, left, right):
+        return t.ANY
     if operator != "+":
         return t.NUMBER if operator in _ARITHMETIC else t.BOOLEAN
     first, second = t.primitive_of(left), t.primitive_of(right)
     if first is t.STRING or second is t.STRING:
         return t.STRING
     return t.NUMBER if first is t.NUMBER and second is t.NUMBER else t.ANY
+
+
+def _may_be_python_value(operator: str, left: t.Type, right: t.Type) -> bool:
+    """Arithmetic on a `Decimal` gives a `Decimal`, and the difference of two dates has `.days`."""
+    if operator == "-" and left is right is t.ANY:
+        return True
+    return any(is_python(each) and t.shape(each) is t.ANY for each in (left, right))
 
 
 def _check_dimensions(cx: Context, node: n.Binary, left: str | None, right: str | None) -> None:

@@ -241,7 +241,7 @@ def _covers(cx: Context, pattern: n.Pattern, type: t.Type | None) -> bool:
 def may_have_validators(type: t.Type) -> bool:
     for each in t.reachable(type):
         match each:
-            case t.Tagged() | t.Named(binding=r.StdType()):
+            case t.Tagged() | t.Named(binding=r.StdType() | r.PythonImport()):
                 return True
             case t.Named(binding=r.Alias(syntax=syntax)) if syntax.tags:
                 return True

@@ -1,6 +1,7 @@
 """Spelling Agency types as Python annotations, which the runtime also reads as schemas."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 from agencyc import resolve as r
 from agencyc.check import types as t
@@ -77,6 +78,8 @@ def approximate(type: t.Type) -> t.Type:
     Agency lets an object literal, or an array of them, stand for any type that it fits.
     """
     match type:
+        case t.Named(binding=r.PythonImport()):
+            return t.ANY
         case t.Named() | t.Instance(arguments=()):
             return type
         case t.Primitive() if type is not t.OBJECT:
@@ -201,6 +204,11 @@ def _named(b: Builder, type: t.Named, hint: str) -> py.Expr:
     name: py.Expr
     if isinstance(binding, r.StdType):
         name = b.imports.name(binding.module.python_module, binding.python_name)
+    elif isinstance(binding, r.PythonImport):
+        first, *rest = (binding.attribute or "").split(".")
+        preferred = first if "." in binding.name else binding.name
+        name = b.imports.name(b.module.import_name(binding.source), first, preferred)
+        name = reduce(py.Attribute, rest, name)
     else:
         name = b.top_level(binding)
         is_local = binding.module is b.module

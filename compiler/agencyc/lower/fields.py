@@ -13,6 +13,8 @@ def field_type(owner: t.Type, name: str) -> t.Type | None:
     for shape in t.shapes(owner):
         if not isinstance(shape, t.Object) or shape.inferred or name not in shape.by_name:
             return None
+        if shape.python_members is not None:
+            return None
         found.append(shape.by_name[name].type)
     return t.union(*found) if found else None
 

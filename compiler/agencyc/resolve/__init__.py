@@ -26,6 +26,7 @@ from .model import (
     Undefined,
     Variable,
 )
+from .python_model import (PythonClass, PythonFunction, PythonModule, PythonSymbol, PythonType, outline)
 from .resolver import resolve
 
 __all__ = [
@@ -42,7 +43,7 @@ __all__ = [
     "Names",
     "Namespace",
     "Program",
-    "PythonFile",
+    "PythonFile","PythonClass","PythonFunction","PythonModule","PythonSymbol","PythonType","outline",
     "PythonImport",
     "Scope",
     "StartUp",

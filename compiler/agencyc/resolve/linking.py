@@ -14,11 +14,11 @@ from .model import (
     Module,
     Names,
     Namespace,
-    PythonFile,
     PythonImport,
     StdModule,
     Undefined,
 )
+from .python_model import PythonModule
 from .report import Report
 
 # Older programs have it, from when `guard` was a function.
@@ -57,7 +57,7 @@ class Linker:
                 self._check_re_export(statement, self.targets.get(statement))
 
     def _check_re_export(self, statement: n.ReExport, target: Target | None) -> None:
-        if statement.names is None and isinstance(target, PythonFile | str):
+        if statement.names is None and isinstance(target, PythonModule):
             hint = "list the names: `export { name } from ...`"
             self.report.error(statement, "`export *` needs an Agency module", hint=hint)
         for name in statement.names or ():
@@ -122,8 +122,8 @@ def report_missing(
         case StdModule():
             problem = f"is not available in `{source}`"
             hint = target.unavailable.get(name) or did_you_mean(name, target.exports)
-        case PythonFile():
-            hint = did_you_mean(name, target.defined or ())
+        case PythonModule():
+            hint = did_you_mean(name, target.names())
         case _:
             return
     report.error(at, f"`{name}` {problem}", code, hint=hint)
@@ -137,10 +137,11 @@ def _find(target: Target | None, name: n.ImportedName, *, private: bool = False)
     match target:
         case None:
             return _both(Undefined(text))
-        case PythonFile(defined=frozenset() as defined) if text not in defined:
+        case PythonModule() if target.lacks(text):
             return None
-        case PythonFile() | str():
-            return _both(PythonImport(name.local.text, target, text, name.marker))
+        case PythonModule():
+            symbol = target.member(text)
+            return _both(PythonImport(name.local.text, target.source, text, name.marker, symbol))
         case _ if text in target.exports:
             return _select(target.exports, text)
     hidden = target.declared if isinstance(target, Module) else target.test_only
@@ -148,8 +149,8 @@ def _find(target: Target | None, name: n.ImportedName, *, private: bool = False)
 
 
 def _surely_exports(target: Target | None, name: str) -> bool:
-    if isinstance(target, PythonFile):
-        return name in (target.defined or ())
+    if isinstance(target, PythonModule):
+        return not isinstance(target.source, str) and name in target.names()
     return isinstance(target, Module | StdModule)
 
 
@@ -160,7 +161,7 @@ def _whole(target: Target | None, name: str) -> Names:
         case Module() | StdModule():
             return _both(Namespace(name, target))
         case _:
-            return _both(PythonImport(name, target, None))
+            return _both(PythonImport(name, target.source, None, symbol=target))
 
 
 def _both(binding: Binding) -> Names:

@@ -18,6 +18,8 @@ class UnreadableSource(Exception):
 class Loader:
     """Paths use `/` and start at the build root, or at `pkg::NAME` for an installed package.
 
+    Those of installed Python modules, which are read but never copied, are as in `py::a/b.py`.
+
     `read` gives None for a file that does not exist, and may raise `UnreadableSource`. `normalize`
     gives the one path by which a file is known. `is_installed` is asked about Python modules.
     `parsed` has what `parse` has already made of a path and its text.

@@ -2,7 +2,8 @@
 
 import posixpath
 from collections.abc import Iterable
-from typing import TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
 
 from agencyc.diagnostics import FILE_START, Diagnostic, did_you_mean, error
 from agencyc.syntax import nodes as n
@@ -12,11 +13,14 @@ from .loader import Loader, UnreadableSource
 from .model import Module, PythonFile, StdModule
 from .naming import PACKAGE_PREFIX, module_name
 from .python_files import PythonFiles
+from .python_model import PythonModule
 from .report import Report
 from .std import STD_PREFIX, std_module, std_module_names
 
-# A string is the name of an installed Python module.
-Target: TypeAlias = Module | StdModule | PythonFile | str
+if TYPE_CHECKING:
+    from .python_reader import PythonReader
+
+Target: TypeAlias = Module | StdModule | PythonModule
 
 _JAVASCRIPT = frozenset({".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx"})
 
@@ -53,6 +57,12 @@ class Sources:
     @property
     def python_files(self) -> dict[str, PythonFile]:
         return self._python.files
+
+    @cached_property
+    def _reader(self) -> "PythonReader":
+        from .python_reader import PythonReader
+
+        return PythonReader(self._loader, self.python_files)
 
     def _agency_module(self, path: str, written: str) -> Module | None:
         if path in self.modules or path in self._broken:
@@ -92,7 +102,8 @@ class Sources:
                     targets[target] = None
         module.dependencies = [t for t in targets if isinstance(t, Module) and t is not module]
         module.std_modules = [t for t in targets if isinstance(t, StdModule)]
-        module.python_files = [t for t in targets if isinstance(t, PythonFile)]
+        sources = [t.source for t in targets if isinstance(t, PythonModule)]
+        module.python_files = [each for each in sources if isinstance(each, PythonFile)]
 
     def _target(self, module: Module, source: str) -> Target | None:
         stem, extension = posixpath.splitext(source)
@@ -115,11 +126,20 @@ class Sources:
         if extension == ".py" and (
             file := self._python.load(self._loader.beside(module.path, source))
         ):
-            return file
+            return self._reader.module(file)
         is_dotted_name = all(part.isidentifier() for part in source.split("."))
-        if is_dotted_name and self._loader.is_installed(source):
-            return source
+        if is_dotted_name and self._may_be_installed(source):
+            return self._reader.module(source)
         raise _NotFound(f"cannot find module `{source}`", self._hint(module, source))
+
+    def _may_be_installed(self, module: str) -> bool:
+        """A module such as `os.path` has no file, and is there only once its parent has run."""
+        parent, _, name = module.rpartition(".")
+        return self._loader.is_installed(module) or (
+            bool(parent)
+            and self._may_be_installed(parent)
+            and not self._reader.module(parent).lacks(name)
+        )
 
     def _package_module(self, source: str) -> Module | None:
         path = source if "/" in source else f"{source}/index"

@@ -25,6 +25,7 @@ from .model import (
     Undefined,
     Variable,
 )
+from .python_model import PythonModule
 from .report import Report
 from .std import std_module, std_module_names
 from .vocabulary import BUILTIN_TYPES, BUILTIN_VALUES, FOREIGN_TYPES, FOREIGN_VALUES
@@ -73,16 +74,31 @@ class Lookup:
             found = found or self._not_exported(member.name, name, namespace)
             self._module.bindings[member] = found
             _record(found, "read", environment.scope)
+        elif isinstance(namespace, PythonImport) and isinstance(namespace.symbol, PythonModule):
+            self._module.python_members[member] = namespace.symbol.member(member.name.text)
 
     def type(self, named: n.NamedType, in_pattern: bool, environment: Environment) -> None:
         first, _, rest = named.name.partition(".")
         found = self._find_type(first, environment)
         if isinstance(found, Namespace):
             found = found.target.exports.types.get(rest) or self._not_exported(named, rest, found)
-        elif found is None or (rest and not isinstance(found, PythonImport | Undefined)):
+        elif rest and isinstance(found, PythonImport):
+            found = self._python_type(named, found, rest)
+        elif found is None or (rest and not isinstance(found, Undefined)):
             found = self._undefined_type(named, in_pattern, environment)
         self._module.bindings[named] = found
         environment.scope.mentions[found] = None
+
+    def _python_type(self, named: n.NamedType, owner: PythonImport, rest: str) -> Binding:
+        symbol = owner.symbol
+        for name in rest.split("."):
+            if isinstance(symbol, PythonModule) and symbol.lacks(name):
+                report_missing(self._report, named, name, symbol, owner.name)
+                return Undefined(name)
+            symbol = symbol.member(name) if isinstance(symbol, PythonModule) else None
+        self._module.python_members[named] = symbol
+        attribute = f"{owner.attribute}.{rest}" if owner.attribute else rest
+        return PythonImport(named.name, owner.source, attribute, symbol=symbol)
 
     def effect(self, member: n.Identifier, environment: Environment) -> None:
         found = self._find_type(member.text, environment)

@@ -16,6 +16,8 @@ from .naming import relative_import
 if TYPE_CHECKING:
     from agency_runtime.core import Signature
 
+    from .python_model import PythonSymbol
+
 VariableKind: TypeAlias = Literal["local", "parameter", "binder", "global", "static"]
 ScopeKind: TypeAlias = Literal["module", "def", "node", "block", "handler", "callback", "finalize"]
 
@@ -101,13 +103,15 @@ class Namespace:
 class PythonImport:
     """The attribute `attribute` of a Python module, or the module itself if that is None.
 
-    `source` is a file of the program, or the absolute name of an installed module.
+    `source` is a file of the program, or the absolute name of an installed module. `symbol` is
+    what the module's text tells about it.
     """
 
     name: str
     source: PythonFile | str
     attribute: str | None
     marker: Literal["safe", "idempotent", "destructive"] | None = None
+    symbol: PythonSymbol = field(default=None, repr=False)
 
 
 @dataclass(eq=False, slots=True)
@@ -233,16 +237,13 @@ class StdModule:
 
 @dataclass(eq=False, slots=True)
 class PythonFile:
-    """A Python file that comes along. `text` has its imports of siblings made relative.
-
-    `defined` holds its top-level names, unless they cannot be told without running it.
-    """
+    """A Python file that comes along. `text` has its imports of siblings made relative."""
 
     path: str
     name: str
     text: str = field(repr=False)
+    original: str = field(repr=False)
     is_package: bool = False
-    defined: frozenset[str] | None = field(default=None, repr=False)
 
 
 @dataclass(eq=False, slots=True)
@@ -278,6 +279,8 @@ class Module:
     dependencies: list[Module] = field(default_factory=list)
     std_modules: list[StdModule] = field(default_factory=list)
     python_files: list[PythonFile] = field(default_factory=list)
+    python_members: dict[n.Node, PythonSymbol] = field(default_factory=dict)
+    """What `module.name` is, for a Python module that is imported whole."""
     cycle: frozenset[Module] = frozenset()
     statics: list[StartUp] = field(default_factory=list)
     top_level: list[StartUp] = field(default_factory=list)
@@ -301,6 +304,13 @@ class Module:
             for argument in tag.arguments
             if tag.name.text in SCOPE_TAGS and isinstance(argument, n.Name)
         ]
+
+    @property
+    def python_symbols(self) -> list[PythonSymbol]:
+        """All that it takes from Python modules, to use or to pass on."""
+        named = (*self.imported.values.values(), *self.exports.values.values())
+        imported = [each.symbol for each in named if isinstance(each, PythonImport)]
+        return [*imported, *self.python_members.values()]
 
     @property
     def start_up_dependencies(self) -> list[Module]:

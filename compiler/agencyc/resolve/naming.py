@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable
 
 PACKAGE_PREFIX = "pkg::"
+INSTALLED_PREFIX = "py::"
 # A submodule becomes an attribute of its package, where Python has uses for any `__name__`.
 _TAKEN = re.compile(r"__.+__|_settings")
 

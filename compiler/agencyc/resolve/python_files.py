@@ -31,19 +31,18 @@ class PythonFiles:
         text = self._loader.read(path)
         if text is None:
             return None
+        text = normalize(text)
         is_package = posixpath.basename(path) == "__init__.py"
         name = module_name(path, self._loader.exists)
-        file = self.files[path] = PythonFile(path, name, normalize(text), is_package)
+        file = self.files[path] = PythonFile(path, name, text, text, is_package)
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(file.text)
-                symbols = symtable.symtable(file.text, path, "exec")
+                symtable.symtable(file.text, path, "exec")  # finds what parsing lets through
         except (SyntaxError, ValueError) as problem:
             self._diagnostics.append(_not_python(path, problem))
             return file
         imports = [node for node in ast.walk(tree) if isinstance(node, _Import)]
-        if not _has_unknown_names(imports, symbols):
-            file.defined = frozenset(symbols.get_identifiers())
         self._make_relative(file, imports)
         return file
 
@@ -121,11 +120,6 @@ def _replace(lines: list[bytes], statement: _Import, code: str) -> None:
     joined = lines[first][: statement.col_offset] + code.encode()
     joined += lines[last][statement.end_col_offset :]
     lines[first : last + 1] = [joined, *[b""] * (last - first)]
-
-
-def _has_unknown_names(imports: list[_Import], symbols: symtable.SymbolTable) -> bool:
-    starred = any(alias.name == "*" for statement in imports for alias in statement.names)
-    return starred or bool({"__getattr__", "globals"} & set(symbols.get_identifiers()))
 
 
 def _not_python(path: str, problem: SyntaxError | ValueError) -> Diagnostic:

@@ -69,12 +69,14 @@ class Field:
 class Object:
     """`inferred` marks the type of an object literal, which may gain more fields later.
 
-    An `open` one, such as an interrupt's payload, has other fields beside these.
+    An `open` one, such as an interrupt's payload, has other fields beside these. That of a Python
+    class has `python_members`: the names of its methods and properties.
     """
 
     fields: tuple[Field, ...]
     inferred: bool = field(default=False, compare=False)
     open: bool = field(default=False, compare=False)
+    python_members: frozenset[str] | None = field(default=None, compare=False, repr=False)
     by_name: Mapping[str, Field] = field(init=False, compare=False, repr=False)
     _hash: int | None = field(default=None, init=False, compare=False, repr=False)
 
@@ -187,7 +189,7 @@ class Named:
     """
 
     name: str
-    binding: r.Alias | r.StdType | None
+    binding: r.Alias | r.StdType | r.PythonImport | None
     expand: Callable[[], Type] = field(compare=False, repr=False)
     arguments: tuple[Type, ...] = ()
     values: Values | None = None

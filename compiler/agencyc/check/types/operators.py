@@ -84,7 +84,8 @@ def field_type(type: Type, name: str) -> Type | None:
     if holder is None:
         return None
     found = holder.by_name.get(name)
-    return found.type if found else ANY if holder.open else None
+    is_member = holder.open or name in (holder.python_members or ())
+    return found.type if found else ANY if is_member else None
 
 
 def keys_of(type: Type) -> Type | None:
