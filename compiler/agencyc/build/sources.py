@@ -166,7 +166,11 @@ def _installed_source(path: str) -> Path | None:
     stem = path.removeprefix(_INSTALLED_PREFIX).removesuffix(".py")
     spec = _find_installed(stem.removesuffix("/__init__").replace("/", "."))
     file = Path(spec.origin) if spec and spec.origin else None
-    return file if file and file.name == path.rpartition("/")[2].removeprefix(_INSTALLED_PREFIX) else None
+    return (
+        file
+        if file and file.name == path.rpartition("/")[2].removeprefix(_INSTALLED_PREFIX)
+        else None
+    )
 
 
 def _is_standard(path: str) -> bool:

@@ -4,6 +4,7 @@ from . import types
 from .catalogue import CATALOGUE, explain, reference_page
 from .checker import check
 from .patterns import may_have_validators
+from .python_types import is_python
 from .reporting import as_configured
 from .result import Checked
 
@@ -13,6 +14,7 @@ __all__ = [
     "as_configured",
     "check",
     "explain",
+    "is_python",
     "may_have_validators",
     "reference_page",
     "types",

@@ -17,6 +17,7 @@ from .invocations import is_schema
 from .knowledge import Knowledge
 from .library import Libraries
 from .payloads import Payloads
+from .python_types import is_python
 from .raising import Raising
 from .reporting import Reporter
 from .result import Checked
@@ -52,6 +53,7 @@ def check(program: r.Program, options: Mapping[str, object]) -> Checked:
         for node in module.scopes:
             if not (isinstance(node, n.Function) and node.return_type):
                 checked.returns.pop(node, None)
+    checked.has_python_types = any(map(is_python, checked.annotations.values()))
     checked.diagnostics = sorted(reporter.diagnostics, key=lambda each: (each.path, each.span))
     return checked
 

@@ -6,6 +6,7 @@ from agencyc.syntax import nodes as n
 
 from . import types as t
 from .context import Context
+from .python_types import enum_has
 from .reporting import listed
 from .rows import receiver_of, type_of_row
 
@@ -28,7 +29,7 @@ def read_field(
 ) -> t.Type:
     """The type of `holder.name`. A field that is not there is reported, and read as `any`."""
     inner = t.shape(type)
-    if inner is t.ANY or inner is t.NEVER:
+    if inner is t.ANY or inner is t.NEVER or enum_has(type, name):
         return t.ANY
     if isinstance(inner, t.Object) and (field := inner.by_name.get(name)):
         return field.type

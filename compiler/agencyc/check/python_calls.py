@@ -25,13 +25,17 @@ def python_member(cx: Context, node: n.Member) -> t.Type | None:
         case r.PythonModule():
             is_missing, known = owner.lacks(name), owner.names()
         case r.PythonClass(kind="enum") if name in owner.fields:
-            return cx.known.annotations.python_results.read(owner.fields[name].type)
+            return cx.known.annotations.python_results.read(r.PythonType(owner))
         case r.PythonClass(kind="enum"):
             is_missing = not (owner.open or name in owner.members or name.startswith("_"))
             known = owner.fields
         case _:
             return None
-    if is_missing and not node.optional and not cx.known.writes.may_add_field(cx.module, name, node.value):
+    if (
+        is_missing
+        and not node.optional
+        and not cx.known.writes.may_add_field(cx.module, name, node.value)
+    ):
         message = f"`{cx.quote(node.value)}` has no `.{name}`"
         cx.report(node.name, "AG2011", message, did_you_mean(name, known))
     return t.ANY
@@ -66,10 +70,15 @@ def _check_arguments(
     is_understood = True
     for label, argument in given.named.items():
         if label not in by_name and not function.takes_more_by_name:
-            hint = did_you_mean(label, by_name) or (f"it takes {listed(list(by_name))}" * bool(by_name))
+            hint = did_you_mean(label, by_name) or (
+                f"it takes {listed(list(by_name))}" * bool(by_name)
+            )
             cx.report(argument.name, "AG6025", f"`{name}` has no parameter `{label}`", hint or None)
             is_understood = False
-        elif label in by_name and filled.setdefault(by_name[label], argument.value) is not argument.value:
+        elif (
+            label in by_name
+            and filled.setdefault(by_name[label], argument.value) is not argument.value
+        ):
             message = f"`{label}` is given both by position and by name"
             cx.report(argument.name, "AG6026", message, "remove one of them")
     missing = [each.name for each in parameters if not (each.optional or each in filled)]

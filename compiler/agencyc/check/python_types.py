@@ -30,10 +30,7 @@ class PythonTypes:
         origin, arguments = annotation.origin, tuple(map(self.read, annotation.arguments))
         match origin:
             case r.PythonClass():
-                if origin not in self._bindings:
-                    binding = r.PythonImport(origin.name, origin.source, origin.name, symbol=origin)
-                    self._bindings[origin] = binding
-                return self.named(self._bindings[origin], arguments)
+                return self.named(self._binding(origin), arguments)
             case "literal":
                 return t.literal(annotation.value)
             case "variable":
@@ -73,6 +70,11 @@ class PythonTypes:
 
         return t.Named(binding.name, binding, cache(expand), arguments)
 
+    def _binding(self, made: r.PythonClass) -> r.PythonImport:
+        if made not in self._bindings:
+            self._bindings[made] = r.PythonImport(made.name, made.source, made.name, symbol=made)
+        return self._bindings[made]
+
     def _read_class(self, made: r.PythonClass) -> t.Type:
         fields = made.fields.values()
         if made.kind == "other" or not fields:
@@ -84,6 +86,16 @@ class PythonTypes:
             open=made.open or (self._lenient and made.has_subclasses),
             python_members=frozenset(made.members),
         )
+
+
+def enum_has(type: t.Type, name: str) -> bool:
+    """A member of an enum is its value, with the enum's attributes besides."""
+    match type:
+        case t.Named(binding=r.PythonImport(symbol=r.PythonClass(kind="enum") as enum)):
+            return name in ("name", "value") or name in enum.members
+        case t.Union(members):
+            return all(enum_has(each, name) for each in members)
+    return False
 
 
 def is_python(type: t.Type) -> bool:

@@ -22,6 +22,8 @@ class Checked:
     expressions: dict[n.Node, t.Type] = field(default_factory=dict)
     variables: dict[r.Variable, t.Type] = field(default_factory=dict)
     returns: dict[n.Node, t.Type] = field(default_factory=dict)
+    has_python_types: bool = False
+    """Whether any annotation names something that is imported from Python."""
     annotations: dict[n.Node, t.Type] = field(default_factory=dict)
     outputs: dict[n.Call, t.Type] = field(default_factory=dict)
     schemas: dict[n.Call, tuple[str, t.Type]] = field(default_factory=dict)

@@ -1,7 +1,6 @@
 """Spelling Agency types as Python annotations, which the runtime also reads as schemas."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 
 from agencyc import resolve as r
 from agencyc.check import types as t
@@ -208,7 +207,8 @@ def _named(b: Builder, type: t.Named, hint: str) -> py.Expr:
         first, *rest = (binding.attribute or "").split(".")
         preferred = first if "." in binding.name else binding.name
         name = b.imports.name(b.module.import_name(binding.source), first, preferred)
-        name = reduce(py.Attribute, rest, name)
+        for part in rest:
+            name = py.Attribute(name, part)
     else:
         name = b.top_level(binding)
         is_local = binding.module is b.module

@@ -23,7 +23,7 @@ from .imports import Imports
 from .kinds import Kinds
 from .names import Names, TopLevel
 from .usage import Usages
-from .variance import needs_cast
+from .variance import crosses_python_type, mentions_python, needs_cast
 
 if TYPE_CHECKING:
     from .destinations import Destination, Return
@@ -136,8 +136,21 @@ class Builder:
         return self.shallow(value)
 
     def _needs_cast(self, node: n.Expression) -> bool:
+        if self.checked.has_python_types and self._crosses_python_type(node):
+            return True
         expected = self.expected.get(node) if isinstance(node, _TYPED_ELSEWHERE) else None
         return expected is not None and needs_cast(self.checked.type_of(node), expected)
+
+    def _crosses_python_type(self, node: n.Expression) -> bool:
+        if node in self.unread or (isinstance(node, n.Array) and not node.items):
+            return False
+        actual, variable = self.checked.type_of(node), self.bindings.get(node)
+        if isinstance(variable, r.Variable) and not mentions_python(actual):
+            # mypy does not narrow an enum to its values.
+            declared = self.checked.variable_type(variable)
+            actual = declared if mentions_python(declared) else actual
+        is_literal = not isinstance(node, _TYPED_ELSEWHERE)
+        return crosses_python_type(actual, self.expected.get(node), is_literal=is_literal)
 
     def as_any(self, value: py.Expr) -> py.Expr:
         """Let a value fit any type. Unlike other casts, this one is never redundant."""

@@ -1,15 +1,18 @@
 """Equality and ordering."""
 
+from decimal import Decimal
+
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import python as py
 from .builder import Builder
-from .kinds import NUMERIC, Kind
+from .kinds import NUMERIC, PLAIN, Kind
 
 ORDERINGS = {"<": "less", "<=": "at_most", ">": "greater", ">=": "at_least"}
 
 _SINGLETONS = (py.NONE, py.TRUE, py.FALSE)
+_LIKE_BOOLEANS = (py.Number(0), py.Number(1))
 
 
 def equality(
@@ -17,7 +20,8 @@ def equality(
 ) -> py.Expr:
     """`left == right`, given what is certain of each.
 
-    Python's `==` differs from it only for two containers, and for a boolean beside 0 or 1.
+    Python's `==` differs from it only for two containers, for a boolean beside 0 or 1, and for a
+    `Decimal` beside a float.
     """
     if not _is_foregone(left, right):
         if left in _SINGLETONS or right in _SINGLETONS:
@@ -26,11 +30,9 @@ def equality(
             )
         if (
             Kind.STRING in (first, second)
-            or (first in NUMERIC and second in NUMERIC)
+            or (first in NUMERIC and second in NUMERIC and _agree(left, right, first, second))
             or first is second is Kind.BOOLEAN
-            or any(
-                isinstance(side, py.Number) and side.value not in (0, 1) for side in (left, right)
-            )
+            or any(_is_exact(side) and side not in _LIKE_BOOLEANS for side in (left, right))
         ):
             return py.infix(left, "==", right)
     return b.helper("equal", left, right)
@@ -40,9 +42,21 @@ def ordering(b: Builder, node: n.Binary, left: py.Expr, right: py.Expr) -> py.Ex
     """`<` and its kin. Python's throw unless both sides are numbers or both are strings."""
     declared = b.kinds.primitive(node.left)
     is_native = declared in (t.NUMBER, t.STRING) and declared is b.kinds.primitive(node.right)
+    if is_native and declared is t.NUMBER:
+        is_native = _agree(left, right, b.kinds.certain(node.left), b.kinds.certain(node.right))
     if is_native and not _is_foregone(left, right):
         return py.infix(left, node.operator, right)
     return b.helper(ORDERINGS[node.operator], left, right)
+
+
+def _agree(left: py.Expr, right: py.Expr, first: Kind | None, second: Kind | None) -> bool:
+    """Whether two numbers cannot be a `Decimal` and a float. To Python, 0.1 exceeds a tenth."""
+    are_plain = first in PLAIN and second in PLAIN
+    return are_plain or Kind.COUNT in (first, second) or _is_exact(left) or _is_exact(right)
+
+
+def _is_exact(value: py.Expr) -> bool:
+    return isinstance(value, py.Number) and Decimal(repr(value.value)) == value.value
 
 
 def choosing_between(b: Builder, test: py.Expr, *values: py.Expr | None) -> py.Expr:

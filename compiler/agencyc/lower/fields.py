@@ -5,6 +5,7 @@ from agencyc.check import types as t
 from . import python as py
 from .annotations import is_loose
 from .builder import Builder
+from .variance import mentions_python
 
 
 def field_type(owner: t.Type, name: str) -> t.Type | None:
@@ -13,7 +14,7 @@ def field_type(owner: t.Type, name: str) -> t.Type | None:
     for shape in t.shapes(owner):
         if not isinstance(shape, t.Object) or shape.inferred or name not in shape.by_name:
             return None
-        if shape.python_members is not None:
+        if shape.python_members is not None or mentions_python(shape.by_name[name].type):
             return None
         found.append(shape.by_name[name].type)
     return t.union(*found) if found else None

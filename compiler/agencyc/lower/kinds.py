@@ -21,12 +21,16 @@ class Kind(Enum):
     COUNT = auto()
     """An `int` that starts small and moves in small steps, so it never gets near 2^53."""
     NUMBER = auto()
+    """One of Agency's own numbers, which are JavaScript's."""
+    QUANTITY = auto()
+    """Computed from what may have come from outside, so perhaps a `Decimal` or a long integer."""
     STRING = auto()
     BOOLEAN = auto()
     ARRAY = auto()
 
 
-NUMERIC = (Kind.COUNT, Kind.NUMBER)
+PLAIN = (Kind.COUNT, Kind.NUMBER)
+NUMERIC = (*PLAIN, Kind.QUANTITY)
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!=", "in", "instanceof", "=~", "!~"})
 LOGICAL = frozenset({"&&", "||", "??"})
 
@@ -82,7 +86,7 @@ class Kinds:
     def _is_step_of(self, variable: r.Variable, node: Source) -> bool:
         match node:
             case n.Binary(left, "+" | "-", right) | n.CompoundAssign(left, "+" | "-", right):
-                return self._bindings.get(left) is variable and self.certain(right) in NUMERIC
+                return self._bindings.get(left) is variable and self.certain(right) in PLAIN
         return False
 
     def _refine(self, candidates: Mapping[r.Variable, list[Source]]) -> bool:
@@ -121,12 +125,13 @@ class Kinds:
                 return Kind.ARRAY
             case n.Unary("-", n.Number(value) as number) if value:
                 return self.certain(number)
-            case n.Unary("-" | "+"):
-                return Kind.NUMBER
+            case n.Unary("-" | "+", operand):
+                return _computed(self.certain(operand))
             case n.Binary(left, operator, right) | n.CompoundAssign(left, operator, right):
                 return self.of_operation(left, operator, right)
             case n.Update(target):
-                return Kind.COUNT if self.certain(target) is Kind.COUNT else Kind.NUMBER
+                kind = self.certain(target)
+                return kind if kind is Kind.COUNT else _computed(kind)
             case n.Conditional(_, consequence, alternative):
                 return _either(self.certain(consequence), self.certain(alternative))
             case n.Member() if self.is_success_flag(node):
@@ -148,7 +153,7 @@ class Kinds:
         if operator in "+-" and first is second is Kind.COUNT and any(map(_is_step, (left, right))):
             return Kind.COUNT
         if operator != "+" or (first in NUMERIC and second in NUMERIC):
-            return Kind.NUMBER
+            return _computed(first, second)
         return Kind.STRING if Kind.STRING in (first, second) else None
 
     def _of_call(self, node: n.Call) -> Kind | None:
@@ -241,7 +246,11 @@ def is_optional_chain(node: n.Expression) -> bool:
 def _either(first: Kind | None, second: Kind | None) -> Kind | None:
     if first is second:
         return first
-    return Kind.NUMBER if first in NUMERIC and second in NUMERIC else None
+    return _computed(first, second) if first in NUMERIC and second in NUMERIC else None
+
+
+def _computed(*operands: Kind | None) -> Kind:
+    return Kind.QUANTITY if None in operands or Kind.QUANTITY in operands else Kind.NUMBER
 
 
 def _is_step(node: n.Expression) -> bool:

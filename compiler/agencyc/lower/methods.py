@@ -11,6 +11,7 @@ from . import python as py
 from .builder import Builder
 from .calls import arguments, is_function
 from .references import implementation
+from .variance import mentions_python
 
 _FUNCTION_METHODS = frozenset({"partial", "describe", "rename", "preapprove"})
 _SCHEMA_METHODS = {"parse": "parse", "parseJSON": "parse_json"}
@@ -62,6 +63,9 @@ def fits(row: Row, given: Sequence[n.Argument]) -> bool:
 def call_row(b: Builder, row: Row, given: Sequence[n.Argument], *receiver: n.Expression) -> py.Expr:
     if row.plain and fits(row.plain, given) and all(_is_data(b, each) for each in given):
         row = row.plain
+    for each in receiver if given and b.checked.has_python_types else ():
+        if mentions_python(b.checked.type_of(each)):
+            b.expected[each] = t.Array(t.ANY)
     value: py.Expr = py.Call(implementation(b, row), arguments(b, [*receiver, *given]))
     value = b.awaited(value) if row.is_async else value
     return py.with_looseness(value, row.returns not in _KNOWN_RESULTS)

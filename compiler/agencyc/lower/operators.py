@@ -14,7 +14,7 @@ from .builder import Builder
 from .comparisons import ORDERINGS, equality, ordering
 from .conditions import condition, logical
 from .destinations import validation
-from .kinds import LOGICAL, Kind
+from .kinds import LOGICAL, PLAIN, Kind
 from .literals import text
 from .patterns import is_type
 from .references import global_row
@@ -124,6 +124,7 @@ def _is_exact(b: Builder, left: n.Expression, operator: str, right: n.Expression
     """Whether Python's operator gives JavaScript's result, or else throws.
 
     Python's integers grow past 2^53 where JavaScript's round, but its floats do just the same.
+    A float beside a `Decimal` or a long integer from outside would lose digits.
     """
     kinds = (b.kinds.certain(left), b.kinds.certain(right))
     if kinds == (Kind.COUNT, Kind.COUNT):
@@ -133,7 +134,7 @@ def _is_exact(b: Builder, left: n.Expression, operator: str, right: n.Expression
     has_float = any(
         isinstance(each, n.Number) and isinstance(each.value, float) for each in (left, right)
     )
-    return has_float and b.kinds.primitive(left) is b.kinds.primitive(right) is t.NUMBER
+    return has_float and all(kind in PLAIN for kind in kinds)
 
 
 def _instance_of(b: Builder, node: n.Binary) -> py.Expr:

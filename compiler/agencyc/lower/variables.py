@@ -90,7 +90,8 @@ def as_result_type(type: t.Type) -> t.Type:
 def type_of_variable(b: Builder, variable: r.Variable) -> t.Type:
     """The annotation of a variable that needs one."""
     kind = b.kinds.of_variable.get(variable)
-    inferred = t.NUMBER if kind is Kind.NUMBER else approximate(b.checked.variable_type(variable))
+    is_number = kind in (Kind.NUMBER, Kind.QUANTITY)
+    inferred = t.NUMBER if is_number else approximate(b.checked.variable_type(variable))
     type = declared_type(b, variable) or _literal_type(b, variable) or inferred
     usage = b.usages.of[variable]
     is_local = variable.kind not in ("global", "static")

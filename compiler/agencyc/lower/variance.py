@@ -1,5 +1,6 @@
 """Where Agency accepts a container that mypy would not: `Dog[]` is an `Animal[]` only here."""
 
+from agencyc.check import is_python
 from agencyc.check import types as t
 
 
@@ -12,6 +13,25 @@ def needs_cast(actual: t.Type, expected: t.Type) -> bool:
         _is_invariant(shape) and not any(_is_same(shape, other) for other in wanted)
         for shape in t.shapes(actual)
     )
+
+
+def mentions_python(type: t.Type) -> bool:
+    return any(map(is_python, t.reachable(type)))
+
+
+def crosses_python_type(actual: t.Type, expected: t.Type | None, *, is_literal: bool) -> bool:
+    """To mypy a Python class is itself alone. To Agency it is its fields, or an enum's values."""
+    if expected is None:
+        # Fields are read by helpers, which take anything.
+        return not any(map(_is_invariant, t.shapes(actual))) and mentions_python(actual)
+    if expected is t.ANY or not (mentions_python(actual) or mentions_python(expected)):
+        return False
+    is_same = set(_written(actual)) <= set(_written(expected))
+    return not t.is_null(actual) and (is_literal or not is_same)
+
+
+def _written(type: t.Type) -> tuple[t.Type, ...]:
+    return type.members if isinstance(type, t.Union) else (type,)
 
 
 def _is_invariant(shape: t.Type) -> bool:

@@ -26,7 +26,14 @@ from .model import (
     Undefined,
     Variable,
 )
-from .python_model import (PythonClass, PythonFunction, PythonModule, PythonSymbol, PythonType, outline)
+from .python_model import (
+    PythonClass,
+    PythonFunction,
+    PythonModule,
+    PythonSymbol,
+    PythonType,
+    outline,
+)
 from .resolver import resolve
 
 __all__ = [
@@ -43,8 +50,13 @@ __all__ = [
     "Names",
     "Namespace",
     "Program",
-    "PythonFile","PythonClass","PythonFunction","PythonModule","PythonSymbol","PythonType","outline",
+    "PythonClass",
+    "PythonFile",
+    "PythonFunction",
     "PythonImport",
+    "PythonModule",
+    "PythonSymbol",
+    "PythonType",
     "Scope",
     "StartUp",
     "StdEffectSet",
@@ -56,6 +68,7 @@ __all__ = [
     "Variable",
     "components",
     "leading_to",
+    "outline",
     "reachable",
     "resolve",
 ]

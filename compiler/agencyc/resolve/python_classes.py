@@ -46,7 +46,9 @@ def start_class(place: Place, node: ast.ClassDef) -> tuple[PythonClass, list[Pyt
             made.kind = base.kind if made.kind == "other" else made.kind
         elif base == "typing.Generic":
             names = (each.id for each in ast.walk(written) if isinstance(each, ast.Name))
-            made.type_parameters = tuple(each for each in names if each not in ("Generic", "typing"))
+            made.type_parameters = tuple(
+                each for each in names if each not in ("Generic", "typing")
+            )
         elif isinstance(base, str) and base in _KINDS:
             made.kind = _KINDS[base]
         elif base not in _ADDING_NOTHING:
@@ -96,7 +98,11 @@ def _set_on_self(node: ast.ClassDef) -> set[str]:
 def _may_allow_extras(place: Place, node: ast.ClassDef) -> bool:
     for binder in place.names.binders.get("model_config", ()):
         value = getattr(binder, "value", None)
-        if value is None or place.called(value) != "pydantic.ConfigDict" or "**" in ast.unparse(value):
+        if (
+            value is None
+            or place.called(value) != "pydantic.ConfigDict"
+            or "**" in ast.unparse(value)
+        ):
             return True
     return bool(re.search(r"\bextra ?= ?(?!'forbid'|'ignore')", ast.unparse(node)))
 
@@ -177,12 +183,9 @@ def _may_hide_aliases(place: Place, node: ast.ClassDef) -> bool:
     for statement in node.body:
         if not isinstance(statement, ast.AnnAssign):
             continue
-        if isinstance(statement.value, ast.Call) and (
-            place.called(statement.value) not in _FIELD_MAKERS
-        ):
-            return True
-        if isinstance(statement.annotation, ast.Name | ast.Attribute) and not isinstance(
-            place.meaning(statement.annotation), str | PythonClass
-        ):
+        annotation, value = statement.annotation, statement.value
+        named = [annotation] if isinstance(annotation, ast.Name | ast.Attribute) else []
+        called = [value.func] if isinstance(value, ast.Call) else []
+        if not all(isinstance(place.meaning(each), str | PythonClass) for each in named + called):
             return True
     return False

@@ -40,7 +40,7 @@ class PythonField:
 
 @dataclass(frozen=True, slots=True)
 class PythonFunction:
-    """The first `by_position` parameters can be given by position, and from `by_name` on by name."""
+    """The parameters before `by_position` go by position, and those from `by_name` by name."""
 
     parameters: tuple[PythonField, ...]
     by_position: int

@@ -16,7 +16,7 @@ from .naming import INSTALLED_PREFIX
 # The ways in which a module gains names that no statement of it binds.
 _ADDS_NAMES = re.compile(
     r"\b(globals|vars|locals)\(\)|\bexec\(|\b_?sys\.modules\b|\bglobal_enum\b|\._convert_\("
-    r"|\b__path__\b|\b(?!getLogger)\w+\(\s*__name__\b"
+    r"|\b__path__\b|\b__all__\.append\(|\b(?!getLogger)\w+\(\s*__name__\b"
 )
 
 

@@ -118,7 +118,9 @@ class Place:
                 return PythonType("literal", value=value)
         return UNTOLD
 
-    def field(self, name: str, annotation: ast.expr | None, default: ast.expr | None) -> PythonField:
+    def field(
+        self, name: str, annotation: ast.expr | None, default: ast.expr | None
+    ) -> PythonField:
         type = self.type(annotation)
         if isinstance(default, ast.Constant) and default.value is None:
             type = PythonType("union", (type, _NULL))

@@ -189,9 +189,9 @@ def transform(type: Type, change: Callable[[Type], Type]) -> Type:
             return Record(change(key), change(value))
         case Result(value, data, branch):
             return Result(change(value), change(data), branch)
-        case Object(fields, inferred, is_open):
+        case Object(fields, inferred, is_open, python_members):
             changed = (Field(f.name, change(f.type), f.optional, f.syntax) for f in fields)
-            return Object(tuple(changed), inferred, is_open)
+            return Object(tuple(changed), inferred, is_open, python_members)
         case Union(members):
             return union(*map(change, members))
         case Instance(name, arguments):
