@@ -12,6 +12,7 @@ from . import types as t
 from .context import Context
 from .fields import read_field
 from .narrowing import with_effect
+from .python_calls import enum_value
 
 # What each object pattern made of a type, which saves working it out again at every level.
 # The type is kept beside the answer, so that its id stays its own.
@@ -172,7 +173,7 @@ def _each_case(type: t.Type, change: Callable[[t.Type], t.Type]) -> t.Type:
 def _constant(cx: Context, value: n.Expression) -> t.Type | None:
     if isinstance(value, (n.String, n.Number, n.Boolean)):
         return t.literal(value.value)
-    found = t.NULL if isinstance(value, n.Null) else cx.type_of(value)
+    found = t.NULL if isinstance(value, n.Null) else enum_value(cx, value) or cx.type_of(value)
     return found if found is t.NULL or isinstance(found, t.Literal) else None
 
 

@@ -41,6 +41,15 @@ def python_member(cx: Context, node: n.Member) -> t.Type | None:
     return t.ANY
 
 
+def enum_value(cx: Context, node: n.Expression) -> t.Type | None:
+    """The value of `Color.RED`."""
+    owner = symbol_of(cx, node.value) if isinstance(node, n.Member) else None
+    if isinstance(node, n.Member) and isinstance(owner, r.PythonClass) and owner.kind == "enum":
+        member = owner.fields.get(node.name.text)
+        return cx.known.annotations.python.read(member.type) if member else None
+    return None
+
+
 def call_python(cx: Context, node: n.Call | n.New) -> t.Type | None:
     """Check a call of a Python function or class. None if the callee is not known to be one."""
     match symbol := symbol_of(cx, node.callee):

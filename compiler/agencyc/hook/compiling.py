@@ -87,6 +87,10 @@ def _real_names(program: Program, place: Place, tree: SourceTree) -> dict[str, s
                 "same entry of sys.path, with no dot in its name, or use `agencyc build`"
             )
         names[f"{_ROOT}.{name}".rstrip(".")] = real
+    # A type such as `Partial<Quote>` names classes that only the helpers import.
+    for helper in program.python_files.values():
+        if real := place.name_of(helper.path):
+            names.setdefault(f"{_ROOT}.{helper.name}".rstrip("."), real)
     return names
 
 

@@ -92,7 +92,8 @@ def _entry(b: Builder, node: n.Entry | n.Spread) -> py.Expr:
         failures.check(b, node.value)
         value, shape = b.expression(node.value), t.shape(b.checked.type_of(node.value))
         is_declared = isinstance(shape, t.Object) and not shape.inferred and not value.loose
-        is_dict = is_declared and b.kinds.is_trusted(node.value)
+        is_class = isinstance(shape, t.Object) and shape.python_members is not None
+        is_dict = is_declared and b.kinds.is_trusted(node.value) and not is_class
         return py.Item("**", value if is_dict else b.helper("spread_fields", value))
     key, value = b.operands([node.key, node.value])
     is_text = b.kinds.certain(node.key) is Kind.STRING

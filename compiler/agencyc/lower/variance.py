@@ -23,7 +23,10 @@ def crosses_python_type(actual: t.Type, expected: t.Type | None, *, is_literal: 
     """To mypy a Python class is itself alone. To Agency it is its fields, or an enum's values."""
     if expected is None:
         # Fields are read by helpers, which take anything.
-        return not any(map(_is_invariant, t.shapes(actual))) and mentions_python(actual)
+        is_whole = any(
+            _is_invariant(each) or isinstance(each, t.Function) for each in t.shapes(actual)
+        )
+        return not is_whole and mentions_python(actual)
     if expected is t.ANY or not (mentions_python(actual) or mentions_python(expected)):
         return False
     is_same = set(_written(actual)) <= set(_written(expected))

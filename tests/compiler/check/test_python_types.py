@@ -11,7 +11,7 @@ from agencyc.config import Config
 from agencyc.pipeline import compile_sources
 from tests.support.programs import write
 
-SHOP = '''
+SHOP = """
 from __future__ import annotations
 
 import enum
@@ -113,7 +113,7 @@ def pack(line: Line, color: Color = Color.RED, /, **more: Any) -> list[str]:
 
 
 def send(mail: Mail) -> None: ...
-'''
+"""
 NAMES = (
     "Address, Client, Color, Line, Loose, Mail, Page, Quote, Size, Speed, cheapest, decorated, "
     "find, pack, send, total"
@@ -192,8 +192,9 @@ RIGHT = [
     'const asked: shop.Quote! = llm("?")\nif (given is Quote) { return given.price }\nreturn asked',
     "const priced: { price: number } = q\nconst { lines } = q\nreturn [priced, lines]",
     'const a: Address = { city: "Oslo" }\na.city = a.zip ?? "?"\nconst s: Size = "small"\nreturn s',
-    'return [Color.RED.name, q.color == Color.RED, q.note?.length, q.parent?.color.value]',
-    'const c: Color = Color.RED\nlet d = Color.RED\nd = Color.GREEN\nd = c\nreturn d',
+    "return [Color.RED.name, q.color == Color.RED, q.note?.length, q.parent?.color.value]",
+    "const c: Color = Color.RED\nlet d = Color.RED\nd = Color.GREEN\nd = c\nreturn d",
+    "return match (q.color) {\n Color.RED => 1\n shop.Color.GREEN => 2\n}",
     "for (line in q.lines) { line.count += 1 }\nreturn { ...q, price: 2 }",
 ]
 
