@@ -26,7 +26,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 class Entry:
     """One message, with what is known about it but never sent to a model."""
 
-    __slots__ = ("digest", "label", "length", "message", "previous", "reply", "unread")
+    __slots__ = ("digest", "label", "length", "message", "previous", "reply", "turn", "unread")
 
     def __init__(
         self,
@@ -41,6 +41,8 @@ class Entry:
         self.reply = reply
         self.unread = unread
         """Whether the message names attachments that have yet to be read."""
+        self.turn: str | None = None
+        """The run that added it to a stored conversation before it was over, and may replace it."""
         self.previous: Entry | None = None
         self.length = 1
         self.digest: str | None = None
@@ -64,7 +66,9 @@ class Entry:
 
     def copy(self) -> "Entry":
         """The same message, linked to no history."""
-        return Entry(self.message, self.label, self.reply, unread=self.unread)
+        copied = Entry(self.message, self.label, self.reply, unread=self.unread)
+        copied.turn = self.turn
+        return copied
 
 
 class Thread:
@@ -77,10 +81,12 @@ class Thread:
     __slots__ = (
         "_held",
         "_repair",
+        "condensed",
         "for_branch",
         "hidden",
         "id",
         "inherited",
+        "is_id_known",
         "label",
         "last",
         "parent_id",
@@ -105,6 +111,10 @@ class Thread:
         self.last: Entry | None = parent._settled_history() if parent else None
         self.inherited = self.length
         self.summary: str | None = None
+        self.condensed: tuple[int, str] | None = None
+        """How many of its oldest messages a summary can stand for in a request, and the summary."""
+        self.is_id_known = False
+        """Whether the program was told its id, by which a later turn can reach it though hidden."""
         self.for_branch = False
         """Whether a fork, a race or `parallel` made it, rather than a block."""
         self.users = 0
@@ -226,12 +236,13 @@ def _digest_at(entry: Entry | None) -> str:
 class ThreadStore:
     """Every thread of a run, in order of creation, and the sessions that name them."""
 
-    __slots__ = ("calls_made", "sessions", "threads")
+    __slots__ = ("calls_made", "sessions", "threads", "threads_made")
 
     def __init__(self) -> None:
         self.threads: dict[str, Thread] = {}
         self.sessions: dict[str, Thread] = {}
         self.calls_made = 0
+        self.threads_made = 0
 
     def __iter__(self) -> Iterator[Thread]:
         return iter(self.threads.values())
@@ -240,8 +251,9 @@ class ThreadStore:
         self, parent: Thread | None = None, *, label: str | None = None, hidden: bool = False
     ) -> Thread:
         """A new thread, or with a `parent` a subthread that starts with its messages."""
-        thread = Thread(f"t{len(self.threads)}", parent, label=label, hidden=hidden)
+        thread = Thread(f"t{self.threads_made}", parent, label=label, hidden=hidden)
         self.threads[thread.id] = thread
+        self.threads_made += 1
         return thread
 
     def root(self) -> Thread:

@@ -10,10 +10,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agency_runtime.core import Interrupt, JournalEntry
+from agency_runtime.host import claims
+from agency_runtime.models import NO_THREADS, SavedThreads
+from agency_runtime.stores.conversations import dump_json, read_conversation
+from agency_runtime.stores.redaction import redact, restore_keys
 
-from .conversations import read_conversation
 from .forms import check_form
-from .redaction import redact, restore_keys
 from .results import CheckpointError
 
 FORMAT = "agency-checkpoint"
@@ -21,8 +23,6 @@ VERSION = 2
 MAX_CHECKPOINT_MEGABYTES = 512
 SIGNING_KEY = "AGENCY_CHECKPOINT_KEY"
 REUSABLE_ID = "0"
-
-dump_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 @dataclass(slots=True)
@@ -36,7 +36,8 @@ class Start:
     model: str | None = None
     max_cost: float | None = None
     max_time_ms: float | None = None
-    conversation: str | None = None
+    conversation: SavedThreads = NO_THREADS
+    """The threads that its journal starts from."""
     conversation_id: str | None = None
     run_id: str | None = None
     """Set if a store keeps the run."""
@@ -52,6 +53,8 @@ class Checkpoint:
     interrupts: Sequence[Interrupt] = ()
     id: str = field(default_factory=lambda: secrets.token_hex(16))
     """Random for each pause. Resuming claims it."""
+    home: str | None = None
+    """The id of the claims database that it was written under. Version 1 did not say."""
 
     @property
     def is_single_use(self) -> bool:
@@ -89,9 +92,20 @@ def fields_of(record: Any) -> dict[str, Any]:
     return {name: getattr(record, name) for name in record.__slots__}
 
 
+def start_from_fields(fields: Mapping[str, Any]) -> Start:
+    given = fields.get("conversation")  # in version 1, as text
+    saved = NO_THREADS.plus([given]) if isinstance(given, dict) else read_conversation(given, {})
+    return Start(**{**fields, "conversation": saved})
+
+
 def write_checkpoint(checkpoint: Checkpoint, keys: Mapping[str, str]) -> str:
+    start, home = checkpoint.start, checkpoint.home
+    if home is None and checkpoint.is_single_use and start.run_id is None:
+        home = claims.identity()
+    conversation = start.conversation.whole() if start.conversation.parts else None
     content = {
-        "start": fields_of(checkpoint.start),
+        "home": home,
+        "start": fields_of(start) | {"conversation": conversation},
         "interrupts": [fields_of(interrupt) for interrupt in checkpoint.interrupts],
         "journal": [entry_to_row(entry) for entry in checkpoint.journal],
     }
@@ -101,7 +115,10 @@ def write_checkpoint(checkpoint: Checkpoint, keys: Mapping[str, str]) -> str:
 
 
 def read_checkpoint(text: str | bytes, keys: Mapping[str, str] | None = None) -> Checkpoint:
-    """Raises `CheckpointError` unless `text` is whole, of a known version and properly signed."""
+    """Raises `CheckpointError` unless `text` is whole, of a known version and properly signed.
+
+    Without `keys`, any secret that was left out of it is only named.
+    """
     document = _parse(text)
     if isinstance(inner := document.get("document"), str):  # the object from `getCheckpoint`
         document = _parse(inner)
@@ -112,15 +129,17 @@ def read_checkpoint(text: str | bytes, keys: Mapping[str, str] | None = None) ->
         raise CheckpointError("The checkpoint is damaged: its contents do not match its checksum.")
     _check_signature(signature, _signature(body))
     try:
-        if (restored := restore_keys(body, keys or {}, document["id"])) != body:
+        if (
+            restored := restore_keys(body, keys or {}, document["id"], to_show=keys is None)
+        ) != body:
             document = json.loads(restored)
         check_form(document)
-        read_conversation(document["start"].get("conversation"))
         return Checkpoint(
-            Start(**document["start"]),
+            start_from_fields(document["start"]),
             [entry_from_row(row) for row in document["journal"]],
             [Interrupt(**interrupt) for interrupt in document["interrupts"]],
             document["id"],
+            document.get("home"),
         )
     except (KeyError, TypeError, ValueError) as error:
         raise CheckpointError(f"The checkpoint is damaged: {error}.") from None

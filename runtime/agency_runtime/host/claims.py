@@ -1,6 +1,7 @@
 """The pauses that this user has resumed on this machine, so that none is resumed twice."""
 
 import os
+import secrets
 import threading
 import time
 from collections.abc import Iterator
@@ -19,15 +20,37 @@ ALREADY_CLAIMED = (
     "To do that on purpose, use claim=False or --no-claim."
 )
 
-VERSION = 1
-_SCHEMA = f"""
+ELSEWHERE = (
+    "This checkpoint was made on another machine, or under another home or AGENCY_STATE_DIR, so "
+    "nothing here can tell whether it has been resumed already. Resume it there, or with a store "
+    "that every machine shares (store=... or --store). If you make sure of that yourself, use "
+    "claim=False or --no-claim."
+)
+
+VERSION = 2
+_SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS claims (pause TEXT PRIMARY KEY, claimed_at REAL) WITHOUT ROWID;
-PRAGMA user_version = {VERSION};
+CREATE TABLE IF NOT EXISTS identity (id TEXT NOT NULL);
+INSERT INTO identity SELECT '{id}' WHERE NOT EXISTS (SELECT * FROM identity);
+PRAGMA user_version = {version};
 COMMIT;
 """
 
 _lock = threading.Lock()
+
+
+def identity() -> str:
+    """The random id of this database, or "" if there can be none: a pause is never lost to that."""
+    with suppress(CheckpointError), _database() as database:
+        return str(database.execute("SELECT id FROM identity").fetchall()[0][0])
+    return ""
+
+
+def is_home(home: str | None) -> bool:
+    """Whether a checkpoint's claim belongs here. One from version 1 belongs anywhere."""
+    with _database() as database:
+        return home in (None, database.execute("SELECT id FROM identity").fetchall()[0][0])
 
 
 def claim(pause_id: str) -> None:
@@ -81,6 +104,6 @@ def _connect(folder: str, process: int) -> "sqlite3.Connection":
             f"The record of resumed pauses in {folder} has format version {version}, newer than "
             f"this release's {VERSION}. Upgrade agencyc to resume here."
         )
-    if version == 0:
-        database.executescript(_SCHEMA)
+    if version < VERSION:
+        database.executescript(_SCHEMA.format(id=secrets.token_hex(16), version=VERSION))
     return database

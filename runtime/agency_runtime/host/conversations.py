@@ -1,28 +1,10 @@
-"""Conversations as text, and joining turns that were taken at the same time."""
+"""Joining turns that were taken at the same time."""
 
-import json
 from collections import defaultdict
-from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
 from agency_runtime.core import Thread, ThreadStore
-from agency_runtime.models import dump_threads, load_threads
-
-from .redaction import redact
-
-
-def write_conversation(threads: ThreadStore, keys: Mapping[str, str]) -> str:
-    return redact(json.dumps(dump_threads(threads), separators=(",", ":")), keys)
-
-
-def read_conversation(text: str | None) -> ThreadStore:
-    if text is None:
-        return ThreadStore()
-    try:
-        return load_threads(json.loads(text))
-    except ValueError as error:
-        raise ValueError(f"Cannot read the conversation: {error}") from None
 
 
 def merge(base: ThreadStore, mine: ThreadStore, latest: ThreadStore) -> ThreadStore:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agency_runtime.core import Charge, JournalEntry, Keeper, Outcome
+from agency_runtime.core import Charge, JournalEntry, Keeper, Outcome, ThreadStore
 from agency_runtime.host import claims
 
 from .checkpoints import Checkpoint, Start
@@ -19,6 +19,10 @@ class Custody:
     async def begin(self, start: Start) -> None:
         """Prepare a new run."""
 
+    def new_threads(self, start: Start) -> ThreadStore:
+        """For each pass over the program."""
+        return start.conversation.threads()
+
     async def reopen(self, checkpoint: Checkpoint) -> None:
         """Prepare to replay a paused run, or raise `CheckpointError` if it cannot be claimed."""
         if not self._claiming or not checkpoint.is_single_use:
@@ -28,6 +32,8 @@ class Custody:
                 f"The run {checkpoint.start.run_id} is kept in a run store. Resume it with that "
                 "store, so that it is resumed only once."
             )
+        if not claims.is_home(checkpoint.home):
+            raise CheckpointError(claims.ELSEWHERE)
         claims.check_unclaimed(checkpoint.id)
 
     async def claim(self, checkpoint: Checkpoint) -> None:
@@ -38,6 +44,9 @@ class Custody:
         self, outcome: Outcome, ending: Finished[Any] | Paused | RunFailed, pause_id: str | None
     ) -> None:
         """Note how the run stopped."""
+
+    async def stop(self, error: BaseException) -> None:
+        """Hear that this process has left the run with `error`, which may be a cancellation."""
 
     def journal_so_far(self) -> Sequence[JournalEntry]:
         """What a run that was cancelled could go on from, unless a store has that already."""

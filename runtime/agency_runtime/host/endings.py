@@ -1,7 +1,6 @@
 """Turning how a run stopped into what its host gets."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from agency_runtime.calls import to_host
@@ -17,9 +16,8 @@ from agency_runtime.core import (
 )
 from agency_runtime.values import AgencyError, Failure
 
-from .conversations import write_conversation
 from .redaction import redact_failure
-from .results import BudgetExceeded, CheckpointError, Finished, RunFailed, Usage
+from .results import BudgetExceeded, Finished, Refused, RunFailed, Transcript, Usage
 
 
 def usage_of(outcome: Outcome) -> Usage:
@@ -31,7 +29,7 @@ def raise_if_refused(outcome: Outcome) -> None:
     error = outcome.error
     if isinstance(error, Diverged):
         place = f"{error.place}: " if error.place else ""
-        raise CheckpointError(
+        raise Refused(
             f"{place}Cannot resume, because the program has changed before the pause: {error}."
         )
     if error is not None and not outcome.has_ended:
@@ -58,7 +56,7 @@ def conclude(
         data = to_host(value)
     except AgencyError as problem:
         return RunFailed(Failure(str(problem)), usage)
-    return Finished(data, usage, partial(write_conversation, outcome.threads, keys), run_id)
+    return Finished(data, usage, Transcript(outcome.threads, keys), run_id)
 
 
 def _failed(

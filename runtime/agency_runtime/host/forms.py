@@ -13,6 +13,7 @@ _START = {
     "node": _TEXT,
     "source": _TEXT,
     "arguments": (list, _NONE),
+    "conversation": (dict, str, _NONE),
     "max_cost": _LIMIT,
     "max_time_ms": _LIMIT,
 }

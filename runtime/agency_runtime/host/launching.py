@@ -6,6 +6,7 @@ from typing import Any
 from agency_runtime.providers import Model, provider_keys
 from agency_runtime.schemas import InvalidArguments
 from agency_runtime.stores import RunStore, open_store
+from agency_runtime.stores.conversations import read_conversation
 from agency_runtime.values import NotStorable, encode, zone_name
 
 from .answers import Answers
@@ -98,7 +99,7 @@ class Launch:
         return Start(
             signature.name,
             signature.body.__globals__.get("__source__", ""),
-            conversation=options.get("conversation"),
+            conversation=read_conversation(options.get("conversation"), self._keys),
             conversation_id=options.get("conversation_id"),
             run_id=options.get("run_id"),
             time_zone=zone_name(),

@@ -19,8 +19,8 @@ class Options(TypedDict, total=False):
     """A hard limit in US dollars."""
     max_time: float | timedelta | None
     """A hard limit on working time, in seconds. Waiting for a person does not count."""
-    conversation: str | None
-    """An earlier result's `conversation`, to go on with."""
+    conversation: str | Sequence[Mapping[str, Any]] | None
+    """What to go on with: an earlier result's `conversation`, or messages such as its own."""
     store: str | RunStore | None
     """Makes runs durable: a `RunStore`, or a URL such as "sqlite:///runs.db"."""
     run_id: str | None
@@ -50,7 +50,7 @@ class Options(TypedDict, total=False):
 
 _KINDS: dict[str, tuple[Any, str]] = {
     "model": (str | Model, "a model's name, or a stand-in such as FunctionModel(f)"),
-    "conversation": (str, "the text of an earlier result's `conversation`"),
+    "conversation": (str | list | tuple, "a result's `conversation`, or a list of messages"),
     "callbacks": (Mapping, "a dict of functions by event name"),
     "settings": (Mapping, "a dict in the form of agency.json"),
     **dict.fromkeys(("handler", "answer", "on_cancel", "output"), (Callable, "a function")),

@@ -8,25 +8,26 @@ from typing import Any
 
 from agency_runtime.core import Charge, JournalEntry, ThreadStore
 from agency_runtime.stores import RunState, StoredRun
+from agency_runtime.stores.conversations import dump_json, read_conversation, write_conversation
+from agency_runtime.stores.redaction import redact, restore_keys
 from agency_runtime.values import AgencyError, Failure, decode, encode, to_plain
 
 from .checkpoints import (
     Checkpoint,
     Start,
-    dump_json,
     entry_from_row,
     entry_to_row,
     fields_of,
+    start_from_fields,
     write_checkpoint,
 )
-from .conversations import read_conversation, write_conversation
-from .redaction import redact, restore_keys
 from .results import (
     BudgetExceeded,
     CheckpointError,
     Finished,
     Paused,
     RunFailed,
+    Transcript,
     Usage,
 )
 
@@ -43,7 +44,13 @@ class RecordWriter:
         self._nonce = nonce or secrets.token_hex(8)
 
     def start(self, start: Start) -> str:
-        return self._write({"version": VERSION, "nonce": self._nonce, "start": fields_of(start)})
+        return self._write(
+            {
+                "version": VERSION,
+                "nonce": self._nonce,
+                "start": fields_of(start) | {"conversation": start.conversation.whole()},
+            }
+        )
 
     def rows(self, entries: Iterable[JournalEntry]) -> list[str]:
         return [self._write(entry_to_row(entry)) for entry in entries]
@@ -61,7 +68,7 @@ class RecordWriter:
         lengths = {thread.id: thread.length for thread in waiting}
         report: dict[str, Any] = {
             "lengths": lengths,
-            "threads": write_conversation(threads, self._keys),
+            "threads": write_conversation(threads, {}),
         }
         if isinstance(ending, RunFailed):
             report |= {"place": ending.place, "over_budget": isinstance(ending, BudgetExceeded)}
@@ -104,7 +111,7 @@ class Record:
         return cls(stored, keys, header["nonce"])
 
     def start(self) -> Start:
-        return Start(**self._read(self.stored.start)["start"])
+        return start_from_fields(self._read(self.stored.start)["start"])
 
     def checkpoint(self) -> Checkpoint:
         summary = self.stored.summary
@@ -115,12 +122,12 @@ class Record:
     def threads(self) -> ThreadStore:
         """As of when the run last paused or ended, with any tool calls that were under way."""
         if self.stored.report is None:
-            return read_conversation(self.start().conversation)
+            return self.start().conversation.threads()
         report = self._read(self.stored.report)
-        threads = read_conversation(report["threads"])
+        threads = read_conversation(report["threads"], self.keys).threads()
         for thread_id, length in report["lengths"].items():
-            thread = threads.threads[thread_id]
-            thread.last = next(each for each in thread.newest_first() if each.length <= length)
+            thread = threads.threads.get(thread_id) or threads.create()
+            thread.last = next((e for e in thread.newest_first() if e.length <= length), None)
         return threads
 
     def result(self) -> Finished[Any] | Paused | None:
@@ -139,7 +146,7 @@ class Record:
         if summary.status == "failed":
             kind = BudgetExceeded if report["over_budget"] else RunFailed
             raise kind(value, usage, report["place"])
-        return Finished(value, usage, lambda: str(report["threads"]), summary.id)
+        return Finished(value, usage, Transcript(self.threads, self.keys), summary.id)
 
     def _read(self, text: str) -> Any:
-        return json.loads(restore_keys(text, self.keys, self.nonce))
+        return json.loads(restore_keys(text, self.keys, self.nonce, to_show=not self.keys))

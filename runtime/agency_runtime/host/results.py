@@ -1,13 +1,15 @@
 """How a run ends, as its host sees it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic
+from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
-from agency_runtime.core import Charge, Interrupt
+from agency_runtime.core import Charge, Interrupt, ThreadStore
+from agency_runtime.stores.conversations import messages_of, write_conversation
+from agency_runtime.stores.errors import CheckpointError as CheckpointError
 from agency_runtime.values import Failure
 
 T_co = TypeVar("T_co", covariant=True)
@@ -40,32 +42,76 @@ class Usage:
         return sum(entry.tokens for entry in self.entries)
 
 
+class Transcript:
+    """A run's threads, or what reads them. Nothing is written out until the host asks."""
+
+    def __init__(
+        self,
+        threads: ThreadStore | Callable[[], ThreadStore] = ThreadStore,
+        keys: Mapping[str, str] | None = None,
+    ) -> None:
+        self._threads = threads
+        self._keys = keys or {}
+
+    @cached_property
+    def text(self) -> str:
+        return write_conversation(self._read(), self._keys)
+
+    def messages(self, *, is_over: bool = True) -> list[dict[str, Any]]:
+        threads = self._read()
+        if is_over:
+            threads.root().settle()
+        return messages_of(threads)
+
+    def _read(self) -> ThreadStore:
+        return self._threads() if callable(self._threads) else self._threads
+
+
+class WithConversation:
+    transcript: Transcript
+
+    @property
+    def conversation(self) -> str:
+        """Its threads and sessions, as JSON text for `with_options(conversation=...)`."""
+        return self.transcript.text
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        """The main thread as plain dicts, earlier turns too. `conversation=` takes such a list."""
+        return self.transcript.messages()
+
+
 @dataclass(frozen=True)
-class Finished(Generic[T_co]):
+class Finished(WithConversation, Generic[T_co]):
     data: T_co
     usage: Usage
-    _write_conversation: Callable[[], str] = field(repr=False, compare=False)
+    transcript: Transcript = field(repr=False, compare=False)
     run_id: str | None = None
     """Its id in the run store, if it has one."""
 
-    @cached_property
-    def conversation(self) -> str:
-        """Every thread and session, as JSON text for `with_options(conversation=...)`."""
-        return self._write_conversation()
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Paused(Generic[Interrupt_co]):
     """The run waits for an answer to each of `interrupts`. Give them to the node's `resume`."""
 
     interrupts: Sequence[Interrupt_co]
     usage: Usage
-    checkpoint: str = field(repr=False)
-    """JSON text. It holds whatever the run has read, so keep it private."""
+    _checkpoint: str | Callable[[], str] = field(repr=False, compare=False)
     run_id: str | None = None
+    transcript: Transcript = field(default_factory=Transcript, repr=False, compare=False)
+
+    @cached_property
+    def checkpoint(self) -> str:
+        """JSON text. It holds whatever the run has read, so keep it private."""
+        return self._checkpoint if isinstance(self._checkpoint, str) else self._checkpoint()
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        """The main thread so far, in which a tool call that waits has no result."""
+        return self.transcript.messages(is_over=False)
 
 
-class RunFailed(Exception):
+class RunFailed(WithConversation, Exception):
     """The run ended in an error, or in a failure that its node's return type does not admit."""
 
     def __init__(self, failure: Failure, usage: Usage, place: str | None = None) -> None:
@@ -73,6 +119,7 @@ class RunFailed(Exception):
         self.failure = failure
         self.usage = usage
         self.place = place
+        self.transcript = Transcript()
 
     def __str__(self) -> str:
         return f"{self.place}: {self.failure.error}" if self.place else self.failure.error
@@ -82,5 +129,5 @@ class BudgetExceeded(RunFailed):
     """The run passed its `max_cost` or `max_time`."""
 
 
-class CheckpointError(Exception):
-    """A checkpoint cannot be resumed. Nothing has happened, and it has not been used up."""
+class Refused(CheckpointError):
+    """This build of the program cannot continue the run, though another may."""

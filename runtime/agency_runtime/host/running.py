@@ -26,13 +26,12 @@ from .checkpoints import (
     size_problem,
     write_checkpoint,
 )
-from .conversations import read_conversation
 from .custody import Custody
 from .endings import conclude, raise_if_refused, usage_of
 from .hops import NodeCode, run_nodes
 from .listeners import Callbacks, combine, for_host, on_copies
 from .options import Options, cost_limit, time_limit_ms
-from .results import Finished, Paused, RunFailed
+from .results import Finished, Paused, RunFailed, Transcript
 from .settings import HostValues, Settings
 
 Ending = Finished[Any] | Paused
@@ -88,6 +87,7 @@ class Running:
             problem = error
             if not isinstance(error, Exception):
                 self._hand_over_progress()
+            await self.custody.stop(error)
             raise
         finally:
             if trace is not None:
@@ -107,16 +107,25 @@ class Running:
             ending = conclude(outcome, self.code.signature, self.keys, start.run_id)
             await self.custody.settle(outcome, ending, None)
             if isinstance(ending, RunFailed):
+                ending.transcript = Transcript(outcome.threads, self.keys)
                 raise ending
             return ending
         checkpoint = self._unclaimed or Checkpoint(
             start, outcome.journal.entries, outcome.interrupts
         )
-        text = write_checkpoint(checkpoint, self.keys)
-        if start.run_id is None and (problem := size_problem(text)):
+        # A store has all of it already, and the host may never ask.
+        write = partial(write_checkpoint, checkpoint, self.keys)
+        text = write if start.run_id else write()
+        if isinstance(text, str) and (problem := size_problem(text)):
             advice = "A run that is kept in a store can pause at any size."
             raise RunFailed(Failure(f"{problem} {advice}"), usage_of(outcome))
-        paused = Paused(outcome.interrupts, usage_of(outcome), text, start.run_id)
+        paused = Paused(
+            outcome.interrupts,
+            usage_of(outcome),
+            text,
+            start.run_id,
+            Transcript(outcome.threads, self.keys),
+        )
         if self._unclaimed is None:
             await self.custody.settle(outcome, paused, checkpoint.id)
         return paused
@@ -141,7 +150,7 @@ class Running:
             max_restores=settings.max_restores,
             answer=self._answer,
             callbacks=combine(listeners),
-            new_threads=partial(read_conversation, start.conversation),
+            new_threads=partial(self.custody.new_threads, start),
             secrets=self.keys,
             snapshot=self._snapshot,
             keeper=self.custody.keeper,

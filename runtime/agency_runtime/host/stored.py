@@ -15,9 +15,10 @@ from agency_runtime.stores import (
     RunTakenOver,
     StoreError,
 )
+from agency_runtime.stores.conversations import read_conversation, write_conversation
 
 from .checkpoints import Checkpoint, Start
-from .conversations import merge, read_conversation, write_conversation
+from .conversations import merge
 from .custody import Custody
 from .records import Ending, Record, RecordWriter, write_charges
 from .results import CheckpointError, Finished
@@ -60,7 +61,8 @@ class StoredCustody(Custody):
         start.run_id = self._run_id
         if start.conversation_id is not None:
             earlier = await self._store.conversation(start.conversation_id)
-            start.conversation = earlier.text if earlier else start.conversation
+            if earlier:
+                start.conversation = read_conversation(earlier.text, self._keys)
 
     async def load(self, run_id: str) -> Record:
         return await read_record(self._store, run_id, self._keys)
@@ -168,7 +170,8 @@ class StoredCustody(Custody):
             return None
         text = write_conversation(threads, self._keys)
         latest = await self._store.conversation(start.conversation_id)
-        if latest is not None and latest.text != start.conversation:
-            versions = map(read_conversation, (start.conversation, text, latest.text))
-            text = write_conversation(merge(*versions), {})
+        if latest is not None:
+            mine, newest = (read_conversation(each, self._keys) for each in (text, latest.text))
+            merged = merge(start.conversation.threads(), mine.threads(), newest.threads())
+            text = write_conversation(merged, self._keys)
         return Conversation(start.conversation_id, text, latest.version if latest else 0)

@@ -1,8 +1,15 @@
 """`llm()`, tools, thread blocks, summaries and attachments."""
 
-from .attachments import read_attachment, read_attachment_file, type_by_name
+from .attachments import is_attachment, read_attachment, read_attachment_file, type_by_name
 from .blocks import ThreadBlock, subthread, thread
-from .conversation import dump_threads, load_threads
+from .conversation import (
+    NO_THREADS,
+    WAITING,
+    SavedThreads,
+    cancellation,
+    dump_threads,
+    load_threads,
+)
 from .exchange import llm
 from .metering import check_affordable
 from .options import OPTION_NAMES, branch_defaults
@@ -31,12 +38,15 @@ from .primitives import (
 from .settings import ModelSettings, model_settings
 from .summaries import summarize_closed_threads, summarize_messages
 from .tools import DescribedSignature
-from .transcripts import text_of
+from .transcripts import copies, text_of
 
 __all__ = [
+    "NO_THREADS",
     "OPTION_NAMES",
+    "WAITING",
     "DescribedSignature",
     "ModelSettings",
+    "SavedThreads",
     "ThreadBlock",
     "add_assistant_message",
     "add_cost",
@@ -45,7 +55,9 @@ __all__ = [
     "add_user_message",
     "attach_to_reply",
     "branch_defaults",
+    "cancellation",
     "check_affordable",
+    "copies",
     "current_thread_id",
     "describe_threads",
     "dump_threads",
@@ -55,6 +67,7 @@ __all__ = [
     "get_model_costs",
     "get_tokens",
     "hand_back",
+    "is_attachment",
     "is_in_tool",
     "last_reply",
     "llm",

@@ -79,7 +79,11 @@ def add_tool_exchange(name: str, args: object, result: str, label: str = "") -> 
 def current_thread_id() -> str:
     """The active thread's id, or `""` where there are no threads. A tool's is made on first use."""
     branch = current_branch()
-    return _active().id if branch.thread or branch.makes_hidden_thread else ""
+    if not (branch.thread or branch.makes_hidden_thread):
+        return ""
+    thread = _active()
+    thread.is_id_known = True
+    return thread.id
 
 
 def session_thread_id(name: str) -> str:

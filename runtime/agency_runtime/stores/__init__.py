@@ -1,15 +1,14 @@
 """Where durable runs and conversations are kept."""
 
+from .errors import RunTakenOver, StoreError
 from .interface import (
     Conversation,
     Progress,
     RunState,
     RunStore,
     RunSummary,
-    RunTakenOver,
     Status,
     StoredRun,
-    StoreError,
 )
 from .opening import open_store
 

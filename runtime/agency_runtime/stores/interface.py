@@ -11,14 +11,6 @@ from agency_runtime.core import Charge, Interrupt
 Status = Literal["running", "paused", "finished", "failed", "cancelled"]
 
 
-class StoreError(Exception):
-    """The store could not be read or written. A run that hits this stops, and can be recovered."""
-
-
-class RunTakenOver(StoreError):
-    """The run was cancelled, or another process owns it now, so this one has stopped."""
-
-
 @dataclass(frozen=True, slots=True)
 class RunState:
     status: Status = "running"

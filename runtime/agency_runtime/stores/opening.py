@@ -4,7 +4,8 @@ import os
 from functools import cache
 from pathlib import Path
 
-from .interface import RunStore, StoreError
+from .errors import StoreError
+from .interface import RunStore
 
 
 def open_store(url: str | RunStore, *, create: bool = True) -> RunStore:

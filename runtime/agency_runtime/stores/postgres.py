@@ -17,7 +17,8 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
-from .interface import Progress, StoreError
+from .errors import StoreError
+from .interface import Progress
 from .schema import Database, Rows, is_current, migrate
 from .sql import SET_STATE, SqlStore, state_values, taken_over
 

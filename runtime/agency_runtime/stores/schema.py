@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from .interface import StoreError
+from .errors import StoreError
 
 MIGRATIONS: list[tuple[str, ...]] = [
     (

@@ -5,13 +5,13 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from .errors import RunTakenOver
 from .interface import (
     Conversation,
     Progress,
     RunState,
     RunStore,
     RunSummary,
-    RunTakenOver,
     Status,
     StoredRun,
 )

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from .interface import StoreError
+from .errors import StoreError
 from .schema import Database, is_current, migrate
 from .sql import SqlStore
 

@@ -90,7 +90,7 @@ async def test_a_stores_claim_holds(stored):
 
 
 @pytest.mark.parametrize(
-    ("version", "refusal"), [(1, "already been resumed"), (2, "format version 2, newer")]
+    ("version", "refusal"), [(1, "already been resumed"), (3, "format version 3, newer")]
 )
 async def test_a_machines_claim_holds(main, tmp_path, monkeypatch, version, refusal):
     monkeypatch.setenv("AGENCY_STATE_DIR", str(tmp_path))
@@ -110,7 +110,9 @@ async def test_a_conversation_keeps_every_thread_and_session(model_server):
     assert notes == ["Ada likes tea.", "Noted.", "And Bo?"]
 
     untouched = await load("node main() {}").main.with_options(conversation=text)()
-    assert json.loads(untouched.conversation) == json.loads(text)
+    before, after = json.loads(text), json.loads(untouched.conversation)
+    assert (after["entries"], after["sessions"]) == (before["entries"], before["sessions"])
+    assert after["threads"] == [each | {"idKnown": True} for each in before["threads"]]
 
 
 @pytest.mark.parametrize("ending", ["finished", "cancelled", "continued"])

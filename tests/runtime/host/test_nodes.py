@@ -97,7 +97,7 @@ def test_a_run_starts_with_no_threads_unless_given_a_conversation(program):
         ({"max_cost": -0.01}, "0 or more"),
         ({"max_time": 0}, "above 0"),
         ({"model": print}, "a model's name"),
-        ({"conversation": []}, "an earlier result's `conversation`, not list"),
+        ({"conversation": {}}, "or a list of messages, not dict"),
         ({"handler": {"type": "approve"}}, "must be a function"),
         ({"callbacks": {"onStart": print}}, "Unknown callback"),
     ],

@@ -32,13 +32,15 @@ async def converse():
 async def test_threads_are_stored_as_in_the_sample_with_each_message_once():
     outcome = await play(converse, [{"return": "hi"}, {"return": {"summary": "Sums."}}])
     text = json.dumps(dump_threads(outcome.threads))
-    assert json.loads(text) == json.loads(SAMPLE.read_text())
+    assert json.loads(text) == json.loads(SAMPLE.read_text()) | {"version": 2, "threadsMade": 3}
     assert text.count("shared prompt") == 1
 
 
 async def test_the_sample_loads_without_loss_and_goes_on():
     stored = json.loads(SAMPLE.read_text())
-    assert dump_threads(load_threads(stored)) == stored
+    again = dump_threads(load_threads(stored))
+    assert again["entries"] == stored["entries"]
+    assert again["threads"] == [each | {"idKnown": True} for each in stored["threads"]]
 
     async def go_on():
         async with thread(session="notes"):
@@ -48,7 +50,7 @@ async def test_the_sample_loads_without_loss_and_goes_on():
     assert outcome.value == ("t2", 4)
 
 
-@pytest.mark.parametrize("data", [None, {}, {"version": 2}, {"version": 1, "entries": [{}]}])
+@pytest.mark.parametrize("data", [None, {}, {"version": 3}, {"version": 1, "entries": [{}]}])
 def test_anything_else_is_refused(data):
     with pytest.raises(ValueError, match="conversation"):
         load_threads(data)

@@ -1,0 +1,125 @@
+"""Conversations as text, and as plain messages."""
+
+import json
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from agency_runtime.core import Entry, ThreadStore
+from agency_runtime.models import (
+    NO_THREADS,
+    SavedThreads,
+    copies,
+    dump_threads,
+    is_attachment,
+    text_of,
+)
+from agency_runtime.providers import Message
+
+from .redaction import redact, restore_keys
+
+dump_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+def write_part(part: Mapping[str, Any], keys: Mapping[str, str]) -> str:
+    text, nonce = dump_json(part), secrets.token_hex(8)
+    redacted = redact(text, keys, nonce)
+    return text if redacted == text else f'{{"nonce":"{nonce}",{redacted[1:]}'
+
+
+def read_part(text: str, keys: Mapping[str, str], *, to_show: bool = False) -> Any:
+    part = json.loads(text)
+    if isinstance(part, dict) and "nonce" in part:
+        part = json.loads(restore_keys(text, keys, part["nonce"], to_show=to_show))
+        del part["nonce"]
+    return part
+
+
+def write_conversation(threads: ThreadStore, keys: Mapping[str, str]) -> str:
+    return write_part(dump_threads(threads), keys)
+
+
+def read_conversation(
+    given: str | Sequence[Mapping[str, Any]] | None, keys: Mapping[str, str]
+) -> SavedThreads:
+    """From the text of `write_conversation`, or from the main thread's messages."""
+    if given is None:
+        return NO_THREADS
+    try:
+        if isinstance(given, str):
+            return NO_THREADS.plus([read_part(given.removeprefix("\ufeff"), keys)])
+        return NO_THREADS.after(_threads_of(given))
+    except ValueError as error:
+        raise ValueError(f"Cannot read the conversation: {error}") from None
+
+
+def messages_of(threads: ThreadStore) -> list[Message]:
+    """The main thread's, in the form that `read_conversation` takes."""
+    messages = copies(threads.root().messages())
+    for message in messages:
+        if isinstance(parts := message.get("content"), list):
+            # An attachment that was never sent is only a path, which data must not be able to name.
+            message["content"] = [
+                {"type": "text", "text": text_of({"role": "user", "content": [part]})}
+                if is_attachment(part)
+                else part
+                for part in parts
+            ]
+    return messages
+
+
+def _threads_of(messages: Sequence[Mapping[str, Any]]) -> ThreadStore:
+    threads = ThreadStore()
+    thread = threads.root()
+    for position, message in enumerate(messages):
+        if problem := _problem_with(message, thread.unanswered):
+            raise ValueError(f"message {position} {problem}.")
+        try:
+            [plain] = copies([json.loads(dump_json(dict(message)))])
+        except (TypeError, RecursionError) as error:
+            raise ValueError(f"message {position} is not JSON: {error}.") from None
+        if plain["role"] == "tool":
+            thread.answer(plain["tool_call_id"], plain["content"])
+            continue
+        plain.pop("tool_call_id", None)
+        if not plain.get("tool_calls"):
+            plain.pop("tool_calls", None)
+        thread.abandon_calls()
+        thread.add(Entry({**plain, "content": plain.get("content")}))
+    return threads
+
+
+def _problem_with(message: object, unanswered: Sequence[str]) -> str | None:
+    if not isinstance(message, Mapping) or message.get("role") not in _ROLES:
+        return f"must be a dict whose role is one of {', '.join(_ROLES)}"
+    role, content, calls = message["role"], message.get("content"), message.get("tool_calls")
+    if isinstance(content, list):
+        if not all(map(_is_part, content)):
+            return 'has a part that is not of a form such as {"type": "text", "text": ...}'
+    elif not isinstance(content, str) and (content is not None or role != "assistant"):
+        return "must have a content that is a string or a list of parts"
+    if calls and not (
+        role == "assistant" and isinstance(calls, list) and all(map(_is_call, calls))
+    ):
+        return "has tool_calls that are not an assistant's, each with an id and a function"
+    if role == "tool" and message.get("tool_call_id") not in unanswered:
+        return "is a tool's result, but follows no call with its tool_call_id"
+    return None
+
+
+def _is_part(part: Any) -> bool:
+    match part:
+        case {"type": "text", "text": str()}:
+            return True
+        case {"type": "image_url" | "input_audio" | "file" as kind}:
+            return isinstance(part.get(kind), dict) and not is_attachment(part)
+    return False
+
+
+def _is_call(call: object) -> bool:
+    match call:
+        case {"id": str(), "function": {"name": str(), "arguments": str()}}:
+            return True
+    return False

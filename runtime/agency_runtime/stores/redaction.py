@@ -1,0 +1,63 @@
+"""Keeping secrets out of stored JSON text, without ever changing what the text says."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+
+from .errors import CheckpointError
+
+_REFERENCE = re.compile(r"<secret (\w+):([\w.-]+)(?:#(\w+))?>")
+# A new key of a provider's stands for the old one. Any other secret may be data, as a password is.
+_ROTATING = re.compile(r".*_API_KEY|AWS_.*|client\.apiKey\..*")
+
+
+def redact(text: str, keys: Mapping[str, str], nonce: str = "") -> str:
+    """Put a reference in the place of each key.
+
+    Only references with a `nonce` are ever restored. It is random, and chosen after the text was
+    written, so no model or user can plant one.
+    """
+    for name, key in keys.items():
+        if (written := _escaped(key)) in text:
+            mark = "" if _ROTATING.fullmatch(name) else f"#{_fingerprint(key, nonce)}"
+            text = text.replace(
+                written, f"<secret {nonce}:{name}{mark}>" if nonce else _shown(name)
+            )
+    return text
+
+
+def restore_keys(text: str, keys: Mapping[str, str], nonce: str, *, to_show: bool = False) -> str:
+    """Put this process's keys back. Raises `CheckpointError` if one is missing or differs.
+
+    In text that is only `to_show`, such a key is named instead.
+    """
+
+    def key_for(found: re.Match[str]) -> str:
+        if found[1] != nonce:
+            return found[0]
+        name, key = found[2], keys.get(found[2])
+        if key is not None and found[3] in (None, _fingerprint(key, nonce)):
+            return _escaped(key)
+        if to_show:
+            return _shown(name)
+        raise CheckpointError(
+            f"What was stored held the value of {name}, which was left out as a secret, and "
+            f"{name} {'is not set' if key is None else 'has another value'} here. "
+            "Set it as it was, and try again."
+        )
+
+    return _REFERENCE.sub(key_for, text)
+
+
+def _fingerprint(key: str, nonce: str) -> str:
+    """Enough to notice another value, and far too little to find this one from."""
+    return hashlib.sha256(_escaped(nonce + key).encode()).hexdigest()[:4]
+
+
+def _shown(name: str) -> str:
+    return f"<secret {name}>"
+
+
+def _escaped(key: str) -> str:
+    return json.dumps(key)[1:-1]
