@@ -9,6 +9,7 @@ from typing import Any
 from agency_runtime.values import AgencyError, Copier
 
 from .frames import Callback, Frame, root_frame
+from .journal import NO_BRANCH
 from .ledger import Charge
 from .meters import Guard, Handler, Timer
 from .run import Run
@@ -82,7 +83,8 @@ class Branch:
 
     def __init__(self, run: Run, globals_: GlobalValues, parent: "Branch | None" = None) -> None:
         self.run = run
-        self.id = next(run.branch_ids)
+        self.id = len(run.spawns)
+        run.spawns.append((parent.id if parent else NO_BRANCH, run.journal.position))
         self.parent = parent
         self.order: tuple[int, ...] = ()
         self.children: list[Branch] = []

@@ -1,11 +1,13 @@
 """Explaining why a program no longer replays its journal."""
 
 import asyncio
+import traceback
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from .journal import PAUSE, JournalEntry
+from .branch import current_run
+from .journal import BEGIN, PAUSE, JournalEntry
 from .places import innermost_place
 from .turns import Request, Turns
 
@@ -26,19 +28,32 @@ def explain_divergence(turns: Turns, recorded: JournalEntry) -> Diverged:
         expected = dict(recorded.outcome)
         changed = (b for b, request in requests.items() if expected.get(b) != request.digest)
         branch, kind = next(changed, branch), "interrupt"
-    request = requests.get(branch)
+    elif kind == BEGIN:
+        later = turns.journal.entries[turns.journal.position + 1 :]
+        kind = next((each.kind for each in later if each.branch == branch), kind)
+    request, was = requests.get(branch), _noun(kind, recorded.subject)
     if request is None:
         nearest = next(iter(requests.values()), None)
-        return Diverged(f"the recorded {_noun(kind)} is no longer reached", _place(nearest))
-    if request.kind == kind:
-        return Diverged(f"this {_noun(kind)} differs from the recorded one", _place(request))
-    return Diverged(
-        f"this {_noun(request.kind)} stands where the run recorded a different step: {_noun(kind)}",
-        _place(request),
-    )
+        return Diverged(f"the recorded {was} is no longer reached", _place(nearest))
+    now = _noun(request.kind, request.subject)
+    if request.kind == recorded.kind and request.difference is not None:
+        change = str(request.difference(recorded))
+    elif request.kind == kind and (now == was or not recorded.subject):
+        change = f"this {now} differs from the recorded one in what it is given"
+    else:
+        change = f"this {now} stands where the run recorded a different step: {was}"
+    return Diverged(change, _place(request))
 
 
-def _noun(kind: str) -> str:
+async def refuse(change: str) -> None:
+    """Refuse a replay at the running code, although the entries so far have matched."""
+    frames = reversed(list(traceback.walk_stack(None)))
+    await current_run().turns.abandon(Diverged(change, innermost_place(frames)))
+
+
+def _noun(kind: str, subject: str) -> str:
+    if kind == "python" and subject:
+        return f"call of {subject}"
     return kind if kind in ("interrupt", "checkpoint") else f"`{kind}` effect"
 
 

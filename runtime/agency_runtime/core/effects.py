@@ -8,12 +8,16 @@ from agency_runtime.values import AgencyError, decode, encode
 
 from .branch import Branch, current_branch, current_run
 from .doubts import settle_doubt
+from .journal import Difference
+from .observing import observe_if_any
 from .recording import obtain
 from .trips import check_time
 
 T = TypeVar("T")
 
 OnTimer = Literal["wait", "repeat", "fail", "skip"]
+
+WAKE_TIME = "wake time"
 
 
 @overload
@@ -29,6 +33,8 @@ async def effect(
     frozen: bool = False,
     snapshot: Callable[[Any], Any] | None = None,
     if_lost: Any = None,
+    subject: str = "",
+    difference: Difference | None = None,
     bill: Callable[[T | None], None] | None = None,
 ) -> T: ...
 @overload
@@ -44,6 +50,8 @@ async def effect(
     frozen: bool = False,
     snapshot: Callable[[Any], Any] | None = None,
     if_lost: Any = None,
+    subject: str = "",
+    difference: Difference | None = None,
     bill: Callable[[T | None], None] | None = None,
 ) -> T: ...
 async def effect(
@@ -58,6 +66,8 @@ async def effect(
     frozen: bool = False,
     snapshot: Callable[[Any], Any] | None = None,
     if_lost: Any = None,
+    subject: str = "",
+    difference: Difference | None = None,
     bill: Callable[[Any], None] | None = None,
 ) -> Any:
     """Call `perform` and journal what comes of it. On replay, give that again without calling it.
@@ -76,6 +86,8 @@ async def effect(
         frozen: Its outcome is JSON-ready and will not be changed, so it needs no copy.
         snapshot: With `frozen`, makes that outcome from the result, while holding the turn.
         if_lost: What to give if a crash left it in doubt. By default the host is asked.
+        subject: A name for it, such as a function's, which a refusal can give.
+        difference: Judges a recorded entry of this kind whose request was another.
         bill: Charges for the outcome, or for None if there is none, even in a cancelled branch.
     """
     branch = current_branch()
@@ -94,6 +106,8 @@ async def effect(
             repeatable=repeatable,
             snapshot=snapshot if frozen else encode,
             deadline=deadline,
+            subject=subject,
+            difference=difference,
         )
         is_done = entry.status == "done"
         outcome = decode(entry.outcome) if is_done and not frozen else entry.outcome
@@ -126,18 +140,36 @@ def _deadline(branch: Branch, on_timer: OnTimer) -> int | None:
     return branch.run.elapsed + math.ceil(min(remaining)) if remaining else None
 
 
-async def sleep(ms: float) -> None:
-    """Wait on the run's clock. A time guard cuts it short, and after a grant it goes on."""
+async def sleep(ms: float, *, setting: bool = False) -> None:
+    """Wait on the run's clock. A time guard cuts it short, and after a grant it goes on.
+
+    A run that is recovered meanwhile wakes when it would have. The length of a wait that is a
+    `setting`, as between retries, may change while the run is paused.
+    """
     run = current_run()
-    remaining = ms
+    clock, remaining = run.setup.clock, ms
+
+    def plan() -> float | None:
+        is_kept = run.setup.keeper is not None and 0 < remaining < math.inf
+        return clock.now() + remaining if is_kept else None
 
     async def nap() -> bool:
-        await run.setup.clock.sleep(remaining if remaining > 0 else 0)
+        left = min(remaining, wake_time - clock.now()) if was_planned and wake_time else remaining
+        await clock.sleep(left if left > 0 else 0)
         return True
 
+    def difference(_: object) -> str | None:
+        return None if setting else "this sleep has another length than the recorded one"
+
     while True:
+        if (branch := current_branch()).timers:
+            await check_time(branch)  # A pause for more time must not count as slept.
+        was_planned = run.replaying
+        wake_time = observe_if_any(WAKE_TIME, plan)
         started = run.elapsed
-        if await effect("sleep", ms, nap, repeatable=True, on_timer="skip", frozen=True):
+        if await effect(
+            "sleep", ms, nap, repeatable=True, on_timer="skip", frozen=True, difference=difference
+        ):
             return
         remaining -= run.elapsed - started
 
@@ -151,4 +183,4 @@ async def now() -> float:
 async def write_output(text: str) -> None:
     """Write the program's own output, once."""
     output = current_run().setup.output
-    await effect("print", text, lambda: output(text), keep_turn=True, repeatable=True, frozen=True)
+    await effect("print", None, lambda: output(text), keep_turn=True, repeatable=True, frozen=True)

@@ -1,7 +1,7 @@
 """Driving a run until it ends or pauses."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import anyio
@@ -11,7 +11,7 @@ from agency_runtime.values import decode, encode
 from .branch import Branch, GlobalValues, branch_variable
 from .callbacks import FUNCTION_EVENTS
 from .divergence import explain_divergence
-from .journal import ANSWERS, NO_BRANCH, PAUSE, Journal, JournalEntry
+from .journal import ANSWERS, NO_BRANCH, NOTE, PAUSE, RETRIED, Journal, JournalEntry
 from .ledger import Ledger
 from .meters import Guard, Timer
 from .rewinding import Restore
@@ -19,6 +19,7 @@ from .run import Run
 from .setup import RunSetup
 from .signals import Unwind
 from .threads import ThreadStore
+from .turns import Question
 from .verdicts import Interrupt, Verdict
 
 
@@ -117,30 +118,55 @@ async def _supervise(outcome: Outcome) -> None:
     while True:
         await turns.stalled()
         if outcome.has_ended:
-            if (unreached := run.journal.peek()) and not isinstance(outcome.error, Unwind):
+            if (unreached := turns.next_required()) and not isinstance(outcome.error, Unwind):
                 raise explain_divergence(turns, unreached) from outcome.error
             return
-        waiting = sorted(turns.questions.items(), key=lambda item: item[1].order)
-        pause = _mark_pause(run, [[branch, each.request.digest] for branch, each in waiting])
-
-        if (answers := run.journal.peek()) is not None:
-            if answers.kind != ANSWERS:
-                raise explain_divergence(turns, answers)
-            turns.replay(answers)
-        else:
-            interrupts = [question.interrupt for _, question in waiting]
-            given = await run.setup.answer(interrupts) if run.setup.answer else {}
-            answers = answers_entry(pause, interrupts, given)
-            if not answers.outcome:
-                outcome.interrupts = interrupts
+        waiting = dict(sorted(turns.questions.items(), key=lambda item: item[1].order))
+        pause = _mark_pause(run, waiting)
+        if (answers := run.journal.peek()) is None:
+            answers = await _ask_for_answers(run, pause, waiting)
+            if answers is None:
+                outcome.interrupts = [question.interrupt for question in waiting.values()]
                 return
-            turns.restart_clock()
-            turns.record(answers)
-            if run.setup.keeper is not None:
-                await run.setup.keeper.save(run.journal.entries, run.ledger.entries())
+        elif answers.kind != ANSWERS:
+            raise explain_divergence(turns, answers)
+        else:
+            turns.replay(answers)
+            if not run.replaying and any(each.has_changed for each in waiting.values()):
+                # They were left for a worker, whose program asks something else.
+                run.journal.entries[-1] = answers = _withdrawing_changed(answers, waiting)
+                if run.setup.keeper is not None:
+                    run.setup.keeper.rewind(len(run.journal.entries) - 1)
+        if run.setup.keeper is not None and not run.replaying:
+            await run.setup.keeper.save(run.journal.entries, run.ledger.entries())
         for branch, verdict in answers.outcome:
             turns.answer(branch, decode(verdict))
         turns.release()
+
+
+async def _ask_for_answers(
+    run: Run, pause: JournalEntry, waiting: dict[int, Question]
+) -> JournalEntry | None:
+    """Journal the host's answers, unless the run is to stay paused."""
+    setup = run.setup
+    unchanged = [each.interrupt for each in waiting.values() if not each.has_changed]
+    given = await setup.answer(unchanged) if setup.answer else {}
+    answers = answers_entry(pause, [each.interrupt for each in waiting.values()], given)
+    answers = _withdrawing_changed(answers, waiting)
+    if not answers.outcome:
+        return None
+    if setup.claim is not None:
+        await setup.claim()
+    run.turns.restart_clock()
+    run.turns.record(answers)
+    return answers
+
+
+def _withdrawing_changed(answers: JournalEntry, waiting: dict[int, Question]) -> JournalEntry:
+    """An answer of None has an interrupt asked again, under a new id."""
+    withdrawn = {branch: None for branch, each in waiting.items() if each.has_changed}
+    verdicts = dict(answers.outcome) | withdrawn
+    return replace(answers, outcome=[list(pair) for pair in verdicts.items()])
 
 
 def answers_entry(
@@ -155,14 +181,25 @@ def answers_entry(
     return JournalEntry(NO_BRANCH, ANSWERS, "", answers, at=pause.at)
 
 
-def _mark_pause(run: Run, asked: list[list[Any]]) -> JournalEntry:
-    """Journal what is being asked, or make sure that it is what was asked the first time."""
-    turns = run.turns
-    recorded = run.journal.peek()
+def _mark_pause(run: Run, waiting: dict[int, Question]) -> JournalEntry:
+    """Journal what is being asked, or make sure that no recorded answer was to something else."""
+    turns, journal = run.turns, run.journal
+    recorded = journal.peek()
     if recorded is None:
+        asked = [[branch, each.request.digest] for branch, each in waiting.items()]
         turns.record(recorded := JournalEntry(NO_BRANCH, PAUSE, "", asked))
-    elif recorded.kind == PAUSE and recorded.outcome == asked and not turns.replay_requests:
-        turns.replay(recorded)
-    else:
+        return recorded
+    if recorded.kind != PAUSE or [branch for branch, _ in recorded.outcome] != list(waiting):
         raise explain_divergence(turns, recorded)
+    # Only a request that failed in an outage is still to be made when its run has paused.
+    if turns.replay_requests and not any(
+        (each.kind, each.digest) == (NOTE, RETRIED) for each in journal.entries[journal.position :]
+    ):
+        raise explain_divergence(turns, recorded)
+    for branch, digest in recorded.outcome:
+        if waiting[branch].request.digest != digest:
+            if not journal.is_unanswered(branch, recorded):
+                raise explain_divergence(turns, recorded)
+            waiting[branch].has_changed = True
+    turns.replay(recorded)
     return recorded

@@ -9,6 +9,7 @@ from agency_runtime.values import AgencyError, Failure, decode, deep_copy, encod
 
 from .branch import Branch, current_branch
 from .callbacks import tell_host
+from .journal import JournalEntry
 from .meters import Handler
 from .recording import obtain
 from .signals import Rejection
@@ -139,29 +140,53 @@ async def ask_handlers(
 async def _ask_host_handler(branch: Branch, info: InterruptInfo) -> Any:
     # Journaled even when there is none, because the run may be resumed with one.
     decide = branch.run.setup.handler
+    digest, subject = _digest(branch, info), _subject(branch, info)
+
+    def difference(entry: JournalEntry) -> str | None:
+        said = decode(entry.outcome) if entry.status == "done" else None
+        is_decided = is_verdict(said) and said["type"] in ("approve", "reject")
+        if not is_decided and branch.run.journal.is_unanswered(branch.id, entry):
+            return None
+        return _change(entry.subject, subject)
+
     branch.count_time()
     entry = await obtain(
         branch,
         "interrupt",
-        _digest(branch, info),
+        digest,
         lambda: decide(deep_copy(info)) if decide else None,
         keep_turn=decide is None,
         snapshot=encode,
+        subject=subject,
+        difference=difference,
     )
     if not entry.kept_turn:
         branch.forgive_time()
     branch.raise_if_cancelled()
     if entry.status == "error":
         raise AgencyError(f"The host's handler failed: {entry.outcome}")
-    return decode(entry.outcome)
+    return decode(entry.outcome) if entry.digest == digest else propagate()
 
 
 async def ask_host(branch: Branch, info: InterruptInfo) -> Verdict:
-    """Wait for the host's answer, which may come in another process. The wait is free."""
+    """Wait for the host's answer, which may come in another process. The wait is free.
+
+    If the program has changed the question meanwhile, it is asked again. The host's handler has
+    not heard that one yet, and may reject it.
+    """
+    while (verdict := await _wait_for_answer(branch, info)) is None:
+        hearing = Hearing()
+        hearing.add(None, await _ask_host_handler(branch, info))
+        if hearing.rejection is not None:
+            return hearing.rejection
+    return verdict
+
+
+async def _wait_for_answer(branch: Branch, info: InterruptInfo) -> Verdict | None:
     if branch.pause_ban is not None:
         raise AgencyError(f'Cannot pause for "{info["effect"]}" {branch.pause_ban}.')
     run, turns = branch.run, branch.run.turns
-    request = turns.request("interrupt", _digest(branch, info))
+    request = turns.request("interrupt", _digest(branch, info), info["effect"], None)
     waiting = Interrupt(
         f"i{next(run.interrupt_ids)}",
         info["effect"],
@@ -175,7 +200,7 @@ async def ask_host(branch: Branch, info: InterruptInfo) -> Verdict:
     await tell_host("onInterrupt", waiting)
     branch.count_time()
     turns.release()
-    verdict: Verdict = await request.turn
+    verdict: Verdict | None = await request.turn
     branch.break_wait = None
     branch.forgive_time()
     branch.raise_if_cancelled()
@@ -191,3 +216,16 @@ def _announce_pause(branch: Branch | None) -> None:
 
 def _digest(branch: Branch, info: InterruptInfo) -> str:
     return branch.run.digest([info["effect"], info["message"], info["data"]])
+
+
+def _subject(branch: Branch, info: InterruptInfo) -> str:
+    return f"{info['effect']} {branch.run.digest(info['message'])[:8]}"
+
+
+def _change(recorded: str, subject: str) -> str:
+    (was, old_message), (now, message) = (each.rpartition(" ")[::2] for each in (recorded, subject))
+    if was and was != now:
+        return f"this interrupt raises {now}, where the one that was answered raised {was}"
+    part = "message" if message != old_message else "data"
+    part = part if was else "effect, message or data"
+    return f"this interrupt differs in its {part} from the one that was answered"

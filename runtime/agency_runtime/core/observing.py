@@ -15,6 +15,7 @@ def observe(kind: str, request: object, read: Callable[[], Any]) -> Any:
     """An effect for code that cannot await: `read` is instant, and gives JSON-ready data."""
     branch = current_branch()
     digest = branch.run.digest(request)
+    branch.run.turns.skip_output(branch.id)
     if branch.run.replaying:
         entry = replay_at_once(branch, kind, digest)
         if entry is None:

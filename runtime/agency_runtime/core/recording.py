@@ -7,11 +7,12 @@ from typing import Any
 import anyio
 
 from .branch import Branch, current_branch
-from .journal import BEGIN, JournalEntry
+from .journal import BEGIN, NO_BRANCH, NOTE, OUTPUT, TURN, YIELD, Difference, JournalEntry
 from .ledger import Charge
 from .performing import perform_now, perform_until, settle
 from .run import Run
 from .signals import JournalEnded
+from .turns import fits
 
 
 async def obtain(
@@ -24,6 +25,8 @@ async def obtain(
     repeatable: bool = True,
     snapshot: Callable[[Any], Any] | None = None,
     deadline: int | None = None,
+    subject: str = "",
+    difference: Difference | None = None,
 ) -> JournalEntry:
     """Replay the effect's entry, or perform it and journal one. Returns holding the turn.
 
@@ -36,22 +39,30 @@ async def obtain(
     run = branch.run
     turns, setup = run.turns, run.setup
     has_turn = True
+    if run.replaying and (written := await _catch_up(branch, kind)) is not None:
+        return written
     was_begun = run.replaying and replay_at_once(branch, BEGIN, digest) is not None
     if run.replaying:
-        replayed = replay_at_once(branch, kind, digest) or await _replay(branch, kind, digest)
+        replayed = replay_at_once(branch, kind, digest, difference)
+        if replayed is None:
+            request = turns.request(kind, digest, subject, difference)
+            turns.replay_requests[branch.id] = request
+            turns.release()
+            replayed = await request.turn
         if replayed is not None:
             return replayed
-        has_turn = keep_turn = False
+        has_turn = keep_turn = False  # The journal has ended before its entry.
     if setup.replay_only:
         await turns.abandon(JournalEnded())
     if setup.keeper is not None and has_turn and not was_begun:
         if not repeatable:
-            turns.record(JournalEntry(branch.id, BEGIN, digest, kept_turn=True))
+            turns.record(JournalEntry(branch.id, BEGIN, digest, kept_turn=True, subject=subject))
         await keep_journal(run)
     if has_turn and not keep_turn:
         turns.depart()
 
     entry = JournalEntry(branch.id, kind, digest, status="cancelled", kept_turn=keep_turn)
+    entry.subject = subject
     if was_begun:
         entry.status = "lost"
     elif keep_turn:
@@ -79,27 +90,56 @@ async def keep_journal(run: Run) -> None:
             await run.turns.abandon(error)
 
 
-def replay_at_once(branch: Branch, kind: str, digest: str) -> JournalEntry | None:
+def replay_at_once(
+    branch: Branch, kind: str, digest: str, difference: Difference | None = None
+) -> JournalEntry | None:
     turns = branch.run.turns
-    entry = turns.journal.entries[turns.journal.position]
-    if not entry.kept_turn or (entry.branch, entry.kind, entry.digest) != (branch.id, kind, digest):
+    entry = turns.journal.peek_past_output()
+    if entry is None or not entry.kept_turn or entry.branch != branch.id:
+        return None
+    if not fits(entry, kind, digest, difference):
         return None
     turns.replay(entry)
     return entry
 
 
-async def _replay(branch: Branch, kind: str, digest: str) -> JournalEntry | None:
-    """The recorded entry, or None, without the turn, if the journal ends before it."""
+async def _catch_up(branch: Branch, kind: str) -> JournalEntry | None:
+    """Replay the output and yields that an edit has left before an effect.
+
+    If that effect is output too, and is not to be written, give an entry for it.
+    """
     turns = branch.run.turns
-    request = turns.replay_requests[branch.id] = turns.request(kind, digest)
-    turns.release()
-    entry: JournalEntry | None = await request.turn
-    return entry
+    if kind in OUTPUT:
+        entry = turns.journal.peek()
+        if entry is not None and entry.kind in OUTPUT and entry.branch == branch.id:
+            turns.replay(entry)
+            return entry
+        return JournalEntry(branch.id, kind, "")
+    turns.skip_output(branch.id)
+    while kind != TURN and (entry := next_yield(branch)) is not None:
+        turns.replay(entry)
+        await stand_aside(branch)
+        turns.skip_output(branch.id)
+    return None
+
+
+def next_yield(branch: Branch) -> JournalEntry | None:
+    """The entry to replay next, if it says that `branch` gave way."""
+    entry = branch.run.journal.peek_past_output()
+    return entry if entry and entry.kind == YIELD and entry.branch == branch.id else None
+
+
+def keep_note(key: str, data: Any) -> None:
+    """Have JSON-ready `data` in the journal's `notes`, if the run is live."""
+    run = current_branch().run
+    if key not in run.journal.notes and not run.replaying:
+        run.journal.notes[key] = data
+        run.turns.record(JournalEntry(NO_BRANCH, NOTE, key, data))
 
 
 async def stand_aside(branch: Branch) -> None:
     """Let every branch that can run take a turn first."""
-    await obtain(branch, "turn", "", anyio.lowlevel.checkpoint)
+    await obtain(branch, TURN, "", anyio.lowlevel.checkpoint)
     branch.raise_if_cancelled()
 
 

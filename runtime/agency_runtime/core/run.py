@@ -35,7 +35,8 @@ class Run:
         self.keepsakes = keepsakes
         """Live objects that survive a `restore`, though not a pause."""
         self.statics: dict[Any, Any] = {}
-        self.branch_ids = count()
+        self.spawns: list[tuple[int, int]] = []
+        """For each branch by id, its parent's and the journal's position when it started."""
         self.interrupt_ids = count(1)
         self.read_environment = False
         self.uncaught: Exception | None = None

@@ -59,6 +59,8 @@ class RunSetup:
     """The outermost handler. Its verdicts are journaled."""
     answer: Answerer | None = None
     """Asked, by interrupt id, when every branch waits. If it answers none, the run pauses."""
+    claim: Callable[[], Awaitable[None]] | None = None
+    """Awaited before the run goes on from a pause. Raising refuses that."""
     callbacks: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)
     output: Callable[[str], None] = _write_to_stdout
     new_threads: Callable[[], ThreadStore] = ThreadStore

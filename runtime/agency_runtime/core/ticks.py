@@ -4,11 +4,11 @@ import asyncio
 import time
 
 from .branch import Branch, branch_variable
-from .recording import note_time, stand_aside
+from .journal import YIELD
+from .recording import next_yield, note_time, stand_aside
 from .trips import check_time
 
 _TIME_SLICE_SECONDS = 0.005
-_YIELD = "yield"
 
 _current = branch_variable.get
 
@@ -36,18 +36,18 @@ async def rest() -> None:
         turns.held_since = time.monotonic()
 
     branch.raise_if_cancelled()
-    if (recorded := turns.journal.peek()) is not None:
-        yields = recorded.kind == _YIELD and recorded.digest == _position(branch)
+    if turns.journal.peek() is not None:
+        # An edit changes the count, so the yield comes here or before the branch's next effect.
+        recorded = next_yield(branch)
+        if recorded is None or int(recorded.digest.partition(":")[2]) > branch.rests:
+            return
+        turns.replay(recorded)
+    elif is_slice_over and (turns.is_contended or _is_out_of_time(branch)):
+        await note_time(branch, YIELD, f"{branch.id}:{branch.rests}")
     else:
-        yields = is_slice_over and (turns.is_contended or _is_out_of_time(branch))
-    if yields:
-        await note_time(branch, _YIELD, _position(branch))
-        await stand_aside(branch)
-        await check_time(branch)
-
-
-def _position(branch: Branch) -> str:
-    return f"{branch.id}:{branch.rests}"
+        return
+    await stand_aside(branch)
+    await check_time(branch)
 
 
 def _is_out_of_time(branch: Branch) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 from agency_runtime.values import AgencyError
 
 from .clock import Clock
-from .journal import Journal, JournalEntry
+from .journal import NOTE, OUTPUT, TURN, YIELD, Difference, Journal, JournalEntry
 from .verdicts import Interrupt, Verdict
 
 Turn = asyncio.Future[Any]
@@ -28,9 +28,17 @@ class Request:
     digest: str
     turn: Turn
     task: asyncio.Task[Any] | None
+    subject: str = ""
+    difference: Difference | None = None
 
     def fits(self, entry: JournalEntry) -> bool:
-        return entry.digest == self.digest and entry.kind == self.kind
+        return fits(entry, self.kind, self.digest, self.difference)
+
+
+def fits(entry: JournalEntry, kind: str, digest: str, difference: Difference | None) -> bool:
+    return entry.kind == kind and (
+        entry.digest == digest or (difference is not None and difference(entry) is None)
+    )
 
 
 @dataclass(slots=True)
@@ -40,6 +48,8 @@ class Question:
     interrupt: Interrupt
     request: Request
     order: tuple[int, ...]
+    has_changed: bool = False
+    """It was put otherwise at an earlier pause, so no answer to that may apply to it."""
 
 
 class Turns:
@@ -92,19 +102,34 @@ class Turns:
         self._blocked[turn] = what
 
     def record(self, entry: JournalEntry) -> None:
-        self.elapsed = entry.at = max(entry.at, self.read_clock())
+        # A replay may leave out output, so no guard may depend on when it was written.
+        if entry.kind not in OUTPUT and entry.kind != NOTE:
+            self.elapsed = max(entry.at, self.read_clock())
+        entry.at = self.elapsed
         self.journal.append(entry)
 
     def replay(self, entry: JournalEntry) -> None:
-        """Step over `entry`. After the last one, effects still awaited are performed live."""
-        self.journal.position += 1
+        """Step past `entry`. After the last one, effects still awaited are performed live."""
+        journal = self.journal
+        while journal.entries[journal.position] is not entry:
+            journal.position += 1
+        journal.position += 1
         self.elapsed = entry.at
-        if self.journal.peek() is None:
+        while (following := journal.peek()) is not None and following.kind == NOTE:
+            journal.position += 1
+        if following is None:
             self.restart_clock()
             self._in_flight += len(self.replay_requests)
             for request in self.replay_requests.values():
                 request.turn.set_result(None)
             self.replay_requests.clear()
+
+    def skip_output(self, branch: int) -> None:
+        """Step over the output that is next, unless a branch that is ready may yet write it."""
+        while (entry := self.journal.peek()) is not None and entry.kind in OUTPUT:
+            if entry.branch != branch and self._ready:
+                return
+            self.replay(entry)
 
     def depart(self) -> None:
         """Give up the turn to perform an effect. `arrive` must follow."""
@@ -134,7 +159,7 @@ class Turns:
             turn.set_exception(
                 AgencyError(f"Deadlock: waiting for {what}, which can never be released.")
             )
-        elif (entry := self.journal.peek()) is not None:
+        elif self.journal.peek() is not None and (entry := self.next_required()) is not None:
             self._replay_next(entry)
         elif self._arrived:
             turn, entry = self._arrived.popitem(last=False)
@@ -165,8 +190,23 @@ class Turns:
     def close(self) -> None:
         self._closed = True
 
-    def request(self, kind: str, digest: str) -> Request:
-        return Request(kind, digest, self.new_turn(), asyncio.current_task())
+    def request(
+        self, kind: str, digest: str, subject: str, difference: Difference | None
+    ) -> Request:
+        task = asyncio.current_task()
+        return Request(kind, digest, self.new_turn(), task, subject, difference)
+
+    def next_required(self) -> JournalEntry | None:
+        """With no branch running, step over the output and yields that an edit has taken away."""
+        while (entry := self.journal.peek()) is not None:
+            if entry.kind == TURN:
+                request = self.replay_requests.get(entry.branch)
+                if request is not None and request.kind == TURN:
+                    break
+            elif entry.kind not in OUTPUT and entry.kind != YIELD:
+                break
+            self.replay(entry)
+        return entry
 
     def _replay_next(self, entry: JournalEntry) -> None:
         request = self.replay_requests.get(entry.branch)

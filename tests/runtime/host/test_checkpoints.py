@@ -99,11 +99,7 @@ async def test_a_pause_saved_again_unanswered_is_still_one_pause(main):
 @pytest.mark.parametrize(
     ("old", "new", "change"),
     [
-        ('"before"', '"earlier"', r"main\.agency:3: .*`print` effect differs"),
         ('print("before")', "sleep(1)", r"main\.agency:3: .*`sleep` effect stands where"),
-        ("{ amount }", "{ amount: 2 * amount }", r"main\.agency:4: .*interrupt differs"),
-        ("shop::refund", "shop::charge", r"main\.agency:4: .*interrupt differs"),
-        ("  raise", '  print("new")\n  raise', r"main\.agency:4: .*`print` effect stands where"),
         ("  raise", "  return 1\n  raise", "interrupt is no longer reached"),
     ],
 )
