@@ -107,3 +107,12 @@ def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
             temporary.unlink(missing_ok=True)
     except OSError as problem:
         raise ProjectError(f"cannot write {shown(path)}: {problem.strerror}") from None
+
+
+def replace_text(path: Path, text: str) -> None:
+    """Give a user's file new text. It keeps its permissions, its line ends and any link to it."""
+    target = path.resolve()
+    is_from_windows = b"\r\n" in target.read_bytes()
+    mode = target.stat().st_mode
+    write_atomically(target, (text.replace("\n", "\r\n") if is_from_windows else text).encode())
+    target.chmod(mode)

@@ -12,6 +12,7 @@ from agencyc.errors import ProjectError
 
 from .build import build
 from .check import check, explain
+from .fmt import fmt
 from .init import init
 from .run import resume, run
 from .runs import runs
@@ -22,6 +23,9 @@ from .worker import worker
 
 
 class _Commands(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, "fmt" if cmd_name == "format" else cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         stop = Stop()
         try:
@@ -44,7 +48,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[build, check, explain, init, resume, run, runs, test, worker],
+    commands=[build, check, explain, fmt, init, resume, run, runs, test, worker],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="agencyc")

@@ -45,7 +45,7 @@ def release_connections() -> None:
 
 def _in_turn(name: str, base: type) -> Callable[..., Any]:
     def method(self: Any, /, *arguments: Any, **named: Any) -> Any:
-        lock = (self.connection if isinstance(self, sqlite3.Cursor) else self)._turn
+        lock = getattr(self, "connection", self)._turn
         held = _held.get(None)
         if held is not None and lock not in held:
             if not lock.acquire(blocking=False):
