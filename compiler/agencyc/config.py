@@ -41,6 +41,7 @@ _SHAPE: Shape = {
         "defaultProvider": TEXT,
         "apiKey": OBJECT,
         "baseUrl": OBJECT,
+        "headers": OBJECT,
         "prices": OBJECT,
         "transport": TEXT,
         "maxToolResultChars": COUNT,
@@ -98,6 +99,8 @@ class Config:
                         f"`client.baseUrl.{provider}` holds a user name or a query, which the "
                         "build would write into its output; set it in the environment instead"
                     )
+            if "headers" in settings["client"]:
+                self._check_headers(settings["client"]["headers"])
         if "mcpServers" in settings:
             from agency_std.mcp import public_servers
 
@@ -106,6 +109,16 @@ class Config:
             except ValueError as problem:
                 raise self._error(str(problem)) from None
         return settings
+
+    def _check_headers(self, headers: Mapping[str, Any]) -> None:
+        from agency_runtime.providers import written_credentials
+
+        self.check_run_settings()
+        if written := written_credentials(headers):
+            raise self._error(
+                f"`client.headers.{written[0]}` looks like a credential, which the build would "
+                "write into its output; name an environment variable there, as ${NAME}"
+            )
 
     def check_run_settings(self) -> None:
         """Let the runtime judge the values that only it understands."""

@@ -4,6 +4,7 @@ from .capabilities import file_kind
 from .catalog import listed_models
 from .client import ProviderClient
 from .errors import ProviderError, Reason
+from .headers import written_credentials
 from .keys import provider_keys, without_keys
 from .model import Model, ModelInfo, ReplyStream
 from .names import check_model, find_model, split_name
@@ -38,4 +39,5 @@ __all__ = [
     "provider_keys",
     "split_name",
     "without_keys",
+    "written_credentials",
 ]

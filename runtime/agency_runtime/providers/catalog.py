@@ -2,6 +2,7 @@
 
 import json
 import mmap
+import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib.util import find_spec
@@ -9,6 +10,9 @@ from pathlib import Path
 from typing import Any
 
 Entry = Mapping[str, Any]
+
+_BEFORE_OBJECT = re.compile(rb"\s*:\s*(?=\{)")
+_LONGEST_ROW = 256 * 1024
 
 
 @lru_cache(maxsize=1024)
@@ -32,7 +36,8 @@ def lookup(key: str) -> Entry:
 @lru_cache(maxsize=1024)
 def has_provider(provider: str) -> bool:
     """Whether the table lists any model of this provider."""
-    return f'"litellm_provider": {json.dumps(provider)}'.encode() in _table_path().read_bytes()
+    field = rb'"litellm_provider"\s*:\s*' + re.escape(json.dumps(provider).encode())
+    return re.search(field, _table_path().read_bytes()) is not None
 
 
 def listed_models() -> Mapping[str, Entry]:
@@ -51,18 +56,21 @@ def similar_name(name: str) -> str | None:
 
 
 def _read_row(key: str) -> Entry:
-    # Parsing all 5 MB takes 70 ms and 20 MB; the file's indentation marks out one row in 2 ms.
-    opening = f"\n    {json.dumps(key)}: ".encode()
+    # Parsing all 5 MB takes 70 ms and 20 MB, whereas finding one row's key takes 2 ms.
+    quoted = json.dumps(key).encode()
     with (
         _table_path().open("rb") as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as table,
     ):
-        start = table.rfind(opening)
-        if start < 0:
-            return {}
-        text = table[start + len(opening) : table.find(b"\n    }", start) + len(b"\n    }")]
-    row: Entry = json.JSONDecoder().raw_decode(text.decode())[0]
-    return row
+        start = len(table)
+        while (start := table.rfind(quoted, 0, start)) >= 0:
+            if opening := _BEFORE_OBJECT.match(table, start + len(quoted)):
+                text = table[opening.end() : opening.end() + _LONGEST_ROW].decode(errors="ignore")
+                row: Entry = json.JSONDecoder().raw_decode(text)[0]
+                # Anything else is an object within a row.
+                if "litellm_provider" in row or "alias_of" in row:
+                    return row
+    return {}
 
 
 @cache

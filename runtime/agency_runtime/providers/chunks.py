@@ -4,13 +4,12 @@ from collections.abc import AsyncGenerator, Iterable, Sequence
 from typing import Any
 
 from . import failures
-from .errors import ProviderError
 from .reading import (
     KEPT_ON_CALL,
     MALFORMED,
     Json,
+    abnormal_stop,
     arguments_text,
-    billed,
     read_completion,
     reasoning_of,
     text_of,
@@ -28,7 +27,9 @@ Arrivals = AsyncGenerator[Iterable[Any], None]
 class ChunkAssembler:
     def __init__(self, route: Route) -> None:
         self._route = route
-        self._header: Json = {}
+        self.is_over = False
+        """Never true: `[DONE]`, which is no chunk, ends this protocol's streams."""
+        self.reported: Json = {}
         """The latest of each top-level field. Usage is a running total, so the last one holds."""
         self._finish_reason: str | None = None
         self._text: list[str] = []
@@ -44,11 +45,12 @@ class ChunkAssembler:
     def add(self, chunk: Json) -> list[StreamPiece]:
         """The pieces to show for one chunk. Raises `ProviderError` if it reports an error."""
         try:
-            self._header |= {k: v for k, v in chunk.items() if v and k not in ("choices", "error")}
+            self.reported |= {k: v for k, v in chunk.items() if v and k not in ("choices", "error")}
             choice = (chunk.get("choices") or [{}])[0]
             if error := chunk.get("error") or choice.get("error"):
                 raise failures.from_error_field(error, self._route, "streamInterrupted")
-            self._finish_reason = choice.get("finish_reason") or self._finish_reason
+            if choice.get("finish_reason"):
+                self._finish_reason = abnormal_stop(choice) or choice["finish_reason"]
             self._tokens += tokens_of(choice)
             # A server that cannot stream answers with a whole message.
             return self._add_delta(choice.get("delta") or choice.get("message") or {})
@@ -75,11 +77,7 @@ class ChunkAssembler:
             "finish_reason": self._finish_reason,
             "logprobs": {"content": self._tokens},
         }
-        return read_completion({**self._header, "choices": [choice]}, self._route, history)
-
-    def bill(self, error: ProviderError) -> None:
-        """Adds to an error the usage that the stream had reported by then."""
-        billed(error, self._header, self._route)
+        return read_completion({**self.reported, "choices": [choice]}, self._route, history)
 
     def _add_delta(self, delta: Json) -> list[StreamPiece]:
         pieces = []

@@ -4,33 +4,32 @@ import asyncio
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import aclosing
-from functools import cache
+from functools import cache, partial
 from typing import Any, Protocol
 
 from . import failures
-from .body import Body, build_body, needs_translation
+from .attempt import Attempt, StreamReader
 from .capabilities import describe_model
-from .chunks import Arrivals, ChunkAssembler
+from .chunks import Arrivals
 from .errors import ProviderError
 from .model import Model, ModelInfo, ReplyStream
 from .names import split_name
-from .reading import read_completion
+from .reading import billed
 from .reply import ChatReply, MediaReply, StreamPiece
 from .request import ChatRequest, MediaRequest
 from .routes import Route, find_route
 from .settings import ProviderSettings, by_provider
 from .slots import request_slots
-from .tool_names import with_own_names
 
 
 class _Transport(Protocol):
-    async def complete(self, request: ChatRequest, body: Body, route: Route) -> Any: ...
+    async def complete(self, attempt: Attempt) -> Any: ...
 
-    def stream(self, request: ChatRequest, body: Body, route: Route) -> Arrivals: ...
+    def stream(self, attempt: Attempt, reader: StreamReader) -> Arrivals: ...
 
 
 class ProviderClient(Model):
-    """Posts a request itself when there is nothing to translate, and otherwise uses litellm.
+    """Posts a request itself in three protocols, and uses litellm for the others.
 
     `env` is read at each request. Connections belong to the event loop, so nothing needs closing.
     """
@@ -41,43 +40,41 @@ class ProviderClient(Model):
         self._settings = settings or ProviderSettings()
         self._env = env
         self._infos: dict[tuple[str, str | None], ModelInfo] = {}
+        self._on_responses: set[Any] = set()
 
     async def complete(self, request: ChatRequest) -> ChatReply:
         route = self._route(request)
         try:
             if route.is_decision:
                 return await _decide(request, route)
-            body = build_body(request, route, stream=False)
-            transport = await self._transport(request, body, route)
+            attempt = Attempt(request, route, self._on_responses, stream=False)
+            transport = await _litellm() if route.through_litellm else _direct()
             async with request_slots(), asyncio.timeout(request.timeout or None):
-                completion = await transport.complete(request, body, route)
+                return await _whole(attempt, transport)
         except TimeoutError:
             raise failures.timed_out(request.timeout, route) from None
-        return with_own_names(read_completion(completion, route, request.messages), request.tools)
 
     async def stream(self, request: ChatRequest) -> ReplyStream:
         route = self._route(request)
         if route.is_decision:
             yield await self.complete(request)
             return
-        body = build_body(request, route, stream=True)
-        transport = await self._transport(request, body, route)
-        assembler = ChunkAssembler(route)
-        try:
-            async with (
-                request_slots(),
-                aclosing(transport.stream(request, body, route)) as arrivals,
-            ):
-                now = asyncio.get_running_loop().time()
-                deadline = now + request.timeout if request.timeout else None
-                while (chunks := await _next(arrivals, deadline, request, route)) is not None:
-                    for chunk in chunks:
-                        for piece in assembler.add(chunk):
-                            yield piece
-            reply = with_own_names(assembler.finish(request.messages), request.tools)
-        except ProviderError as error:
-            assembler.bill(error)
-            raise
+        attempt = Attempt(request, route, self._on_responses, stream=True)
+        transport = await _litellm() if route.through_litellm else _direct()
+        reply = None
+        async with request_slots():
+            now = asyncio.get_running_loop().time()
+            deadline = now + request.timeout if request.timeout else None
+            while reply is None:
+                reader = attempt.wire.reader(route)
+                try:
+                    async with aclosing(transport.stream(attempt, reader)) as arrivals:
+                        while (events := await _next(arrivals, deadline, attempt)) is not None:
+                            for piece in attempt.pieces(reader, events):
+                                yield piece
+                    reply = attempt.conclude(attempt.read(reader.finish))
+                except ProviderError as error:
+                    attempt.mend(billed(error, reader.reported, route))
         for call in reply.tool_calls:
             yield StreamPiece("tool_call", tool_call=call)
         yield reply
@@ -108,7 +105,7 @@ class ProviderClient(Model):
             keys = by_provider(request.api_keys, "apiKey") if request.api_keys else None
         except ValueError as error:
             raise ProviderError("badRequest", str(error)) from None
-        return find_route(
+        route = find_route(
             request.model,
             request.provider,
             self._settings,
@@ -116,16 +113,9 @@ class ProviderClient(Model):
             api_keys=keys,
             own_env=request.env,
         )
-
-    async def _transport(self, request: ChatRequest, body: Body, route: Route) -> _Transport:
-        always = self._settings.always_litellm or self._env.get("AGENCY_TRANSPORT") == "litellm"
-        if not always and not needs_translation(request, body, route):
-            return _direct()
-        from . import litellm_thread, through_litellm
-
-        # Done first, so that the seconds it takes do not count against the request's timeout.
-        await litellm_thread.load()
-        return through_litellm
+        if self._settings.always_litellm or self._env.get("AGENCY_TRANSPORT") == "litellm":
+            route.through_litellm = True
+        return route
 
 
 @cache
@@ -135,14 +125,33 @@ def _direct() -> _Transport:
     return direct
 
 
+async def _litellm() -> _Transport:
+    from . import litellm_thread, through_litellm
+
+    # Done first, so that the seconds it takes do not count against the request's timeout.
+    await litellm_thread.load()
+    return through_litellm
+
+
+async def _whole(attempt: Attempt, transport: _Transport) -> ChatReply:
+    reply = None
+    while reply is None:
+        try:
+            read = partial(attempt.wire.read, await transport.complete(attempt), attempt.route)
+            reply = attempt.conclude(attempt.read(read))
+        except ProviderError as error:
+            attempt.mend(error)
+    return reply
+
+
 async def _next(
-    arrivals: Arrivals, deadline: float | None, request: ChatRequest, route: Route
+    arrivals: Arrivals, deadline: float | None, attempt: Attempt
 ) -> Iterable[Any] | None:
     try:
         async with asyncio.timeout_at(deadline):
             return await anext(arrivals, None)
     except TimeoutError:
-        raise failures.timed_out(request.timeout, route) from None
+        raise failures.timed_out(attempt.request.timeout, attempt.route) from None
 
 
 async def _decide(request: ChatRequest, route: Route) -> ChatReply:

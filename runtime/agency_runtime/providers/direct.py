@@ -1,7 +1,9 @@
-"""The short cut: a request that needs no translation, posted with aiohttp."""
+"""Posts an attempt's body with aiohttp."""
 
 import asyncio
 import json
+import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import takewhile
@@ -11,21 +13,22 @@ import aiohttp
 from yarl import URL
 
 from . import failures
-from .body import Body
+from .attempt import Attempt, StreamReader
 from .chunks import Arrivals
 from .encoding import encode
 from .errors import ProviderError
 from .pool import current_pool
-from .request import ChatRequest
 from .routes import Route
 from .sse import EventDecoder
 
+_ANTHROPIC_VERSION = "2023-06-01"
 _DRAIN_SECONDS = 0.05
+_KNOWN_PATH = re.compile(r"/(chat/completions|responses|messages)$")
 
 
-async def complete(request: ChatRequest, body: Body, route: Route) -> Any:
-    """The completion, as the server wrote it."""
-    response = await _post(request, body, route)
+async def complete(attempt: Attempt) -> Any:
+    """The reply, as the server wrote it."""
+    route, response = attempt.route, await _post(attempt)
     try:
         completion = _parse(await _read(response, route), route)
     finally:
@@ -36,9 +39,9 @@ async def complete(request: ChatRequest, body: Body, route: Route) -> Any:
     return completion
 
 
-async def stream(request: ChatRequest, body: Body, route: Route) -> Arrivals:
-    """The completion's chunks, as the server wrote them."""
-    response = await _post(request, body, route)
+async def stream(attempt: Attempt, reader: StreamReader) -> Arrivals:
+    """The reply's events, as the server wrote them, until `reader` has had the last."""
+    route, response = attempt.route, await _post(attempt)
     try:
         if response.content_type in ("application/json", "text/html"):
             yield [_parse(await _read(response, route), route)]
@@ -48,9 +51,9 @@ async def stream(request: ChatRequest, body: Body, route: Route) -> Arrivals:
             if response.content.total_bytes > failures.MAX_REPLY_BYTES:
                 raise failures.too_large(route)
             events = decoder.feed(received)
-            chunks = list(takewhile(lambda event: event.strip() != b"[DONE]", events))
+            chunks = list(takewhile(lambda event: not event.startswith(b"[DONE]"), events))
             yield (_parse(chunk, route) for chunk in chunks if chunk)
-            if len(chunks) < len(events):
+            if len(chunks) < len(events) or reader.is_over:
                 await _drain(response)
                 return
     except aiohttp.ClientError:
@@ -61,21 +64,29 @@ async def stream(request: ChatRequest, body: Body, route: Route) -> Arrivals:
 
 async def _drain(response: aiohttp.ClientResponse) -> None:
     """Waits a moment for the body's end, without which the connection cannot be used again."""
+    if response.content.is_eof():
+        return
     with suppress(TimeoutError, aiohttp.ClientError):
         async with asyncio.timeout(_DRAIN_SECONDS):
             await response.content.wait_eof()
 
 
-async def _post(request: ChatRequest, body: Body, route: Route) -> aiohttp.ClientResponse:
-    headers = {"Content-Type": "application/json", **route.headers}
-    if route.api_key:
-        headers["Authorization"] = f"Bearer {route.api_key}"
+async def _post(attempt: Attempt) -> aiohttp.ClientResponse:
+    route, body, metadata = attempt.route, attempt.body, attempt.request.metadata
+    headers = {"content-type": "application/json"}
+    if route.protocol == "messages":
+        headers["anthropic-version"] = _ANTHROPIC_VERSION
+        if route.api_key:
+            headers["x-api-key"] = route.api_key
+    elif route.api_key:
+        headers["authorization"] = f"Bearer {route.api_key}"
+    headers |= route.headers
     if route.provider == "openrouter":
         body = {**body, "usage": {"include": True}}
-    data = encode({**request.metadata, **body} if request.metadata else body)
+    data = encode(_with_metadata(body, metadata) if metadata else body)
     pool = await current_pool()
     try:
-        url = _chat_url(route.base_url)
+        url = _url(route.base_url, attempt.wire.path)
         response = await pool.session.post(
             url, data=data, headers=headers, proxy=pool.proxy_for(url), allow_redirects=False
         )
@@ -93,11 +104,24 @@ async def _post(request: ChatRequest, body: Body, route: Route) -> aiohttp.Clien
     raise failures.from_response(response.status, text, response.headers, route)
 
 
+def _with_metadata(body: Mapping[str, Any], metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """An object that both have, such as `reasoning`, gains the fields that the body lacks."""
+    shared = {
+        field: {**given, **body[field]}
+        for field, given in metadata.items()
+        if isinstance(given, Mapping) and isinstance(body.get(field), Mapping)
+    }
+    return {**metadata, **body, **shared}
+
+
 @lru_cache(maxsize=256)
-def _chat_url(base_url: str) -> URL:
+def _url(base_url: str, path: str) -> URL:
+    """A base URL may already end with the path, or for Anthropic with its version."""
     base = URL(base_url)
-    path = base.path.rstrip("/").removesuffix("/chat/completions")
-    return base.with_path(f"{path}/chat/completions", keep_query=True)
+    start = _KNOWN_PATH.sub("", base.path.rstrip("/"))
+    if path.startswith("/v1/"):
+        start = start.removesuffix("/v1")
+    return base.with_path(start + path, keep_query=True)
 
 
 async def _read(response: aiohttp.ClientResponse, route: Route) -> bytes:

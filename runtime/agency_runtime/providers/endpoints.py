@@ -34,8 +34,8 @@ ENDPOINTS = {
         "https://api.openai.com/v1",
         litellm_provider="openai",
         header_variables=(
-            ("OpenAI-Organization", ("OPENAI_ORGANIZATION", "OPENAI_ORG_ID")),
-            ("OpenAI-Project", ("OPENAI_PROJECT_ID",)),
+            ("openai-organization", ("OPENAI_ORGANIZATION", "OPENAI_ORG_ID")),
+            ("openai-project", ("OPENAI_PROJECT_ID",)),
         ),
     ),
     "openrouter": Endpoint(
@@ -55,7 +55,11 @@ ENDPOINTS = {
     "ollama": _compatible("OLLAMA", "http://localhost:11434"),
     "llama-cpp": _compatible("LLAMA_CPP", "http://127.0.0.1:8080/v1"),
     "lm_studio": _compatible("LM_STUDIO", "http://localhost:1234/v1"),
-    "anthropic": _translated("ANTHROPIC"),
+    "anthropic": Endpoint(
+        ("ANTHROPIC_API_KEY",),
+        ("ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"),
+        "https://api.anthropic.com",
+    ),
     "gemini": _translated("GEMINI", "GOOGLE"),
     "deepinfra": _translated("DEEPINFRA"),
     "deepseek": _translated("DEEPSEEK"),

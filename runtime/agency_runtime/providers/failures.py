@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .errors import ProviderError, Reason
+from .headers import credentials_in
 from .keys import SHORTEST_KEY, provider_keys
 from .names import suggestion
 from .routes import Route
@@ -47,6 +48,27 @@ _WINDOW = re.compile(
 _NOT_ALLOWED = re.compile(r"content[ _](policy|filter|management)", re.IGNORECASE)
 
 
+# The finish reasons, mostly Gemini's, after which whatever text there is cannot be the answer.
+ABNORMAL_STOPS: dict[str, Reason] = {
+    **dict.fromkeys(("refusal", "SAFETY", "RECITATION", "BLOCKLIST", "SPII"), "contentPolicy"),
+    **dict.fromkeys(("PROHIBITED_CONTENT", "IMAGE_SAFETY", "ESCALATION"), "contentPolicy"),
+    **dict.fromkeys(("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE"), "serverError"),
+    **dict.fromkeys(("UNEXPECTED_TOOL_CALL", "schema_enforcement_failed"), "serverError"),
+    **dict.fromkeys(("insufficient_system_resource", "network_error", "OTHER"), "serverError"),
+    **dict.fromkeys(("TOO_MANY_TOOL_CALLS", "MISSING_THOUGHT_SIGNATURE", "LANGUAGE"), "badReply"),
+}
+
+# The status that goes with each error which Anthropic and OpenAI name inside a reply or a stream.
+_STATUSES = {
+    **dict.fromkeys(("invalid_request_error", "invalid_prompt", "context_length_exceeded"), 400),
+    **dict.fromkeys(("rate_limit_error", "rate_limit_exceeded", "insufficient_quota"), 429),
+    **dict.fromkeys(("api_error", "server_error"), 500),
+    "authentication_error": 401,
+    "billing_error": 402,
+    "overloaded_error": 529,
+}
+
+
 def from_response(
     status: int, text: str, headers: Mapping[str, str], route: Route
 ) -> ProviderError:
@@ -69,12 +91,23 @@ def from_response(
 
 def from_error_field(error: Any, route: Route, otherwise: Reason = "badReply") -> ProviderError:
     """The error that a successful response holds in place of an answer."""
-    code = str(error.get("code")) if isinstance(error, dict) else ""
+    names = [str(error.get(field)) for field in ("code", "type")] if isinstance(error, dict) else []
     text = json.dumps({"error": error})
-    if re.fullmatch(r"[45]\d\d", code):
-        return from_response(int(code), text, {}, route)
+    for name in names:
+        if status := int(name) if re.fullmatch(r"[45]\d\d", name) else _STATUSES.get(name):
+            failure = from_response(status, text, {}, route)
+            failure.was_taken = True
+            return failure
     detail = excerpt(_message_in(text), route)
     return ProviderError(otherwise, f"{route.place} reported an error: {detail}", was_taken=True)
+
+
+def stopped(stop: str, route: Route, explanation: object = None) -> ProviderError:
+    """The error for one of `ABNORMAL_STOPS`."""
+    detail = f": {excerpt(str(explanation), route)}" if explanation else "."
+    what = "refused to answer" if stop == "refusal" else "stopped without an answer"
+    message = f'"{route.name}" {what} ({stop}){detail}'
+    return ProviderError(ABNORMAL_STOPS[stop], message, was_taken=True)
 
 
 def bad_reply(problem: str, received: Any, route: Route) -> ProviderError:
@@ -110,7 +143,8 @@ def timed_out(seconds: float | None, route: Route) -> ProviderError:
 
 def excerpt(text: str, route: Route) -> str:
     """The start of a server's or a library's text, on one line and without keys or passwords."""
-    for key in (route.api_key, *provider_keys().values()):
+    secrets = (value.rpartition(" ")[2] for _, value in credentials_in(route.headers))
+    for key in (route.api_key, *secrets, *provider_keys().values()):
         if key and len(key) >= SHORTEST_KEY:
             text = text.replace(key, "[API key]")
     text = re.sub(r"://[^/\s@]+@", "://", text[:_MAX_SEARCHED])

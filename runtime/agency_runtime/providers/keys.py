@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
+from .headers import credentials_in, variables_in
 from .settings import ProviderSettings
 
 _KEY_KINDS = ("API_", "API", "ACCESS_", "SECRET_", "PRIVATE_", "SIGNING_", "CHECKPOINT_")
@@ -32,6 +33,9 @@ def provider_keys(
         or (name.endswith(_ADDRESS_ENDINGS) and _WITH_PASSWORD.search(env[name]))
     }
     if settings:
+        for headers in settings.headers.values():
+            for _, value in credentials_in(headers):
+                keys |= {name: env.get(name, "").strip() for name in variables_in(value)}
         keys |= {f"client.apiKey.{provider}": key for provider, key in settings.api_keys.items()}
     in_order = sorted(keys.items(), key=lambda item: (-len(item[1]), item[0]))
     return {name: key for name, key in in_order if len(key) >= SHORTEST_KEY}

@@ -21,10 +21,12 @@ _WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception)(?::| -) )+")
 def destination(route: Route) -> dict[str, Any]:
     """The arguments that send one attempt, with no retry, along a route."""
     provider = route.endpoint.litellm_provider
+    prefix = "openai/responses" if route.protocol == "responses" else provider or route.provider
     return {
-        "model": f"{provider or route.provider}/{route.name}",
+        "model": f"{prefix}/{route.name}",
         "api_base": route.base_url,
         "api_key": route.api_key or (NO_KEY if provider else None),
+        **({"extra_headers": dict(route.headers)} if route.headers else {}),
         "max_retries": 0,
         "num_retries": 0,
         "timeout": _NO_TIMEOUT,

@@ -26,7 +26,15 @@ def split_name(model: str, provider: str | None) -> tuple[str | None, str]:
     if slash and (not provider or provider_name(prefix) == provider_name(provider)):
         provider, model = prefix, rest
     model = _SHORT_NAMES.get(model, model)
-    return provider_name(provider) if provider else _infer_provider(model), model
+    provider = provider_name(provider) if provider else _infer_provider(model)
+    return provider, model.removeprefix("responses/") if provider == "openai" else model
+
+
+@lru_cache(maxsize=1024)
+def names_responses(model: str, provider: str | None) -> bool:
+    """Whether a model of OpenAI's is written so as to ask for the Responses protocol."""
+    written = f"{provider or ''}/{model}".lower().lstrip("/").replace("openai/openai", "openai", 1)
+    return written.startswith(("openai-responses/", "openai/responses/"))
 
 
 def find_model(model: str, provider: str | None = None) -> catalog.Entry:

@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import os
 from collections.abc import AsyncGenerator
 from urllib.request import getproxies, proxy_bypass
 
@@ -24,9 +25,12 @@ class Pool:
     def proxy_for(self, url: URL) -> str | None:
         """The environment's proxy. aiohttp's `trust_env` would hop to a thread on each request."""
         if url not in self._proxies:
-            proxy = getproxies().get(url.scheme)
+            proxies = getproxies()
+            proxy = proxies.get(url.scheme) or proxies.get("all")
             if not proxy or proxy_bypass(url.host_port_subcomponent or ""):
                 self._proxies[url] = None
+            elif proxy.startswith("socks"):
+                raise ValueError("the proxy is SOCKS: set HTTPS_PROXY to an HTTP one, or NO_PROXY.")
             else:
                 self._proxies[url] = proxy if "://" in proxy else f"http://{proxy}"
         return self._proxies[url]
@@ -41,6 +45,19 @@ class Pool:
 
 
 _pools: dict[asyncio.AbstractEventLoop, Pool] = {}
+
+
+# A forked child leaves its parent's connections alone: it neither uses nor closes them.
+_inherited: list[Pool] = []
+
+
+def _forget_pools() -> None:
+    _inherited.extend(_pools.values())
+    _pools.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_pools)
 
 
 async def current_pool() -> Pool:

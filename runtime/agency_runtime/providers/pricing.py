@@ -10,6 +10,7 @@ from .routes import Route
 
 _LONG_PROMPT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 _LARGEST = 2**53
+_SEARCH_PRICE = 0.01
 _PRICE_FIELDS = ("input_cost_", "output_cost_", "tiered_pricing", "cost_per_second")
 
 
@@ -49,7 +50,13 @@ def cost_of(route: Route, completion: Mapping[str, Any], usage: Usage | None) ->
     cost = token_cost(entry, usage, completion.get("service_tier"))
     if not cost:
         return cost
-    cost += _audio_surcharge(entry, reported)
+    cost += _audio_surcharge(entry, reported) + _long_cache_surcharge(entry, reported)
+    if multipliers := entry.get("provider_specific_entry"):
+        for option in ("inference_geo", "speed"):
+            cost *= multipliers.get(reported.get(option), 1)
+    if searches := reported.get("web_search_requests"):
+        rates = entry.get("search_context_cost_per_query", {})
+        cost += _count(searches) * rates.get("search_context_size_medium", _SEARCH_PRICE)
     if route.base_url and ".api.openai.com" in route.base_url:
         region = route.host.partition(".")[0]
         cost *= entry.get(f"regional_processing_uplift_multiplier_{region}", 1)
@@ -98,6 +105,13 @@ def _audio_surcharge(entry: Entry, reported: Mapping[str, Any]) -> float:
         if tokens and (rate := entry.get(f"{side}_cost_per_audio_token")):
             surcharge += _count(tokens) * (rate - entry.get(f"{side}_cost_per_token", 0))
     return surcharge
+
+
+def _long_cache_surcharge(entry: Entry, reported: Mapping[str, Any]) -> float:
+    tokens = (reported.get("cache_creation") or {}).get("ephemeral_1h_input_tokens")
+    if not tokens or not (rate := entry.get("cache_creation_input_token_cost_above_1hr")):
+        return 0
+    return _count(tokens) * float(rate - entry["cache_creation_input_token_cost"])
 
 
 def _dollars(amount: Any) -> float | None:

@@ -25,8 +25,16 @@ _KEPT_ON_MESSAGE = ("thinking_blocks", "reasoning_details", "reasoning_items")
 KEPT_ON_CALL = ("provider_specific_fields", "extra_content")
 
 
-def read_completion(completion: Json, route: Route, history: Sequence[Message]) -> ChatReply:
-    """Raises `ProviderError` if it holds an error or no answer, with any usage that it reports."""
+def read_completion(
+    completion: Json,
+    route: Route,
+    history: Sequence[Message],
+    thinking: Sequence[dict[str, str]] = (),
+) -> ChatReply:
+    """Raises `ProviderError` if it holds an error or no answer, with any usage that it reports.
+
+    `thinking` is what another protocol gave apart from the message.
+    """
     try:
         choice = (completion.get("choices") or [{}])[0]
         if error := completion.get("error") or choice.get("error"):
@@ -34,12 +42,22 @@ def read_completion(completion: Json, route: Route, history: Sequence[Message]) 
         if choice.get("finish_reason") == "error":
             broken = failures.from_error_field("the reply broke off", route, "serverError")
             raise billed(broken, completion, route)
+        if (stop := abnormal_stop(choice)) is not None:
+            raise billed(failures.stopped(stop, route), completion, route)
         if not choice.get("message"):
             raise billed(failures.bad_reply("no choices", completion, route), completion, route)
-        return _read_choice(choice, completion, route, history)
+        return _read_choice(choice, completion, route, history, thinking)
     except MALFORMED:
         malformed = failures.bad_reply("a malformed reply", completion, route)
         raise billed(malformed, completion, route) from None
+
+
+def abnormal_stop(choice: Json) -> str | None:
+    """The provider's own finish reason, if it means that there is no usable reply."""
+    native = (choice.get("provider_specific_fields") or choice).get("native_finish_reason")
+    # Google's own endpoint for chat completions writes "function_call_filter: REASON".
+    stop = str(native or choice.get("finish_reason")).rpartition(" ")[2]
+    return stop if stop in failures.ABNORMAL_STOPS else None
 
 
 def billed(error: ProviderError, completion: Json, route: Route) -> ProviderError:
@@ -56,7 +74,7 @@ def text_of(content: Any) -> str:
     """The text of a message's content, which some servers give as a list of parts."""
     if isinstance(content, str):
         return content
-    return "".join(part.get("text") or "" for part in content or ())
+    return "".join([part.get("text") or "" for part in content]) if content else ""
 
 
 def reasoning_of(message: Mapping[str, Any]) -> str:
@@ -64,7 +82,11 @@ def reasoning_of(message: Mapping[str, Any]) -> str:
 
 
 def _read_choice(
-    choice: Json, completion: Json, route: Route, history: Sequence[Message]
+    choice: Json,
+    completion: Json,
+    route: Route,
+    history: Sequence[Message],
+    thinking: Sequence[dict[str, str]],
 ) -> ChatReply:
     written = choice["message"]
     refusal = text_of(written.get("refusal")) or None
@@ -86,7 +108,7 @@ def _read_choice(
         tool_calls=calls,
         finish_reason=str(choice.get("finish_reason") or "stop"),
         refusal=refusal,
-        thinking_blocks=_thinking_blocks(message, tagged),
+        thinking_blocks=thinking or _thinking_blocks(message, tagged),
         logprobs=[_read_token(token) for token in tokens_of(choice)],
         usage=usage,
         cost=cost_of(route, completion, usage),
@@ -117,7 +139,7 @@ def _read_calls(written: list[Json], history: Sequence[Message]) -> list[ToolCal
 def arguments_text(arguments: Any) -> str:
     if arguments is None or isinstance(arguments, str):
         return arguments or ""
-    return json.dumps(arguments)
+    return json.dumps(arguments, ensure_ascii=False)
 
 
 def _fresh_ids(taken: set[str], reserved: set[Any]) -> Iterator[str]:

@@ -78,6 +78,13 @@ class ChatRequest:
         limits = [int(each) for each in (self.max_tokens, self.budget_tokens) if each is not None]
         return min(limits) if limits else None
 
+    @property
+    def thinking_is_off(self) -> bool:
+        """Whether the model is to be told not to think, where it can be."""
+        if self.thinking:
+            return not self.thinking.get("enabled")
+        return self.reasoning_effort == "none" or (self.brief and not self.reasoning_effort)
+
     def identity(self) -> dict[str, Any]:
         """JSON-ready data that is equal for equal requests, whatever their keys and timeouts."""
         fields = {

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 from urllib.parse import urlsplit
 
 from .catalog import Entry, find_entry, has_provider
 from .endpoints import CUSTOM, ENDPOINTS, LEFT_TO_LITELLM, Endpoint
 from .errors import ProviderError
-from .names import split_name, unknown_model
+from .headers import expand_headers
+from .names import names_responses, split_name, unknown_model
 from .settings import ProviderSettings
 
 NO_KEY = "no-key"
@@ -22,11 +24,21 @@ class Route:
     endpoint: Endpoint
     base_url: str | None
     api_key: str | None = field(repr=False)
-    headers: dict[str, str]
+    headers: dict[str, str] = field(repr=False)
+    """By their names in lower case."""
     entry: Entry
     """The model's row in the price table, which is empty if it has none."""
     own_price: Entry | None
     """The price in the user's settings."""
+    protocol: Literal["chat", "responses", "messages"] = "chat"
+    """Chat completions, Responses or Anthropic's Messages. Any other counts as `chat` here."""
+    through_litellm: bool = False
+    takes_schema: bool = True
+    """False once the server has refused a response format."""
+
+    @property
+    def speaks_openai(self) -> bool:
+        return self.endpoint.litellm_provider is not None
 
     @property
     def host(self) -> str:
@@ -70,10 +82,11 @@ def find_route(
 ) -> Route:
     """Raises `ProviderError` if the model is unknown, or its key or address is missing.
 
-    `api_keys`, `base_url` and `own_env` are the request's own. The configured key is for the
-    configured address, so a request that names another one has to bring its key.
+    `api_keys`, `base_url` and `own_env` are the request's own. The configured key and headers
+    are for the configured address, so a request that names another one has to bring its key.
     """
     price = own_price(settings, model, provider)
+    asks_for_responses = names_responses(model, provider)
     provider, name = split_name(model, provider)
     if provider is None:
         if price is None:
@@ -87,21 +100,32 @@ def find_route(
     if own_env:
         key = key or _first_set(own_env, endpoint.key_variables)
         base_url = base_url or _first_set(own_env, endpoint.url_variables)
+    configured = settings.headers.get(provider)
     if base_url and (other_url := _normalize(base_url, provider)) != url:
-        url, key = other_url, key or NO_KEY
+        url, key, configured = other_url, key or NO_KEY, None
     key = key or settings.api_keys.get(provider) or _first_set(env, endpoint.key_variables)
     if url is None and endpoint.litellm_provider:
         raise ProviderError(
             "badRequest", f'No address for "{model}": set {endpoint.url_variables[0]}.'
         )
-    if key is None and endpoint.needs_key and url == endpoint.default_url:
-        raise ProviderError("auth", f'No API key for "{model}": set {endpoint.key_variables[0]}.')
     headers = {
         header: value
         for header, variables in endpoint.header_variables
         if (value := _first_set(env, variables))
     }
-    return Route(provider, name, endpoint, url, key, headers, find_entry(provider, name), price)
+    if key is None and provider == "anthropic" and (token := env.get("ANTHROPIC_AUTH_TOKEN")):
+        headers["authorization"] = f"Bearer {token.strip()}"
+    if configured:
+        headers |= expand_headers(configured, {**env, **own_env} if own_env else env)
+    has_credentials = key is not None or "authorization" in headers
+    if not has_credentials and endpoint.needs_key and url == endpoint.default_url:
+        raise ProviderError("auth", f'No API key for "{model}": set {endpoint.key_variables[0]}.')
+    route = Route(provider, name, endpoint, url, key, headers, find_entry(provider, name), price)
+    if provider == "anthropic":
+        route.protocol = "messages"
+    elif asks_for_responses and provider == "openai":
+        route.protocol = "responses"
+    return route
 
 
 def _first_set(env: Mapping[str, str], variables: tuple[str, ...]) -> str | None:

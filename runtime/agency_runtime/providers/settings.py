@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from .catalog import has_provider
 from .endpoints import ENDPOINTS
+from .headers import read_headers
 
 DEFAULT_MODEL = "gpt-6-luna"
 
@@ -35,16 +36,17 @@ def provider_name(written: str) -> str:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ProviderSettings:
-    """Keys and base URLs by provider, and prices by model, in the price table's own form."""
+    """Keys, base URLs and headers by provider, and prices by model, in the table's form."""
 
     api_keys: Mapping[str, str] = field(default_factory=dict, repr=False)
     base_urls: Mapping[str, str] = field(default_factory=dict)
+    headers: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
     prices: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     always_litellm: bool = False
 
     @classmethod
     def from_config(cls, client: Mapping[str, Any]) -> Self:
-        """Reads `apiKey`, `baseUrl`, `prices` and `transport`, and ignores other keys.
+        """Reads `apiKey`, `baseUrl`, `headers`, `prices` and `transport`, and ignores other keys.
 
         Raises `ValueError`, naming the setting, if one has the wrong form.
         """
@@ -57,6 +59,7 @@ class ProviderSettings:
         return cls(
             api_keys=by_provider(client.get("apiKey", {}), "client.apiKey"),
             base_urls=by_provider(client.get("baseUrl", {}), "client.baseUrl"),
+            headers=_headers(client.get("headers", {})),
             prices={model: _rates(model, price) for model, price in prices.items()},
             always_litellm=transport == "litellm",
         )
@@ -71,6 +74,16 @@ def by_provider(setting: object, name: str) -> dict[str, str]:
     for provider in setting:
         _check_spelling(provider, name)
     return {provider_name(provider): value.strip() for provider, value in setting.items() if value}
+
+
+def _headers(setting: object) -> dict[str, dict[str, str]]:
+    if not isinstance(setting, Mapping):
+        raise ValueError("client.headers must be an object with the headers for each provider.")
+    headers = {}
+    for provider, given in setting.items():
+        _check_spelling(provider, "client.headers")
+        headers[provider_name(provider)] = read_headers(given, f"client.headers.{provider}")
+    return headers
 
 
 def _check_spelling(written: str, setting: str) -> None:

@@ -1,14 +1,18 @@
 """Chat requests that litellm translates and carries."""
 
 import asyncio
+import copy
+import sys
 from collections.abc import Callable
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
 from . import failures
+from .attempt import Attempt, StreamReader
 from .body import Body
 from .chunks import Arrivals
+from .claude import abilities, default_budget, thinking_options
 from .encoding import encode
 from .errors import ProviderError
 from .litellm_calls import call, cost_by_litellm, destination
@@ -18,13 +22,13 @@ from .reading import Json, billed
 from .request import ChatRequest
 from .routes import Route
 
-_DEFAULT_THINKING_BUDGET = 4096
-_SMALLEST_THINKING_BUDGET = 1024
+# What the body holds for servers of OpenAI's protocol, and litellm would drop.
+_PASSED_AS_IT_IS = ("chat_template_kwargs", "reasoning", "thinking")
 
 
-async def complete(request: ChatRequest, body: Body, route: Route) -> Any:
+async def complete(attempt: Attempt) -> Any:
     """The completion, in OpenAI's format."""
-    arguments = _arguments(request, body, route)
+    route, arguments = attempt.route, _arguments(attempt.request, attempt.body, attempt.route)
     received: list[Any] = []
 
     async def work(litellm: Any) -> Json:
@@ -48,9 +52,9 @@ async def complete(request: ChatRequest, body: Body, route: Route) -> Any:
         raise
 
 
-async def stream(request: ChatRequest, body: Body, route: Route) -> Arrivals:
+async def stream(attempt: Attempt, reader: StreamReader) -> Arrivals:
     """The completion's chunks, in OpenAI's format."""
-    arguments = _arguments(request, body, route)
+    route, arguments = attempt.route, _arguments(attempt.request, attempt.body, attempt.route)
     loop = asyncio.get_running_loop()
     batches: asyncio.Queue[list[Json] | None] = asyncio.Queue()
     batch: list[Json] = []
@@ -138,48 +142,49 @@ def _arguments(request: ChatRequest, body: Body, route: Route) -> Json:
     # litellm edits messages and schemas in place, so it gets a copy.
     arguments: Json = from_json(encode(body))
     arguments |= destination(route) | {"drop_params": True}
-    if request.metadata:
-        arguments["extra_body"] = {k: v for k, v in request.metadata.items() if k not in body}
-    if request.thinking:
-        arguments["thinking"] = _thinking(request)
-    if "claude" in route.name and _is_thinking(request):
-        # Claude refuses a temperature while it thinks.
-        arguments.pop("temperature", None)
-    if request.hosted_tools:
-        _add_hosted_tools(arguments, request, route)
-    return arguments
-
-
-def _is_thinking(request: ChatRequest) -> bool:
-    if request.thinking:
-        return bool(request.thinking.get("enabled"))
-    return request.reasoning_effort not in (None, "none")
-
-
-def _thinking(request: ChatRequest) -> Json:
-    assert request.thinking
-    if not request.thinking.get("enabled"):
-        return {"type": "disabled"}
-    budget = request.thinking.get("budgetTokens") or _default_budget(request.max_tokens)
-    return {"type": "enabled", "budget_tokens": int(budget)}
-
-
-def _default_budget(max_tokens: int | None) -> int:
-    """Thinking counts against the limit, so it gets at most half where Anthropic allows that."""
-    if max_tokens is None:
-        return _DEFAULT_THINKING_BUDGET
-    return max(min(max_tokens // 2, _DEFAULT_THINKING_BUDGET), _SMALLEST_THINKING_BUDGET)
-
-
-def _add_hosted_tools(arguments: Json, request: ChatRequest, route: Route) -> None:
-    for name in request.hosted_tools:
-        if name != "web_search":
-            message = f'Unknown hosted tool "{name}". The one there is: "web_search".'
-            raise ProviderError("badRequest", message)
-    if route.entry and not route.entry.get("supports_web_search"):
-        raise ProviderError("badRequest", f'"{route.name}" has no hosted web search.')
-    if route.provider == "openai" and "search" not in route.name:
-        arguments["model"] = f"openai/responses/{route.name.removeprefix('responses/')}"
+    extra = {k: v for k, v in (request.metadata or {}).items() if k not in body}
+    extra |= {field: arguments.pop(field) for field in _PASSED_AS_IT_IS if field in body}
+    if not route.speaks_openai:
+        _add_thinking(arguments, request, route)
+    if request.hosted_tools and route.protocol == "responses":
         arguments.setdefault("tools", []).append({"type": "web_search"})
-    else:
+    elif request.hosted_tools:
         arguments["web_search_options"] = {}
+    if "tools" in body and route.provider in ("gemini", "vertex_ai") and "gemini" in route.name:
+        extra["tools"] = _gemini_tools(arguments["tools"], request)
+    return arguments | ({"extra_body": extra} if extra else {})
+
+
+def _add_thinking(arguments: Json, request: ChatRequest, route: Route) -> None:
+    if "claude" in route.name:
+        model = abilities(route)
+        limit = request.output_limit or model.get("max_output_tokens") or sys.maxsize
+        thinking, effort = thinking_options(request, model, limit)
+        arguments.pop("reasoning_effort", None)
+        if thinking:
+            arguments["thinking"] = thinking
+        if effort:
+            arguments["output_config"] = {"effort": effort}
+        if thinking and not request.thinking_is_off:
+            # Claude refuses a temperature while it thinks.
+            arguments.pop("temperature", None)
+    elif request.thinking and not request.thinking_is_off:
+        budget = request.thinking.get("budgetTokens") or default_budget(request.output_limit)
+        arguments["thinking"] = {"type": "enabled", "budget_tokens": int(budget)}
+    elif request.thinking_is_off and (request.thinking or route.entry.get("supports_reasoning")):
+        # gpt-oss always reasons.
+        arguments["reasoning_effort"] = "low" if "gpt-oss" in route.name else "none"
+
+
+def _gemini_tools(tools: list[Json], request: ChatRequest) -> list[Json]:
+    """With their JSON Schemas whole. litellm's form of them has no records and no literals."""
+    declarations = [
+        {
+            "name": function["name"],
+            "description": function["description"],
+            "parametersJsonSchema": copy.deepcopy(function["parameters"]),
+        }
+        for function in (tool["function"] for tool in tools)
+    ]
+    search: list[Json] = [{"googleSearch": {}}] if request.hosted_tools else []
+    return [{"function_declarations": declarations}, *search]

@@ -13,6 +13,7 @@ from .request import ToolSpec
 
 # What OpenAI, Anthropic and Gemini all accept.
 _ACCEPTED = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_ACCEPTED_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 @lru_cache(maxsize=1024)
@@ -22,7 +23,16 @@ def wire_name(name: str) -> str:
         return name
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     stem = re.sub(r"[^A-Za-z0-9]+", "_", plain).lstrip("0123456789_") or "tool"
-    return f"{stem[:55]}_{zlib.crc32(name.encode(errors='replace')):08x}"
+    return f"{stem[:55]}_{_checksum(name)}"
+
+
+def wire_id(call_id: str) -> str:
+    """A call's id as Anthropic and Responses accept it, whichever provider made it."""
+    return call_id if _ACCEPTED_ID.fullmatch(call_id) else f"call_{_checksum(call_id)}"
+
+
+def _checksum(text: str) -> str:
+    return f"{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
 def offered(tool: ToolSpec) -> dict[str, Any]:

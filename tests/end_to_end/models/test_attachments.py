@@ -119,7 +119,7 @@ async def test_a_tools_attachments_follow_the_results(server):
           llm("go", tools: [show, broken])
         }
     """)
-    assert tool_results(server.requests[1])[1] == (
+    assert tool_results(server.requests[1])[0] == (
         "shown\n\n[attached img_1 — delivered in the user message following these tool results]"
         "\n\n[attachment img_2 skipped: file not found]"
     )

@@ -108,7 +108,7 @@ async def test_bad_arguments_run_nothing(server, capsys, arguments):
     assert capsys.readouterr().out == ""
 
 
-async def test_calls_run_together_share_globals_and_answer_as_they_finish(server):
+async def test_calls_run_together_share_globals_and_answer_in_order(server):
     server.script(calls(Call("t", {"ms": 50}), Call("t", {"ms": 0})))
     count = await run("""
         let count = 0
@@ -122,7 +122,7 @@ async def test_calls_run_together_share_globals_and_answer_as_they_finish(server
           return count
         }
     """)
-    assert (count, tool_results(server.requests[1])) == (2, ["0", "50"])
+    assert (count, tool_results(server.requests[1])) == (2, ["50", "0"])
 
 
 async def test_a_tool_talks_on_a_hidden_thread_and_its_cost_joins(server):

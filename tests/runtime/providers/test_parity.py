@@ -12,7 +12,7 @@ from agency_runtime.providers import (
     catalog,
     litellm_thread,
 )
-from agency_runtime.providers.body import build_body, needs_translation
+from agency_runtime.providers.body import build_body
 from agency_runtime.providers.routes import find_route
 from tests.support.chat_requests import ADD, answered, ask, both_ways, request
 from tests.support.model_server import Call, Say, calls
@@ -89,7 +89,7 @@ async def test_prices_are_equal(model_server, model, prompt_tokens, stream):
 
 
 @pytest.mark.parametrize("base_url", ["https://api.openai.com/v1", "http://127.0.0.1:1/v1"])
-async def test_what_litellm_moves_to_the_responses_api_is_left_to_it(litellm, table, base_url):
+async def test_what_litellm_moves_to_the_responses_api_goes_there(litellm, table, base_url):
     from litellm.responses.bridge_check import responses_api_bridge_check
 
     env = {"OPENAI_BASE_URL": base_url, "OPENAI_API_KEY": "unused"}
@@ -113,7 +113,7 @@ async def test_what_litellm_moves_to_the_responses_api_is_left_to_it(litellm, ta
             api_base=base_url,
         )
         if info.get("mode") == "responses":
-            assert needs_translation(chat, body, route), (model, tools, effort)
+            assert route.protocol == "responses" or route.through_litellm, (model, tools, effort)
             moved.add((model, bool(tools), effort))
     assert ((DEFAULT_MODEL, True, None) in moved) == ("openai.com" in base_url)
 

@@ -1,4 +1,4 @@
-"""Providers that only litellm can speak to."""
+"""Providers that do not speak OpenAI's protocols."""
 
 import copy
 import json
@@ -7,11 +7,12 @@ import pytest
 
 from agency_runtime.providers import Usage, catalog
 from tests.support.chat_requests import ADD, HELLO, answered, ask, both_ways, failure_of
-from tests.support.model_server import SIGNATURE, Call, Say, calls
+from tests.support.model_server import SIGNATURE, THOUGHT_SIGNATURE, Call, Say, calls
 
 pytestmark = pytest.mark.anyio
 
 CLAUDE, GEMINI = "claude-haiku-4-5", "gemini/gemini-3.5-flash"
+SIGNATURES = {CLAUDE: SIGNATURE, GEMINI: THOUGHT_SIGNATURE}
 each_provider = pytest.mark.parametrize("model", [CLAUDE, GEMINI])
 
 
@@ -21,13 +22,13 @@ async def test_thinking_goes_back_with_its_signature(auto, model_server, model, 
     options = {"model": model, "tools": [ADD], "thinking": {"enabled": True, "budgetTokens": 2000}}
     model_server.script(calls(Call("add", {"a": 1}), reasoning="need a sum"))
     reply = await ask(auto, stream=stream, **options)
-    assert reply.thinking_blocks == [{"text": "need a sum", "signature": SIGNATURE}]
+    assert reply.thinking_blocks == [{"text": "need a sum", "signature": SIGNATURES[model]}]
     assert [(c.name, json.loads(c.arguments)) for c in reply.tool_calls] == [("add", {"a": 1})]
 
     history = answered(reply)
     before = copy.deepcopy(history)
     assert (await ask(auto, *history, **options)).text == "ok"
-    assert SIGNATURE in json.dumps(model_server.requests[1].body)
+    assert SIGNATURES[model] in json.dumps(model_server.requests[1].body)
     assert history == before
 
 
@@ -36,7 +37,7 @@ async def test_a_thread_can_move_on_to_openai(client, model_server, model):
     model_server.script(calls(Call("add"), reasoning="need a sum"))
     reply = await ask(client, model=model, tools=[ADD])
     await ask(client, *answered(reply))
-    assert SIGNATURE not in json.dumps(model_server.requests[1].body)
+    assert SIGNATURES[model] not in json.dumps(model_server.requests[1].body)
 
 
 @each_provider

@@ -1,10 +1,13 @@
 """Gemini's generateContent."""
 
+import json
 import re
 
 from .anthropic import SIGNATURE
 from .replies import Events, Raw, halves
 from .strictness import require
+
+THOUGHT_SIGNATURE = "Z2VtaW5pIHRob3VnaHQ="
 
 
 def check(request):
@@ -16,6 +19,7 @@ def check(request):
         require(not asks_for_json, "function calling with a response mime type is unsupported")
     roles = [content["role"] for content in request.body["contents"]]
     require(roles[0] == roles[-1] == "user", "the user must have the first turn and the last")
+    require(SIGNATURE not in json.dumps(request.body), "Corrupted thought signature")
     unanswered = 0
     for content in request.body["contents"]:
         require(content["parts"], "a content has no parts")
@@ -31,8 +35,9 @@ def render(say, request):
     parts = [{"text": say.reasoning, "thought": True}] if say.reasoning else []
     parts += [{"text": text} for text in (halves(say.text) if streamed else [say.text]) if text]
     parts += [{"functionCall": {"name": c.name, "args": c.arguments}} for c in say.calls]
+    parts = parts or [{"text": ""}]
     if say.reasoning:
-        parts[1]["thoughtSignature"] = SIGNATURE
+        parts[1]["thoughtSignature"] = THOUGHT_SIGNATURE
     model = say.model or request.path.rpartition("/")[2].partition(":")[0]
     groups = [[part] for part in parts] if streamed else [parts]
     events = [

@@ -4,6 +4,10 @@ from .replies import Events, Raw, chunk, halves
 from .strictness import check_chat_request, require
 
 _REASONING_MODELS = ("gpt-5", "gpt-6")
+_USE_RESPONSES = (
+    "Function tools with reasoning_effort are not supported for this model in "
+    "/v1/chat/completions. Please use /v1/responses instead."
+)
 
 
 def check(request):
@@ -18,7 +22,13 @@ def check(request):
         if part["type"] == "file":
             is_pdf = part["file"]["file_data"].startswith("data:application/pdf")
             require(is_pdf, "only PDFs are read")
+    if "tools" in body and body["model"].startswith("gpt-6") and "X-Gateway" in request.headers:
+        require(body.get("reasoning_effort") == "none", _USE_RESPONSES)
+    if "tools" in body and request.path.startswith("/groq"):
+        require("response_format" not in body, "json mode cannot be combined with tool calling")
     if "deepseek" in body["model"]:
+        kind = body.get("response_format", {}).get("type")
+        require(kind != "json_schema", "This response_format type is unavailable now")
         calling = [each for each in body["messages"] if each.get("tool_calls")]
         require(all("reasoning_content" in each for each in calling), "reasoning must come back")
 

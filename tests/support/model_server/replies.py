@@ -32,6 +32,7 @@ class Say:
     finish_reason: str | None = None
     refusal: str | None = None
     reasoning: str | None = None
+    commentary: str | None = None
     logprobs: list[dict] | None = None
     answers: dict | None = None
     model: str | None = None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from aiohttp import web
 
-from . import anthropic, gemini, openai_chat, other_endpoints
+from . import anthropic, gemini, openai_chat, openai_responses, other_endpoints
 from .replies import AUTOMATIC, Events, Raw, Reset, Say, Stall, error
 from .strictness import Rejection
 
@@ -23,7 +23,7 @@ _ENDPOINTS = {
     ":generateContent": (gemini.check, gemini.render),
     ":streamGenerateContent": (gemini.check, gemini.render),
     "/systemone": (None, other_endpoints.decision),
-    "/responses": (None, other_endpoints.responses),
+    "/responses": (openai_responses.check, openai_responses.render),
     "/embeddings": (None, other_endpoints.embeddings),
     "/images/generations": (None, other_endpoints.image),
     "/images/edits": (None, other_endpoints.image),

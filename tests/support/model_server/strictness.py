@@ -34,10 +34,10 @@ def check_chat_request(body):
         check_tool_name(function["name"])
         require(function["parameters"].get("type") == "object", "parameters must be an object")
         if function.get("strict"):
-            _check_strict_schema(function["parameters"])
+            check_strict_schema(function["parameters"])
     answer = body.get("response_format", {}).get("json_schema", {})
     if answer.get("strict"):
-        _check_strict_schema(answer["schema"])
+        check_strict_schema(answer["schema"])
 
 
 def check_tool_name(name):
@@ -45,7 +45,7 @@ def check_tool_name(name):
 
 
 def _check_history(messages):
-    seen, unanswered = set(), set()
+    seen, unanswered = set(), []
     for message in messages:
         role = message.get("role")
         require(role in _MESSAGE_FIELDS, f"unknown role {role!r}")
@@ -55,7 +55,8 @@ def _check_history(messages):
         require(has_content or message.get("tool_calls"), f"a {role} message has no content")
         if role == "tool":
             require(message.get("tool_call_id") in unanswered, "a tool message answers no call")
-            unanswered.remove(message["tool_call_id"])
+            # Chat templates pair results with calls by position.
+            require(message["tool_call_id"] == unanswered.pop(0), "results are out of order")
             continue
         require(not unanswered, f"unanswered tool calls {sorted(unanswered)}")
         require(message.get("tool_calls") != [], "tool_calls must not be an empty array")
@@ -65,7 +66,7 @@ def _check_history(messages):
             require(call["id"] not in seen, f"repeated tool call id {call['id']}")
             require(_is_object_text(call["function"]["arguments"]), "arguments are not an object")
             seen.add(call["id"])
-            unanswered.add(call["id"])
+            unanswered.append(call["id"])
     require(not unanswered, f"unanswered tool calls {sorted(unanswered)}")
 
 
@@ -76,7 +77,7 @@ def _is_object_text(arguments):
         return False
 
 
-def _check_strict_schema(root):
+def check_strict_schema(root):
     require(root.get("type") == "object", "a strict schema's root must be an object")
     choices = [choice for schema in subschemas(root) for choice in schema.get("enum", ())]
     require(len(choices) <= 1000, "too many enum values")
