@@ -77,7 +77,7 @@ async def read(body, size):
         return next(parts, b"")
 
     async def post(*_):
-        content = SimpleNamespace(readany=next_part, wait_eof=next_part, total_bytes=0)
+        content = SimpleNamespace(readany=next_part, is_eof=lambda: True, total_bytes=0)
         return SimpleNamespace(content=content, content_type="", release=lambda: None)
 
     direct._post = post
