@@ -16,6 +16,7 @@ from agency_runtime.calls import (
     race,
     rename,
 )
+from agency_runtime.calls.matching import matches
 from agency_runtime.core import (
     OMITTED,
     Charge,
@@ -144,6 +145,7 @@ __all__ = [
     "is_success",
     "library",
     "llm",
+    "matches",
     "node",
     "parallel",
     "partial",

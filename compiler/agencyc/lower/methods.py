@@ -75,8 +75,10 @@ def _is_data(b: Builder, node: n.Argument) -> bool:
     if isinstance(node, n.NamedArgument | n.Spread):
         return False
     shapes = t.shapes(b.checked.type_of(node))
-    may_be_function = any(t.is_vague(shape) or isinstance(shape, t.Function) for shape in shapes)
-    return isinstance(node, n.Regex) or bool(b.kinds.certain(node)) or not may_be_function
+    may_be_more = any(
+        t.is_vague(shape) or shape is t.REGEX or isinstance(shape, t.Function) for shape in shapes
+    )
+    return bool(b.kinds.certain(node)) or not may_be_more
 
 
 def call_global(b: Builder, node: n.Call | n.New, row: Row, given: Sequence[n.Argument]) -> py.Expr:

@@ -28,7 +28,6 @@ _HELPERS = {
     "%": "remainder",
     "**": "power",
     "in": "has_key",
-    "=~": "matches",
 }
 
 
@@ -62,8 +61,9 @@ def binary(b: Builder, node: n.Binary) -> py.Expr:
     if operator in ("==", "!="):
         same = equality(b, left, right, b.kinds.certain(node.left), b.kinds.certain(node.right))
         return same if operator == "==" else py.negation(same)
-    if operator == "!~":
-        return py.negation(b.helper("matches", left, right))
+    if operator in ("=~", "!~"):
+        found = b.awaited(py.call(b.runtime("matches"), left, right))
+        return found if operator == "=~" else py.negation(found)
     return arithmetic(b, node, left, right)
 
 

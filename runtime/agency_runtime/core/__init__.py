@@ -12,6 +12,7 @@ from .branch import (
 from .branches import Arm, Branches, parallel
 from .callbacks import EVENTS, add_callback, check_event, is_observed, notify
 from .clock import Alarm, Clock
+from .computing import compute
 from .divergence import Diverged
 from .doubts import DOUBT_EFFECT, settle_doubt
 from .effects import effect, now, sleep, write_output
@@ -151,6 +152,7 @@ __all__ = [
     "check_budget",
     "check_event",
     "checkpoint",
+    "compute",
     "cost_is_limited",
     "current_branch",
     "current_run",

@@ -8,7 +8,7 @@ from .journal import YIELD
 from .recording import next_yield, note_time, stand_aside
 from .trips import check_time
 
-_TIME_SLICE_SECONDS = 0.005
+TIME_SLICE_SECONDS = 0.005
 
 _current = branch_variable.get
 
@@ -30,7 +30,7 @@ async def rest() -> None:
     is_slice_over = False
     if turns.held_since is None:
         turns.held_since = moment
-    elif moment - turns.held_since > _TIME_SLICE_SECONDS:
+    elif moment - turns.held_since > TIME_SLICE_SECONDS:
         is_slice_over = True
         await asyncio.sleep(0)
         turns.held_since = time.monotonic()
@@ -42,7 +42,7 @@ async def rest() -> None:
         if recorded is None or int(recorded.digest.partition(":")[2]) > branch.rests:
             return
         turns.replay(recorded)
-    elif is_slice_over and (turns.is_contended or _is_out_of_time(branch)):
+    elif is_slice_over and (turns.is_contended or is_out_of_time(branch)):
         await note_time(branch, YIELD, f"{branch.id}:{branch.rests}")
     else:
         return
@@ -50,6 +50,6 @@ async def rest() -> None:
     await check_time(branch)
 
 
-def _is_out_of_time(branch: Branch) -> bool:
+def is_out_of_time(branch: Branch) -> bool:
     uncounted = branch.run.turns.read_clock() - branch.timed_until
     return any(timer.spent + uncounted >= timer.limit for _, timer in branch.running_timers())

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from agency_runtime.calls.matching import all_matches, first_match, matches, next_match
 from agency_runtime.values import AgencyError, Match, Regex, to_integer, to_text
 
 from .callbacks import callback
@@ -11,7 +12,7 @@ from .receivers import GLOBAL, NEW, REGEX, STRING
 REGEX.fields(source="string", flags="string", lastIndex="number", **{"global": "boolean"})
 
 _REFERENCE = re.compile(r"\$(?:[$&`']|[0-9]{1,2}|<[^>]*>)")
-_WITH_TEXT = "(pattern: string | regex, replacement: string): string"
+_WITH_TEXT = "(pattern: string, replacement: string): string"
 _WITH_ANYTHING = "(pattern: string | regex, replacement: any): string"
 
 
@@ -23,35 +24,35 @@ def new_regex(source: str | Regex, flags: str | None = None) -> Regex:
 
 
 @REGEX.row("test", "(text: string): boolean")
-def regex_test(regex: Regex, text: str) -> bool:
+async def regex_test(regex: Regex, text: str) -> bool:
     # Runs share a static, so it keeps no position.
     if regex.keeps_position and not regex.frozen:
-        return regex.advance(to_text(text)) is not None
-    return regex.occurs_in(to_text(text))
+        return await next_match(regex, to_text(text)) is not None
+    return await matches(to_text(text), regex)
 
 
 @REGEX.row("exec", "(text: string): any")
-def regex_exec(regex: Regex, text: str) -> Any:
-    return (regex.advance if regex.keeps_position else regex.first)(to_text(text))
+async def regex_exec(regex: Regex, text: str) -> Any:
+    return await (next_match if regex.keeps_position else first_match)(regex, to_text(text))
 
 
 @STRING.row("match", "(pattern: regex | string): any")
-def match_text(text: str, pattern: Regex | str) -> Any:
+async def match_text(text: str, pattern: Regex | str) -> Any:
     regex = new_regex(pattern)
     if regex.is_global:
-        return [found[0] for found in regex.all(text)] or None
-    return regex.first(text)
+        return [found[0] for found in await all_matches(regex, text)] or None
+    return await first_match(regex, text)
 
 
 @STRING.row("matchAll", "(pattern: regex | string): any[]")
-def match_all(text: str, pattern: Regex | str) -> list[Any]:
+async def match_all(text: str, pattern: Regex | str) -> list[Any]:
     _require_global(pattern, "matchAll")
-    return new_regex(pattern).all(text)
+    return await all_matches(new_regex(pattern), text)
 
 
 @STRING.row("search", "(pattern: regex | string): number")
-def search_text(text: str, pattern: Regex | str) -> float:
-    found = new_regex(pattern).first(text)
+async def search_text(text: str, pattern: Regex | str) -> float:
+    found = await first_match(new_regex(pattern), text)
     return -1 if found is None else found.start
 
 
@@ -60,93 +61,110 @@ def _require_global(pattern: object, method: str) -> None:
         raise AgencyError(f"{method} needs a regex with the g flag, but got {pattern}")
 
 
-@STRING.row("split", "(separator?: string | regex, limit?: number): string[]")
-def split(text: str, separator: str | Regex | None = None, limit: float | None = None) -> list[str]:
+def _plain_text(pattern: object) -> str:
+    if isinstance(pattern, Regex):
+        raise AgencyError(f"The regex {pattern} was given where the type says string")
+    return to_text(pattern)
+
+
+@STRING.row("split", "(separator?: string, limit?: number): string[]")
+def split(text: str, separator: str | None = None, limit: float | None = None) -> list[str]:
     if separator is None:
-        parts = [text]
-    elif isinstance(separator, Regex):
-        parts = _split_by_regex(text, separator)
-    else:
-        parts = list(text) if separator == "" else text.split(to_text(separator))
-    return parts if limit is None else parts[: to_integer(limit) % 2**32]
+        return _limited([text], limit)
+    return _limited(list(text) if separator == "" else text.split(_plain_text(separator)), limit)
 
 
-def _split_by_regex(text: str, separator: Regex) -> list[str]:
+@STRING.row("split", "(separator?: string | regex, limit?: number): string[]")
+async def split_by(
+    text: str, separator: str | Regex | None = None, limit: float | None = None
+) -> list[str]:
+    if not isinstance(separator, Regex):
+        return split(text, separator, limit)
     if not text:
-        return [] if separator.occurs_in(text) else [text]
+        return _limited([] if await matches(text, separator) else [text], limit)
     parts = []
     start = 0
-    for found in Regex(separator.source, separator.flags.replace("y", "")).all(text):
+    for found in await all_matches(Regex(separator.source, separator.flags.replace("y", "")), text):
         if found.end != start and found.start < len(text):
             parts += [text[start : found.start], *found[1:]]
             start = found.end
-    return [*parts, text[start:]]
+    return _limited([*parts, text[start:]], limit)
+
+
+def _limited(parts: list[str], limit: float | None) -> list[str]:
+    return parts if limit is None else parts[: to_integer(limit) % 2**32]
 
 
 @STRING.row("replace", _WITH_TEXT)
-def replace(text: str, pattern: str | Regex, replacement: str) -> str:
-    return _replace(text, pattern, to_text(replacement), everywhere=False)
+def replace(text: str, pattern: str, replacement: str) -> str:
+    return _replace_text(text, _plain_text(pattern), to_text(replacement), everywhere=False)
 
 
 @STRING.row("replaceAll", _WITH_TEXT)
-def replace_all(text: str, pattern: str | Regex, replacement: str) -> str:
-    _require_global(pattern, "replaceAll")
-    return _replace(text, pattern, to_text(replacement), everywhere=True)
+def replace_all(text: str, pattern: str, replacement: str) -> str:
+    return _replace_text(text, _plain_text(pattern), to_text(replacement), everywhere=True)
 
 
 @STRING.row("replace", _WITH_ANYTHING)
 async def replace_with(text: str, pattern: str | Regex, replacement: Any) -> str:
-    if not callable(replacement):
-        return replace(text, pattern, replacement)
-    return await _replace_by_calling(text, pattern, replacement, everywhere=False)
+    return await _replace(text, pattern, replacement, everywhere=False)
 
 
 @STRING.row("replaceAll", _WITH_ANYTHING)
 async def replace_all_with(text: str, pattern: str | Regex, replacement: Any) -> str:
-    if not callable(replacement):
-        return replace_all(text, pattern, replacement)
     _require_global(pattern, "replaceAll")
-    return await _replace_by_calling(text, pattern, replacement, everywhere=True)
+    return await _replace(text, pattern, replacement, everywhere=True)
 
 
-def _replace(text: str, pattern: str | Regex, template: str, *, everywhere: bool) -> str:
-    if isinstance(pattern, str) and "$" not in template:
+def _replace_text(text: str, pattern: str, template: str, *, everywhere: bool) -> str:
+    if "$" not in template:
         return text.replace(pattern, template, -1 if everywhere else 1)
-    matches = _occurrences(text, pattern, everywhere=everywhere)
-    return _substitute(text, matches, [_expand(template, found) for found in matches])
+    found = _occurrences(text, pattern, everywhere=everywhere)
+    return _substitute(text, found, [_expand(template, each) for each in found])
 
 
-async def _replace_by_calling(
-    text: str, pattern: str | Regex, function: object, *, everywhere: bool
+async def _replace(
+    text: str, pattern: str | Regex, replacement: object, *, everywhere: bool
 ) -> str:
-    matches = _occurrences(text, pattern, everywhere=everywhere)
-    if not matches:
+    if not isinstance(pattern, Regex):
+        if not callable(replacement):
+            return _replace_text(
+                text, to_text(pattern), to_text(replacement), everywhere=everywhere
+            )
+        found = _occurrences(text, to_text(pattern), everywhere=everywhere)
+    elif pattern.is_global:
+        found = await all_matches(pattern, text)
+    else:
+        found = list(filter(None, [await first_match(pattern, text)]))
+    if not found:
         return text
-    apply = callback(function, len(matches[0]) + 2)
-    replacements = [to_text(await apply(*found, found.start, text)) for found in matches]
-    return _substitute(text, matches, replacements)
+    if callable(replacement):
+        apply = callback(replacement, len(found[0]) + 2)
+        return _substitute(text, found, [to_text(await apply(*m, m.start, text)) for m in found])
+    template = to_text(replacement)
+    return _substitute(text, found, [_expand(template, each) for each in found])
 
 
-def _occurrences(text: str, pattern: str | Regex, *, everywhere: bool) -> list[Match]:
-    if isinstance(pattern, Regex):
-        return pattern.all(text) if pattern.is_global else list(filter(None, [pattern.first(text)]))
-    matches = [
+def _occurrences(text: str, pattern: str, *, everywhere: bool) -> list[Match]:
+    every = [
         Match([found[0]], {"index": found.start(), "input": text, "groups": None})
-        for found in re.finditer(re.escape(to_text(pattern)), text)
+        for found in re.finditer(re.escape(pattern), text)
     ]
-    return matches if everywhere else matches[:1]
+    return every if everywhere else every[:1]
 
 
-def _substitute(text: str, matches: list[Match], replacements: list[str]) -> str:
+def _substitute(text: str, every: list[Match], replacements: list[str]) -> str:
     pieces = []
     start = 0
-    for found, replacement in zip(matches, replacements, strict=True):
+    for found, replacement in zip(every, replacements, strict=True):
         pieces += [text[start : found.start], replacement]
         start = found.end
     return "".join(pieces) + text[start:]
 
 
 def _expand(template: str, found: Match) -> str:
+    if "$" not in template:
+        return template
     return _REFERENCE.sub(lambda reference: _referent(reference[0][1:], found), template)
 
 

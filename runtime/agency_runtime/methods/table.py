@@ -46,7 +46,7 @@ class Row:
     implementation: Any
     """What `module` has under the name `helper`."""
     plain: "Row | None" = None
-    """A synchronous row that serves when the arguments fit it and none is a function."""
+    """A synchronous row that serves when the arguments fit it and none is a function or a regex."""
 
     @property
     def is_property(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
+from agency_runtime.calls.matching import matches
 from agency_runtime.values import Failure, Regex, is_number, to_json, to_plain, type_of
 
 _MAX_QUOTED = 200
@@ -63,7 +64,7 @@ async def _unmet(keyword: str, bound: Any, value: Any) -> str | None:
         if kind == "string" and isinstance(bound, str):
             # Property classes need the flag, which refuses escapes that are common elsewhere.
             regex = Regex(bound, "u" if "\\p{" in bound.lower() else "")
-            return None if regex.occurs_in(value) else f"match {regex}"
+            return None if await matches(value, regex) else f"match {regex}"
     elif keyword == "uniqueItems":
         if kind == "array" and bound and len(set(map(_identity, value))) < len(value):
             return "have no item twice"

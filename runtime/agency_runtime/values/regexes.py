@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
+from .backtracking import safe_length
 from .conversions import to_integer
 from .errors import AgencyError
 from .instances import Instance
@@ -20,6 +21,10 @@ MAX_ALTERNATIVES = 10_000
 _FLAGS = "dgimsuvy"
 # Escapes and classes are matched only to be skipped.
 _GROUP_OPENING = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|(\((?!\?))|\(\?<([^=!>][^>]*)>", re.DOTALL)
+
+
+Spans: TypeAlias = list[slice | None]
+"""The bytes of a match, and then those of each capture."""
 
 
 class Match(list[Any]):
@@ -43,9 +48,9 @@ class _Program:
     engine: "regress.Regex"
     group_names: list[str]
     """One for each capture group; empty if the group has no name."""
+    safe_length: int
 
-    def read(self, found: "regress.Match", text: str, encoded: bytes, start: int) -> Match:
-        spans = (found.group(number) for number in range(len(self.group_names) + 1))
+    def read(self, spans: Spans, text: str, encoded: bytes, start: int) -> Match:
         items = [None if span is None else encoded[span].decode() for span in spans]
         groups = {
             name: item for name, item in zip(self.group_names, items[1:], strict=True) if name
@@ -66,7 +71,8 @@ def _compile(source: str, flags: str) -> _Program:
     except regress.RegressError as error:
         raise AgencyError(f"Invalid regular expression /{source}/: {error}") from None
     openings = _GROUP_OPENING.findall(source)
-    return _Program(engine, [name for plain, name in openings if plain or name])
+    names = [name for plain, name in openings if plain or name]
+    return _Program(engine, names, safe_length(source, flags))
 
 
 class Regex(Instance):
@@ -90,6 +96,9 @@ class Regex(Instance):
         self.flags: str = state[1]
         self.last_index: int = state[2]
         self._program = _compile(self.source, self.flags)
+        self.safe_length = self._program.safe_length
+        """Up to this length of text a match takes some milliseconds at worst."""
+        self.trivial_length = self.safe_length // 8
         self._scanned = ""
         self._match_from: dict[int, Match | None] = {}
 
@@ -108,48 +117,51 @@ class Regex(Instance):
         """Whether `exec` and `test` go on from `lastIndex`."""
         return "g" in self.flags or "y" in self.flags
 
+    @property
+    def group_count(self) -> int:
+        return len(self._program.group_names)
+
     def occurs_in(self, text: str) -> bool:
-        if "y" in self.flags:
-            return self.first(text) is not None
-        return self._program.engine.find(text) is not None
+        """Like `find`, it cannot be interrupted: see `safe_length`."""
+        found = self._program.engine.find(text)
+        return found is not None and ("y" not in self.flags or found.range().start == 0)
+
+    def find(self, text: str, *, everywhere: bool) -> list[Spans]:
+        engine, numbers = self._program.engine, range(self.group_count + 1)
+        found = engine.find_iter(text) or () if everywhere else [engine.find(text)]
+        return [[each.group(n) for n in numbers] for each in found if each is not None]
 
     def first(self, text: str) -> Match | None:
-        found = self._program.engine.find(text)
-        matches = self._read([] if found is None else [found], text)
-        return matches[0] if matches else None
+        return next(iter(self.read_matches(self.find(text, everywhere=False), text)), None)
 
-    def all(self, text: str) -> list[Match]:
-        return self._read(self._program.engine.find_iter(text) or (), text)
+    def has_scanned(self, text: str, start: int) -> bool:
+        return text == self._scanned and start in self._match_from
 
-    def advance(self, text: str) -> Match | None:
-        """Give the next match from `lastIndex`, and move that past it or back to 0."""
-        self.before_change()
-        position = self.last_index
-        if text != self._scanned or position not in self._match_from:
-            self._scan(text, position)
-        found = self._match_from[position]
-        self.last_index = 0 if found is None else found.end
-        return None if found is None else Match(found, dict(found.fields))
-
-    def _scan(self, text: str, start: int) -> None:
+    def keep_scan(self, found: list[Spans], text: str, start: int) -> None:
         """The engine cannot start part way, so a loop over one text shares one scan."""
         self._scanned = text
         self._match_from = {}
-        found = self._program.engine.find_iter(text[start:]) if start <= len(text) else None
-        for match in self._read(found or (), text, start):
+        for match in self.read_matches(found, text, start):
             self._match_from.setdefault(start, match)
             start = match.end
         self._match_from.setdefault(start, None)
 
-    def _read(self, found: "Iterable[regress.Match]", text: str, start: int = 0) -> list[Match]:
+    def advance(self, start: int) -> Match | None:
+        """Give the scan's match from `start`, and move `lastIndex` past it or back to 0."""
+        found = self._match_from[start]
+        self.last_index = 0 if found is None else found.end
+        return None if found is None else Match(found, dict(found.fields))
+
+    def read_matches(self, found: list[Spans], text: str, start: int = 0) -> list[Match]:
         """Turn the engine's offsets, which count bytes from `start`, into text and code points."""
         encoded = text[start:].encode()
         matches: list[Match] = []
         offset = 0
         previous_end = start
         for each in found:
-            start += len(encoded[offset : each.range().start].decode())
-            offset = each.range().start
+            whole = cast(slice, each[0])
+            start += len(encoded[offset : whole.start].decode())
+            offset = whole.start
             if "y" in self.flags and start != previous_end:
                 break
             matches.append(self._program.read(each, text, encoded, start))

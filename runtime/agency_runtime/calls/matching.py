@@ -1,0 +1,65 @@
+"""Matching a regex so that no pattern holds up other runs, or outlasts a time guard.
+
+A match that is sure to be quick runs on the spot, and any other in a process of its own.
+"""
+
+import asyncio
+
+from agency_runtime.core import branch_variable, compute, rest
+from agency_runtime.values import AgencyError, Match, Regex, describe_kind, to_text, usable
+from agency_runtime.values.regexes import Spans
+
+
+async def matches(text: object, pattern: object, /) -> bool:
+    """`=~`: whether the regex matches anywhere in the text. It ignores `lastIndex`."""
+    if not isinstance(pattern, Regex):
+        raise AgencyError(f"The right side of =~ is {describe_kind(pattern)}, not a regex")
+    if type(text) is not str:
+        text = to_text(usable(text))
+    if len(text) <= pattern.trivial_length:
+        return pattern.occurs_in(text)
+    return await first_match(pattern, text) is not None
+
+
+async def first_match(regex: Regex, text: str) -> Match | None:
+    if len(text) <= regex.trivial_length:
+        return regex.first(text)
+    found = regex.read_matches(await _find(regex, text, everywhere=False), text)
+    return found[0] if found else None
+
+
+async def all_matches(regex: Regex, text: str) -> list[Match]:
+    return regex.read_matches(await _find(regex, text, everywhere=True), text)
+
+
+async def next_match(regex: Regex, text: str) -> Match | None:
+    """Give the next match from `lastIndex`, and move that past it or back to 0."""
+    regex.before_change()
+    start = regex.last_index
+    if not regex.has_scanned(text, start):
+        found = await _find(regex, text[start:], everywhere=True) if start <= len(text) else []
+        regex.keep_scan(found, text, start)
+    return regex.advance(start)
+
+
+async def _find(regex: Regex, text: str, *, everywhere: bool) -> list[Spans]:
+    if len(text) <= regex.trivial_length:
+        return regex.find(text, everywhere=everywhere)
+    branch = branch_variable.get(None)
+    if len(text) <= regex.safe_length:
+        # A loop would make dozens of these between two of its own rests.
+        if branch is not None and not branch.run.replays_version_1:
+            await rest()
+        return regex.find(text, everywhere=everywhere)
+
+    async def find_elsewhere() -> list[Spans]:
+        from .match_pool import MatchJob
+
+        job = MatchJob(regex, [text], everywhere=everywhere)
+        try:
+            return (await asyncio.wrap_future(job.future))[0]
+        finally:
+            job.stop()
+
+    text.encode()  # The engine refuses half a surrogate pair, and here that can be said.
+    return await (find_elsewhere() if branch is None else compute("match", find_elsewhere))
