@@ -43,6 +43,7 @@ _SHAPE: Shape = {
         "baseUrl": OBJECT,
         "headers": OBJECT,
         "prices": OBJECT,
+        "limits": OBJECT,
         "transport": TEXT,
         "maxToolResultChars": COUNT,
         **dict.fromkeys(_CLIENT_WITHOUT_EFFECT, ANYTHING),

@@ -3,10 +3,10 @@
 import asyncio
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, NotRequired, TypedDict, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 from agency_runtime.core import OMITTED, effect, is_omitted, library
-from agency_runtime.models import set_llm_defaults
+from agency_runtime.models import LlmDefaults, set_llm_defaults
 from agency_runtime.providers import find_model, listed_models
 from agency_runtime.values import AgencyError, Result, Success, describe_kind
 
@@ -32,22 +32,6 @@ UNAVAILABLE = {
 }
 
 T = TypeVar("T")
-
-
-class LlmDefaults(TypedDict):
-    """Options for later `llm()` calls. `provider` is needed only if the model's name lacks one."""
-
-    model: NotRequired[str | None]
-    provider: NotRequired[str | None]
-    temperature: NotRequired[float | None]
-    reasoningEffort: NotRequired[Literal["low", "medium", "high"] | None]
-    maxTokens: NotRequired[float | None]
-    maxToolResultChars: NotRequired[float | None]
-    maxToolCallRounds: NotRequired[float | None]
-    maxRepeatedToolCalls: NotRequired[float | None]
-    retries: NotRequired[float | None]
-    timeout: NotRequired[float | None]
-    validationRetries: NotRequired[float | None]
 
 
 class HostedModelInfo(TypedDict):

@@ -32,10 +32,10 @@ _SIMPLE: dict[object, t.Type] = {
 class Library:
     """Reads the annotations of one `std::` module."""
 
-    def __init__(self, module: r.StdModule) -> None:
+    def __init__(self, module: r.StdModule | None) -> None:
         self._exported = {
             id(binding.value): binding
-            for binding in module.exports.types.values()
+            for binding in (module.exports.types.values() if module else ())
             if isinstance(binding, r.StdType)
         }
         self._named: dict[int, t.Named] = {}
@@ -71,6 +71,10 @@ class Library:
             return self._name(annotation, binding.name if binding else annotation.__name__, binding)
         return self._structure(annotation)
 
+    def fields(self, typed_dict: Any) -> t.Object:
+        hints = typing.get_type_hints(typed_dict, include_extras=True)
+        return t.Object(tuple(self._field(typed_dict, *each) for each in hints.items()))
+
     def _name(self, definition: Any, name: str, binding: r.StdType | None) -> t.Named:
         if id(definition) not in self._named:
             expand = cache(lambda: t.substitute(self._expand(definition), {}))
@@ -79,8 +83,7 @@ class Library:
 
     def _expand(self, definition: Any) -> t.Type:
         if is_typeddict(definition):
-            hints = typing.get_type_hints(definition, include_extras=True)
-            return t.Object(tuple(self._field(definition, *each) for each in hints.items()))
+            return self.fields(definition)
         if _is_definition(definition):
             value = definition.__value__
             if isinstance(value, str):

@@ -1,39 +1,17 @@
 """`llm()`: its output type, its options and its tools."""
 
+from agency_runtime.models import LlmDefaults
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
 from . import types as t
-from .arguments import check_count, check_options, infer_all, options_of, sort_arguments
+from .arguments import check_count, check_options, infer_all, sort_arguments
 from .context import Context
+from .library import Library
 from .mismatches import require, written_fields
 from .reporting import listed
 
-OPTIONS = options_of(
-    model=t.STRING,
-    provider=t.STRING,
-    apiKey=t.ANY,
-    maxTokens=t.NUMBER,
-    temperature=t.NUMBER,
-    reasoningEffort=t.STRING,
-    thinking=options_of(enabled=t.BOOLEAN, budgetTokens=t.NUMBER),
-    stream=t.BOOLEAN,
-    logprobs=t.union(options_of(top=t.NUMBER), t.BOOLEAN),
-    tools=t.Array(t.ANY),
-    hostedTools=t.Array(t.STRING),
-    parallelToolCalls=t.BOOLEAN,
-    maxToolResultChars=t.NUMBER,
-    maxToolCallRounds=t.NUMBER,
-    maxRepeatedToolCalls=t.NUMBER,
-    retries=t.NUMBER,
-    timeout=t.NUMBER,
-    backoff=options_of(initial=t.NUMBER, factor=t.NUMBER, max=t.NUMBER),
-    validationRetries=t.NUMBER,
-    metadata=t.ANY,
-    label=t.STRING,
-    messages=t.Array(t.ANY),
-    memory=t.ANY,
-)
+OPTIONS = Library(None).fields(LlmDefaults)
 _NAMED_OPTIONS = t.Named("llm() options", None, lambda: OPTIONS)
 
 

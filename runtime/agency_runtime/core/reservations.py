@@ -7,7 +7,7 @@ Runs that helpers start share their caller's limits, perhaps from another thread
 import asyncio
 import threading
 from collections import Counter, OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
@@ -92,7 +92,7 @@ class Reservation:
     def __init__(self, branch: Branch) -> None:
         self.branch = branch
         is_free = not branch.guards and branch.run.setup.payer is None
-        self.limits = () if is_free else cost_limits(branch)
+        self.limits: Sequence[Limit] = () if is_free else cost_limits(branch)
 
     def size(self) -> float:
         """The dollars to reserve, were the request sent now."""

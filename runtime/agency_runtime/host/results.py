@@ -29,6 +29,11 @@ class Usage:
         return sum(entry.cost for entry in self.entries)
 
     @property
+    def estimated_cost(self) -> float:
+        """The part of `cost` that is an estimate, for requests that were abandoned."""
+        return sum(entry.estimated_cost for entry in self.entries)
+
+    @property
     def input_tokens(self) -> int:
         """Those that were neither read from a cache nor written to one."""
         return sum(entry.input_tokens for entry in self.entries)

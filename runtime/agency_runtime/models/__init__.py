@@ -11,8 +11,8 @@ from .conversation import (
     load_threads,
 )
 from .exchange import llm
-from .metering import check_affordable
-from .options import OPTION_NAMES, branch_defaults
+from .media import request_media
+from .options import LlmDefaults, branch_defaults
 from .primitives import (
     add_assistant_message,
     add_cost,
@@ -42,9 +42,9 @@ from .transcripts import copies, text_of
 
 __all__ = [
     "NO_THREADS",
-    "OPTION_NAMES",
     "WAITING",
     "DescribedSignature",
+    "LlmDefaults",
     "ModelSettings",
     "SavedThreads",
     "ThreadBlock",
@@ -56,7 +56,6 @@ __all__ = [
     "attach_to_reply",
     "branch_defaults",
     "cancellation",
-    "check_affordable",
     "copies",
     "current_thread_id",
     "describe_threads",
@@ -76,6 +75,7 @@ __all__ = [
     "read_attachment",
     "read_attachment_file",
     "read_thread",
+    "request_media",
     "session_thread_id",
     "set_llm_defaults",
     "subthread",

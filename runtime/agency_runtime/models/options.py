@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
+
+from typing_extensions import TypedDict
 
 from agency_runtime.core import current_branch
 from agency_runtime.providers import find_model
@@ -18,19 +21,30 @@ class Backoff(NamedTuple):
 
     initial: float = 500
     factor: float = 2
-    max: float = 10_000
+    max: float | None = None
+
+
+class History(NamedTuple):
+    """A smaller window than the model's, in tokens or in messages."""
+
+    max_tokens: int | None = None
+    keep: int | None = None
 
 
 class Options:
     """What one call asked for. The class holds the defaults, so an instance is cheap."""
 
+    models: Sequence[str] = ()
+    """The model, and those to fall back on, if the program chose rather than the settings."""
     model: str
     provider: str | None
+    _named_provider: str | None = None
     max_tool_result_chars: int
     max_tool_call_rounds: int
     stream: bool
-    names_model = False
-    """Whether the program chose the model, rather than leaving it to the settings."""
+    instructions = ""
+    history: History | None = None
+    tool_choice: Any = None
     api_keys: Mapping[str, str] | None = None
     max_tokens: int | None = None
     temperature: float | None = None
@@ -51,24 +65,33 @@ class Options:
 
     def __init__(self, settings: ModelSettings, *layers: Mapping[str, Any]) -> None:
         """Takes options under their Agency names. A later layer wins, and null changes nothing."""
-        self.model = settings.default_model
-        self.provider = settings.default_provider
+        self._usual_provider = settings.default_provider
         self.max_tool_result_chars = settings.max_tool_result_chars
         self.max_tool_call_rounds = settings.max_tool_call_rounds
         self.stream = settings.always_stream
         for layer in layers:
             if not layer:
                 continue
-            if model := layer.get("model"):
-                self.names_model = True
-                # A gateway serves any model, whereas a maker serves only its own.
-                if self.provider in _MAKERS and isinstance(model, str) and find_model(model):
-                    self.provider = None
+            if layer.get("model") and self._named_provider:
+                self._usual_provider, self._named_provider = self._named_provider, None
             for name, value in layer.items():
                 if value is not None:
                     attribute, checked = _read(name, value)
                     if checked != "":
                         setattr(self, attribute, checked)
+        if self.models:
+            self.model, self.provider = self.models[0], self.provider_of(self.models[0])
+        else:
+            self.model = settings.default_model
+            self.provider = self._named_provider or self._usual_provider
+
+    def provider_of(self, model: str) -> str | None:
+        """The provider to ask for one of `models`, or None if its name tells."""
+        if self._named_provider and model == self.models[0]:
+            return self._named_provider
+        provider = self._named_provider or self._usual_provider
+        # A gateway serves any model, whereas a maker serves only its own.
+        return None if provider in _MAKERS and find_model(model) else provider
 
 
 class _Expected(Exception):
@@ -100,6 +123,16 @@ def _count(value: Any) -> int:
     if _amount(value) % 1:
         raise _Expected("a whole number")
     return int(value)
+
+
+def _positive_count(value: Any) -> int:
+    if not _count(value):
+        raise _Expected("a number above 0")
+    return int(value)
+
+
+def _texts(value: Any) -> list[str]:
+    return [_text(item) for item in _array(value)]
 
 
 def _fields(value: Any, expected: str, **checks: Callable[[Any], Any]) -> dict[str, Any]:
@@ -138,45 +171,100 @@ def _memory(value: Any) -> bool:
     return False
 
 
-_OPTIONS: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    "model": ("model", _text),
-    "provider": ("provider", _text),
-    "apiKey": ("api_keys", _api_keys),
-    "maxTokens": ("max_tokens", _count),
-    "temperature": ("temperature", _amount),
-    "reasoningEffort": ("reasoning_effort", _text),
-    "thinking": ("thinking", _thinking),
-    "stream": ("stream", _flag),
-    "logprobs": ("logprobs", _logprobs),
-    "tools": ("tools", _array),
-    "hostedTools": ("hosted_tools", lambda names: [_text(name) for name in _array(names)]),
-    "parallelToolCalls": ("parallel_tool_calls", _flag),
-    "maxToolResultChars": ("max_tool_result_chars", _count),
-    "maxToolCallRounds": ("max_tool_call_rounds", _count),
-    "maxRepeatedToolCalls": ("max_repeated_tool_calls", _count),
-    "retries": ("retries", _count),
-    "timeout": ("timeout", _amount),
-    "backoff": ("backoff", _backoff),
-    "validationRetries": ("validation_retries", _count),
-    "metadata": ("metadata", lambda fields: to_plain(_object(fields))),
-    "label": ("label", _text),
-    "messages": ("messages", _array),
-    "memory": ("memory", _memory),
-}
+def _models(value: Any) -> tuple[str, ...] | str:
+    names = value if isinstance(value, list) else [value]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise _Expected("a string, or an array of one or more strings")
+    return tuple(filter(None, names)) or ""
 
-OPTION_NAMES = frozenset(_OPTIONS) - {"memory"}
+
+def _tool_choice(value: Any) -> Any:
+    if not isinstance(value, str) and not callable(value):
+        raise _Expected('"auto", "required", "none", or a tool or its name')
+    return value
+
+
+def _history(value: Any) -> History:
+    example = "{ maxTokens: 8000 } or { keep: 20 }"
+    given = _fields(value, example, maxTokens=_positive_count, keep=_count)
+    return History(given.get("maxTokens"), given.get("keep"))
+
+
+@dataclass(frozen=True, slots=True)
+class _As:
+    """The attribute of `Options` that an option sets, and what checks and converts its value."""
+
+    attribute: str
+    check: Callable[[Any], Any]
+
+
+class ThinkingOptions(TypedDict, total=False):
+    enabled: bool | None
+    budgetTokens: float | None
+
+
+class LogprobsOptions(TypedDict, total=False):
+    top: float | None
+
+
+class BackoffOptions(TypedDict, total=False):
+    initial: float | None
+    factor: float | None
+    max: float | None
+
+
+class HistoryOptions(TypedDict, total=False):
+    maxTokens: float | None
+    keep: float | None
+
+
+# The one table of the options: the checker reads their types from it, and `Options` the rest.
+class LlmDefaults(TypedDict, total=False):
+    """The options of `llm()`. `provider` is needed only if the model's name lacks one."""
+
+    model: Annotated[str | list[str] | None, _As("models", _models)]
+    provider: Annotated[str | None, _As("_named_provider", _text)]
+    apiKey: Annotated[Any, _As("api_keys", _api_keys)]
+    instructions: Annotated[str | None, _As("instructions", _text)]
+    maxTokens: Annotated[float | None, _As("max_tokens", _count)]
+    temperature: Annotated[float | None, _As("temperature", _amount)]
+    reasoningEffort: Annotated[str | None, _As("reasoning_effort", _text)]
+    thinking: Annotated[ThinkingOptions | None, _As("thinking", _thinking)]
+    stream: Annotated[bool | None, _As("stream", _flag)]
+    logprobs: Annotated[LogprobsOptions | bool | None, _As("logprobs", _logprobs)]
+    history: Annotated[HistoryOptions | None, _As("history", _history)]
+    tools: Annotated[list[Any] | None, _As("tools", _array)]
+    toolChoice: Annotated[Any, _As("tool_choice", _tool_choice)]
+    hostedTools: Annotated[list[str] | None, _As("hosted_tools", _texts)]
+    parallelToolCalls: Annotated[bool | None, _As("parallel_tool_calls", _flag)]
+    maxToolResultChars: Annotated[float | None, _As("max_tool_result_chars", _count)]
+    maxToolCallRounds: Annotated[float | None, _As("max_tool_call_rounds", _count)]
+    maxRepeatedToolCalls: Annotated[float | None, _As("max_repeated_tool_calls", _count)]
+    retries: Annotated[float | None, _As("retries", _count)]
+    timeout: Annotated[float | None, _As("timeout", _amount)]
+    backoff: Annotated[BackoffOptions | None, _As("backoff", _backoff)]
+    validationRetries: Annotated[float | None, _As("validation_retries", _count)]
+    metadata: Annotated[Any, _As("metadata", lambda fields: to_plain(_object(fields)))]
+    label: Annotated[str | None, _As("label", _text)]
+    messages: Annotated[list[Any] | None, _As("messages", _array)]
+    memory: Annotated[Any, _As("memory", _memory)]
+
+
+_OPTIONS: dict[str, _As] = {
+    name: annotation.__metadata__[0] for name, annotation in LlmDefaults.__annotations__.items()
+}
 
 
 def _read(name: str, value: Any) -> tuple[str, Any]:
     if name not in _OPTIONS:
         from difflib import get_close_matches
 
-        close = get_close_matches(name, sorted(OPTION_NAMES), n=1)
+        close = get_close_matches(name, sorted(_OPTIONS.keys() - {"memory"}), n=1)
         hint = f' Did you mean "{close[0]}"?' if close else ""
         raise AgencyError(f'llm() has no option "{name}".{hint}')
-    attribute, check = _OPTIONS[name]
+    option = _OPTIONS[name]
     try:
-        return attribute, check(value)
+        return option.attribute, option.check(value)
     except _Expected as expected:
         given = to_json(value) if is_number(value) else describe_kind(value)
         raise AgencyError(f'The llm() option "{name}" must be {expected}, not {given}.') from None

@@ -21,7 +21,7 @@ from .events import describe_reply, describe_usage
 from .messages import add_messages, read_attachments, read_new_attachments, user_entry
 from .metering import check_affordable, check_counted
 from .options import Options
-from .retries import Delivery
+from .retries import Delivery, RequestFailed
 from .settings import model_settings
 from .toolbox import Toolbox
 from .transcripts import copies, without_data
@@ -66,17 +66,45 @@ class Requests:
         await check_affordable(self._options.model, is_priced=self._model.priced)
 
     async def send(self, toolbox: Toolbox) -> ChatReply:
-        """The reply to the thread as it stands. A grant's message starts the request again."""
-        client = model_settings().client
+        """The reply to the thread as it stands, from the first of the models that gives one."""
+        options = self._options
+        try:
+            return await self._send_to(options.model, options.provider, self._model, toolbox)
+        except RequestFailed as failed:
+            return await self._fall_back(failed, toolbox)
+        finally:
+            toolbox.has_reply = True
+
+    async def _fall_back(self, failed: RequestFailed, toolbox: Toolbox) -> ChatReply:
+        for name in self._options.models[1:]:
+            if failed.error.reason == "contentPolicy":
+                break
+            provider = self._options.provider_of(name)
+            model = model_settings().client.info(name, provider)
+            await check_affordable(name, is_priced=model.priced)
+            try:
+                return await self._send_to(name, provider, model, toolbox)
+            except RequestFailed as next_failed:
+                failed = failed.followed_by(name, next_failed)
+        raise failed from None
+
+    async def _send_to(
+        self, name: str, provider: str | None, model: ModelInfo, toolbox: Toolbox
+    ) -> ChatReply:
+        """A grant's message starts the request again."""
+        settings, options = model_settings(), self._options
         while True:
             await self._update_thread()
-            self._latest = request = self._build(toolbox)
-            sending = Sending(client, request, self._identify(request), self._has_feedback)
+            self._latest = request = self._build(name, provider, toolbox)
+            identity = self._identify(request)
+            sending = Sending(
+                settings, model, request, identity, self._has_feedback, options.retries > 0
+            )
             if is_observed("onLLMCallStart"):
                 await notify("onLLMCallStart", self._describe(request))
             self._started = self._branch.run.elapsed
             with suppress(Outdated):
-                return await Delivery(sending, self._options).reply()
+                return await Delivery(sending, options).reply()
 
     async def conclude(self, reply: ChatReply) -> None:
         """Tells callbacks of the latest reply, now on the thread. Throws if it escapes a limit."""
@@ -91,7 +119,7 @@ class Requests:
             }
             await notify("onLLMCallEnd", ending)
         is_counted = reply.cost is not None or reply.usage is not None
-        check_counted(self._options.model, is_counted=is_counted)
+        check_counted(self._latest.model, is_counted=is_counted)
 
     def _has_feedback(self) -> bool:
         return bool(self._branch.feedback) and not self._aside
@@ -101,13 +129,17 @@ class Requests:
         if self._has_feedback():
             self._thread.add(user_entry(self._branch.take_feedback()))
 
-    def _build(self, toolbox: Toolbox) -> ChatRequest:
+    def _build(self, model: str, provider: str | None, toolbox: Toolbox) -> ChatRequest:
         options, wire = self._options, self._expected.wire
         tools, withheld = toolbox.offer()
+        messages = self._thread.messages()
+        if options.instructions:
+            messages.insert(0, {"role": "system", "content": options.instructions})
         return ChatRequest(
-            model=options.model,
-            provider=options.provider,
-            messages=self._thread.messages(),
+            model=model,
+            provider=provider,
+            messages=messages,
+            tool_choice=toolbox.choice() if tools and not withheld else None,
             tools=tools,
             withhold_tools=withheld,
             schema=wire.schema if wire else None,
@@ -130,7 +162,7 @@ class Requests:
         """Text that changes if the program asks for anything else, but not with the settings."""
         identity = request.identity()
         identity["messages"] = self._thread.digest(self._branch.run.digest)
-        if not self._options.names_model:
+        if not self._options.models:
             del identity["model"]
             identity.pop("provider", None)
         return _encode(identity)

@@ -2,17 +2,42 @@
 
 from typing import TYPE_CHECKING
 
-from agency_runtime.core import Unwind, check_budget, notify, sleep
+from agency_runtime.core import (
+    OverBudget,
+    Unwind,
+    check_budget,
+    current_run,
+    notify,
+    observe_if_any,
+    sleep,
+)
 from agency_runtime.providers import ChatReply, ProviderError
 from agency_runtime.values import AgencyError
 
-from .attempts import Sending, attempt_whole
+from .attempts import Attempt, HeldBack, Sending, attempt_whole
 from .events import describe_error
 from .options import Options
+from .pacing import LONGEST_RETRY_AFTER, jitter
 from .streaming import attempt_streamed
 
 if TYPE_CHECKING:
     from tenacity import RetryCallState
+
+
+_LONGEST_BACKOFF_MS = 10_000
+
+
+class RequestFailed(AgencyError):
+    """A provider's `error` was final, or outlasted the retries."""
+
+    def __init__(self, message: str, error: ProviderError) -> None:
+        super().__init__(message)
+        self.error = error
+
+    def followed_by(self, model: str, fallback: "RequestFailed") -> "RequestFailed":
+        """Both failures as one, which may pass if either may."""
+        error = self.error if self.error.retryable else fallback.error
+        return RequestFailed(f'{self} Then "{model}" failed too: {fallback}', error)
 
 
 class Delivery:
@@ -22,6 +47,7 @@ class Delivery:
         self._sending = sending
         self._options = options
         self._attempts = 0
+        self._cut_at = 0
 
     async def reply(self) -> ChatReply:
         """The reply. Throws once the provider's error is final or the retries are used up."""
@@ -33,7 +59,7 @@ class Delivery:
                 attempts = f"{self._attempts} attempt{'s' * (self._attempts > 1)}"
                 message = f"LLM call failed after {attempts} ({error.reason}): {error}"
             await notify("onLLMCallError", {"error": message, "reason": error.reason})
-            raise AgencyError(message) from None
+            raise RequestFailed(message, error) from None
         except (Exception, Unwind) as error:
             await notify("onLLMCallError", describe_error(error))
             raise
@@ -42,20 +68,26 @@ class Delivery:
         try:
             return await self._attempt()
         except ProviderError as error:
-            if not (error.retryable and self._options.retries):
+            if not (self._options.retries and self._is_worth_retrying(error)):
                 raise
             return await self._retry_after(error)
 
     async def _attempt(self) -> ChatReply:
         self._attempts += 1
         attempt = attempt_streamed if self._options.stream else attempt_whole
-        try:
-            return await attempt(self._sending)
-        except ProviderError as error:
-            if error.reason == "timeout":
-                timeout = {"limitMs": self._options.timeout, "attempt": self._attempts - 1}
-                await notify("onLLMTimeout", timeout)
-            raise
+        while True:
+            try:
+                return await attempt(Attempt(self._sending, self._cut_at))
+            except HeldBack as held:
+                self._cut_at, is_final = max(self._cut_at, held.cut_at), held.is_final
+            except ProviderError as error:
+                if error.reason == "timeout":
+                    timeout = {"limitMs": self._options.timeout, "attempt": self._attempts - 1}
+                    await notify("onLLMTimeout", timeout)
+                raise
+            await check_budget()
+            if is_final:
+                raise OverBudget("What is left of the cost limit cannot pay for the whole reply")
 
     async def _retry_after(self, first_error: ProviderError) -> ChatReply:
         import tenacity
@@ -70,19 +102,34 @@ class Delivery:
             return await self._attempt()
 
         retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(_is_transient),
+            retry=tenacity.retry_if_exception(self._is_worth_retrying),
             stop=tenacity.stop_after_attempt(self._options.retries + 1),
-            wait=self._delay_ms,
+            wait=self._wait_ms,
             before_sleep=self._announce_retry,
             sleep=lambda ms: sleep(float(ms)),
             reraise=True,
         )
         return await retrying(attempt)
 
+    def _is_worth_retrying(self, error: BaseException) -> bool:
+        if not (isinstance(error, ProviderError) and error.retryable):
+            return False
+        is_soon = (error.retry_after or 0) <= LONGEST_RETRY_AFTER
+        return is_soon or self._options.backoff.max is not None or current_run().replays_version_1
+
     def _delay_ms(self, state: "RetryCallState") -> float:
         backoff, asked = self._options.backoff, _error_of(state).retry_after
+        if asked is not None and backoff.max is None and not current_run().replays_version_1:
+            return asked * 1000
         growth: float = backoff.factor ** min(state.attempt_number - 1, 64)
-        return min(backoff.initial * growth if asked is None else asked * 1000, backoff.max)
+        longest = _LONGEST_BACKOFF_MS if backoff.max is None else backoff.max
+        return min(backoff.initial * growth if asked is None else asked * 1000, longest)
+
+    def _wait_ms(self, state: "RetryCallState") -> float:
+        delay = self._delay_ms(state)
+        if _error_of(state).reason != "rateLimit":
+            return delay
+        return delay + (observe_if_any("jitter", lambda: int(jitter(delay))) or 0)
 
     async def _announce_retry(self, state: "RetryCallState") -> None:
         error = _error_of(state)
@@ -94,10 +141,6 @@ class Delivery:
             "detail": str(error),
         }
         await notify("onLLMRetry", retry)
-
-
-def _is_transient(error: BaseException) -> bool:
-    return isinstance(error, ProviderError) and error.retryable
 
 
 def _error_of(state: "RetryCallState") -> ProviderError:

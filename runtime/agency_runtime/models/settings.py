@@ -1,13 +1,27 @@
 """Which model a run uses by default, and how it reaches it."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any, Self, TypeVar
 
-from agency_runtime.core import current_run
-from agency_runtime.providers import DEFAULT_MODEL, Model, ProviderClient, ProviderSettings
+from agency_runtime.core import Reservation, current_run
+from agency_runtime.providers import (
+    DEFAULT_MODEL,
+    ChatRequest,
+    MediaRequest,
+    Model,
+    ModelInfo,
+    ProviderClient,
+    ProviderSettings,
+    split_name,
+)
 from agency_runtime.values import is_number
+
+from .pacing import RateLimit, paced, read_limits
+
+T = TypeVar("T")
+Request = TypeVar("Request", ChatRequest, MediaRequest)
 
 _TOOL_RESULT_CHARS = 100_000
 _TOOL_CALL_ROUNDS = 10
@@ -22,6 +36,7 @@ class ModelSettings:
     model: Model | None = None
     """A stand-in that answers every request in place of the providers."""
     providers: ProviderSettings = field(default_factory=ProviderSettings)
+    limits: Mapping[str, RateLimit] = field(default_factory=dict)
     max_tool_result_chars: int = _TOOL_RESULT_CHARS
     max_tool_call_rounds: int = _TOOL_CALL_ROUNDS
     always_stream: bool = False
@@ -39,6 +54,7 @@ class ModelSettings:
             default_model=_name(client, "defaultModel") or DEFAULT_MODEL,
             default_provider=_name(client, "defaultProvider"),
             providers=ProviderSettings.from_config(client),
+            limits=read_limits(client.get("limits", {})),
             max_tool_result_chars=_count(chars, "client.maxToolResultChars"),
             max_tool_call_rounds=_count(rounds, "maxToolCallRounds"),
         )
@@ -53,6 +69,37 @@ class ModelSettings:
     def client(self) -> Model:
         """What answers the run's requests."""
         return self.model or ProviderClient(self.providers)
+
+    def paced(
+        self,
+        request: Request,
+        model: ModelInfo,
+        ask: Callable[[Request], Awaitable[T]],
+        reservation: Reservation,
+        *,
+        resends: bool,
+    ) -> Awaitable[T]:
+        """`ask(request)`, once the limits on the pace of its provider and model allow."""
+        keys = request.api_keys if isinstance(request, ChatRequest) else request.api_key
+        own = repr((keys, request.env)) if keys or request.env else None
+        quota = (request.model, request.provider, self._accounts, own)
+        limits = self._limits_on(request.model, model.provider) if self.limits else ()
+        return paced(partial(ask, request), reservation, quota, limits, resends=resends)
+
+    @cached_property
+    def _accounts(self) -> int:
+        return hash((*self.providers.base_urls.items(), *self.providers.api_keys.items()))
+
+    def _limits_on(self, model: str, provider: str | None) -> list[RateLimit]:
+        """The model's before the provider's, so that a wait for one holds no place in the other."""
+        name = split_name(model, provider)[1]
+        names = dict.fromkeys((model, f"{provider}/{name}", name))
+        limits = [self.limits[each] for each in names if each in self.limits]
+        return limits + [
+            limit
+            for key, limit in self.limits.items()
+            if key not in names and split_name("", key)[0] == provider
+        ]
 
 
 def _name(client: Mapping[str, Any], key: str) -> str | None:

@@ -1,11 +1,13 @@
 """A streamed attempt. Callbacks are Agency code, so they run between effects that pull pieces."""
 
+import asyncio
 from contextlib import aclosing
 from typing import Any
 
 import anyio
 
 from agency_runtime.core import (
+    Charge,
     Lock,
     RunVariable,
     Unwind,
@@ -16,29 +18,31 @@ from agency_runtime.core import (
     is_observed,
     notify,
 )
-from agency_runtime.providers import ChatReply, ProviderError, StreamPiece
+from agency_runtime.providers import ChatReply, ChatRequest, ProviderError, StreamPiece
 from agency_runtime.values import AgencyError, deep_copy
 
-from .attempts import Outcome, Outdated, Sending, charge_for, is_final, model_effect, reply_of
+from .attempts import Attempt, HeldBack, Outcome, Outdated, is_final, reply_of
 from .events import describe_call, describe_reply
+from .sizes import CHARS_PER_TOKEN
 
 _MOST_WAITING = 256
+_WATCH_SECONDS = 0.1
 
 Event = tuple[str, dict[str, Any]]
 
 _floor = RunVariable(Lock)
 
 
-async def attempt_streamed(sending: Sending) -> ChatReply:
-    """The reply. Raises `ProviderError` or `Outdated`.
+async def attempt_streamed(attempt: Attempt) -> ChatReply:
+    """The reply. Raises `ProviderError`, `Outdated` or `HeldBack`.
 
     Only the outcomes decide what happens next, so replay is the same whoever listens to it.
     """
-    reader = _Reader(sending, is_observed("onStream") or is_observed("onThinking"))
+    reader = _Reader(attempt, is_observed("onStream") or is_observed("onThinking"))
     floor = _Floor()
     try:
         while True:
-            outcome = await model_effect(sending.identity, reader.pull)
+            outcome = await attempt.effect(reader.pull, reader.bill)
             floor.queue(outcome)
             if is_final(outcome):
                 await floor.deliver(wait=True)
@@ -47,27 +51,31 @@ async def attempt_streamed(sending: Sending) -> ChatReply:
             await floor.deliver(wait=False)
         try:
             reply = reply_of(outcome)
-        except (ProviderError, Outdated) as error:
-            await notify("onStream", {"type": "error", "error": str(error)})
+        except (ProviderError, Outdated, HeldBack) as error:
+            if "unsent" not in outcome:
+                await notify("onStream", {"type": "error", "error": str(error)})
             raise
         if is_observed("onStream"):
             await notify("onStream", {"type": "done", "result": describe_reply(reply)})
         return reply
     except Unwind:
-        charge_abandoned(charge_for(reader.ending_not_given))
+        charge_abandoned(reader.unbilled())
         raise
     finally:
         reader.stop()
+        attempt.reservation.release()
         floor.leave()
 
 
 class _Reader:
     """Reads a stream in a task of the run, and hands over what has arrived."""
 
-    def __init__(self, sending: Sending, wants_pieces: bool) -> None:
-        self._sending = sending
+    def __init__(self, attempt: Attempt, wants_pieces: bool) -> None:
+        self._attempt = attempt
+        self._is_pulled = False
         self._wants_pieces = wants_pieces
         self._scope: anyio.CancelScope | None = None
+        self._watch: asyncio.TimerHandle | None = None
         self._arrival = anyio.Event()
         self._taken = anyio.Event()
         self._pieces: list[StreamPiece] = []
@@ -77,21 +85,34 @@ class _Reader:
         self.has_given = False
         """Whether pieces were handed over, perhaps by the process that wrote the journal."""
 
-    @property
-    def ending_not_given(self) -> Outcome:
+    def bill(self, outcome: Outcome | None) -> None:
+        if outcome is not None or self._scope is None:
+            self._attempt.bill(outcome)
+        else:
+            # The stream is read on while a time guard is asked for more.
+            charge_abandoned(None)
+
+    def unbilled(self) -> Charge | None:
         """A stream can end, and be billed, while its callbacks are busy with earlier pieces."""
-        return {} if self._has_given_ending else self._ending
+        if not self._ending:
+            return self._attempt.reservation.abandon()
+        return None if self._has_given_ending else self._attempt.charge_for(self._ending)
 
     async def pull(self) -> Outcome:
-        if self._sending.is_outdated() and not self._ending:
-            return {"outdated": True}
-        restarted = self._scope is None and self.has_given
+        reservation = self._attempt.reservation
         if self._scope is None:
-            self._scope = anyio.CancelScope()
-            current_run().tasks.start_soon(self._read, self._scope)
-        if restarted:
-            return {"restarted": True}
-        await self._arrival.wait()
+            if (unsent := await self._attempt.wait_for_room()) is not None:
+                return unsent
+            self._start()
+            if self.has_given:
+                return {"restarted": True, **_estimate(reservation.estimate())}
+        elif self._attempt.sending.is_outdated() and not self._ending:
+            return {"outdated": True, **_estimate(reservation.abandon())}
+        self._is_pulled = True
+        try:
+            await self._arrival.wait()
+        finally:
+            self._is_pulled = False
         self._arrival = anyio.Event()
         if self._crash is not None:
             raise AgencyError(error_text(self._crash))
@@ -103,22 +124,36 @@ class _Reader:
     def stop(self) -> None:
         if self._scope is not None and not self._ending:
             self._scope.cancel()
+        if self._watch is not None:
+            self._watch.cancel()
+
+    def _start(self) -> None:
+        self._scope = anyio.CancelScope()
+        current_run().tasks.start_soon(self._read, self._scope)
+        if self._attempt.reservation.limits:
+            self._keep_watch()
+
+    def _keep_watch(self) -> None:
+        if self._watch is not None and not self._is_pulled:
+            self._attempt.reservation.give_way_if_stuck()
+        self._watch = asyncio.get_running_loop().call_later(_WATCH_SECONDS, self._keep_watch)
 
     async def _read(self, scope: anyio.CancelScope) -> None:
         with scope:
             try:
-                self._ending = {"reply": (await self._read_to_reply()).to_json()}
-            except ProviderError as error:
-                self._ending = {"error": error.to_json()}
+                self._ending = await self._attempt.send(self._read_to_reply)
             except Exception as error:
                 self._crash = error
             self._arrival.set()
 
-    async def _read_to_reply(self) -> ChatReply:
-        async with aclosing(self._sending.client.stream(self._sending.request)) as stream:
+    async def _read_to_reply(self, request: ChatRequest) -> ChatReply:
+        reservation, characters = self._attempt.reservation, 0
+        async with aclosing(self._attempt.sending.settings.client.stream(request)) as stream:
             async for item in stream:
                 if isinstance(item, ChatReply):
                     return item
+                characters += len(item.text)
+                reservation.streamed_tokens = 1 + characters // CHARS_PER_TOKEN
                 if self._wants_pieces:
                     self._pieces.append(item)
                     self._arrival.set()
@@ -126,6 +161,10 @@ class _Reader:
                     self._taken = anyio.Event()
                     await self._taken.wait()
         raise ProviderError("streamInterrupted", "The stream ended without a reply.")
+
+
+def _estimate(guess: Charge | None) -> Outcome:
+    return {"estimate": guess.cost} if guess else {}
 
 
 def _stored(piece: StreamPiece) -> list[Any]:

@@ -24,6 +24,7 @@ class Toolbox:
     def __init__(self, options: Options, output: Any) -> None:
         """Throws if something is not fit to be a tool, or if two have one name."""
         self.rounds = 0
+        self.has_reply = False
         self.attachments = 0
         self.runs_calls_together = options.parallel_tool_calls
         self._options = options
@@ -35,9 +36,26 @@ class Toolbox:
                     f'Duplicate tool name "{tool.spec.name}". '
                     'Give one of them another name with .rename("...").'
                 )
+        self._choice = options.tool_choice and self._read_choice(options.tool_choice, output)
         self._rejected: tuple[Fingerprint, ...] = ()
         self._repeated: tuple[Fingerprint, str] | None = None
         self._repeats = 0
+
+    def _read_choice(self, given: Any, output: Any) -> str | None:
+        choice = given if isinstance(given, str) else make_tool(given, output).spec.name
+        if choice in ("auto", "none"):
+            return choice if self._tools else None
+        if choice not in self._tools and not (choice == "required" and self._tools):
+            offered = ", ".join(self._tools) or "none"
+            raise AgencyError(
+                f'The toolChoice of llm() is "{choice}", but its tools are: {offered}.'
+            )
+        return choice
+
+    def choice(self) -> str | None:
+        """The next request's `tool_choice`. A tool is forced only until the model has replied."""
+        is_spent = self.has_reply or self._choice in self._removed
+        return None if is_spent and self._choice != "none" else self._choice
 
     @cached_property
     def _removed(self) -> set[str]:

@@ -58,7 +58,9 @@ class ScriptedModel(Model):
 
     def info(self, model: str, provider: str | None = None) -> ModelInfo:
         """Accepts the attachments that the named model accepts."""
-        return replace(self._catalog.info(model, provider), priced=True, decision=False)
+        listed = self._catalog.info(model, provider)
+        # Nothing is reserved or estimated for a reply that no provider bills.
+        return replace(listed, priced=True, decision=False, prices={"input_cost_per_token": 0})
 
 
 def _prepare(reply: Mapping[str, Any], number: int) -> tuple[ChatReply, float]:

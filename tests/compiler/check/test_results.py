@@ -3,9 +3,7 @@
 import pytest
 
 from agency_runtime.methods import ROWS
-from agency_runtime.models import OPTION_NAMES
 from agencyc.check import types as t
-from agencyc.check.llm_calls import OPTIONS
 from agencyc.check.rows import type_of_row
 from agencyc.syntax import nodes as n
 
@@ -135,10 +133,6 @@ def test_an_omitted_schema_comes_from_the_annotation(analyse):
     assert compilation.diagnostics == []
     injected = [compilation.checked.injected_schema(each) for each in find(compilation, n.Call)]
     assert injected == [("s", t.Array(t.NUMBER)), None, None]
-
-
-def test_the_options_of_llm_are_those_of_the_runtime():
-    assert OPTIONS.by_name.keys() - {"memory"} == OPTION_NAMES
 
 
 def test_every_row_of_the_method_table_has_a_readable_type():

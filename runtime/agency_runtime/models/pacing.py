@@ -1,0 +1,231 @@
+"""How fast the process sends requests: `client.limits`, and slowing down together on a 429.
+
+Runs on every thread and event loop share this, so it uses no primitive that belongs to one loop.
+"""
+
+import asyncio
+import math
+import random
+import threading
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from concurrent.futures import Future
+from functools import cache
+from time import monotonic
+from typing import NamedTuple, TypeVar
+
+from agency_runtime.core import Reservation
+from agency_runtime.providers import ProviderError
+
+T = TypeVar("T")
+
+LONGEST_RETRY_AFTER = 120
+"""In seconds. A provider that asks for more is taken to have refused."""
+
+_FIRST_PAUSE = 0.5
+_PATIENCE = 60
+"""How many seconds a crowd waits for its next success. Providers count by the minute."""
+_CALM = 2
+"""How many seconds must pass without a 429 before a crowd tries more at once."""
+_MOST_RESENDS = 8
+
+_lock = threading.RLock()
+
+
+def jitter(wait: float) -> float:
+    """Something to add to a wait, so that those who were refused together do not return so."""
+    return random.uniform(0, wait / 4)
+
+
+class RateLimit(NamedTuple):
+    """An entry of `client.limits`. Equal ones are one limit, whichever build they come from."""
+
+    name: str
+    concurrent: float = math.inf
+    per_minute: float = math.inf
+
+
+def read_limits(setting: object) -> dict[str, RateLimit]:
+    """Raises `ValueError` unless this has the form of `client.limits`."""
+    example = '{"concurrent": 20, "requestsPerMinute": 500}'
+    if not isinstance(setting, Mapping):
+        raise ValueError(f'client.limits must be an object such as {{"openai": {example}}}.')
+    limits = {}
+    for name, given in setting.items():
+        if not (
+            isinstance(given, Mapping)
+            and given.keys() <= {"concurrent", "requestsPerMinute"}
+            and all(type(each) in (int, float) and each > 0 for each in given.values())
+            and given.get("concurrent", 1) % 1 == 0
+        ):
+            raise ValueError(f'client.limits["{name}"] must have numbers above 0, as in {example}.')
+        concurrent, rate = (given.get(key, math.inf) for key in ("concurrent", "requestsPerMinute"))
+        limits[name] = RateLimit(name, concurrent, rate)
+    return limits
+
+
+class _Gate:
+    """A first-come, first-served semaphore whose size can change."""
+
+    def __init__(self, size: float) -> None:
+        self.size = size
+        self._inside = 0
+        self._queue: OrderedDict[Future[None], None] = OrderedDict()
+
+    async def enter(self) -> None:
+        with _lock:
+            if not self._queue and self._inside + 1 <= self.size:
+                self._inside += 1
+                return
+            place = Future[None]()
+            self._queue[place] = None
+        try:
+            await asyncio.shield(asyncio.wrap_future(place))
+        except BaseException:
+            with _lock:
+                if place.done():
+                    self.leave()
+                else:
+                    del self._queue[place]
+            raise
+
+    def leave(self) -> None:
+        with _lock:
+            self._inside -= 1
+            while self._queue and self._inside + 1 <= self.size:
+                self._inside += 1
+                self._queue.popitem(last=False)[0].set_result(None)
+
+
+class _Turnstile(_Gate):
+    """Spaces requests evenly, since providers enforce a minute's rate over shorter times too."""
+
+    def __init__(self, per_minute: float) -> None:
+        super().__init__(1)
+        self._interval = 60 / per_minute
+        self._next = 0.0
+
+    async def wait(self) -> None:
+        if self._interval:
+            await self.enter()
+            try:
+                await asyncio.sleep(self._next - monotonic())
+                self._next = monotonic() + self._interval
+            finally:
+                self.leave()
+
+
+@cache
+def _gates_of(limit: RateLimit) -> tuple[_Gate, _Turnstile]:
+    return _Gate(limit.concurrent), _Turnstile(limit.per_minute)
+
+
+class _Crowd(_Gate):
+    """The requests for one model that overlap in time. It is forgotten when the last one ends."""
+
+    members = 0
+    sending = 0
+    has_had_company = False
+    refusals = 0
+    """How often it has been refused outright, which is then an attempt for all who were waiting."""
+    paused_until = 0.0
+    _last_success = -math.inf
+
+    def note_success(self) -> None:
+        if self.has_had_company:
+            self._last_success = now = monotonic()
+            if now > self.paused_until + _CALM:
+                self.size += 1 / self.size
+
+    def slow_down(self, retry_after: float | None) -> bool:
+        """Hear of a 429. False if the crowd's own pace cannot be what caused it."""
+        now = monotonic()
+        if not self.has_had_company or (retry_after or 0) > LONGEST_RETRY_AFTER:
+            return False
+        stalled = now - self._last_success
+        pause = retry_after or 0
+        if not self.sending:
+            if stalled > _PATIENCE + pause:
+                self.refusals += 1
+                self.size = math.inf
+                return False
+            pause = pause or max(_FIRST_PAUSE, stalled)
+        self.size = max(1, min(self.size, self.sending))
+        self.paused_until = max(self.paused_until, now + pause)
+        return True
+
+
+_crowds: dict[Hashable, _Crowd] = {}
+
+
+async def paced(
+    send: Callable[[], Awaitable[T]],
+    reservation: Reservation,
+    quota: Hashable,
+    limits: Sequence[RateLimit],
+    *,
+    resends: bool,
+) -> T:
+    """Await `send` once it has a place. With `resends`, a 429 in a crowd waits for another.
+
+    Requests with an equal `quota` count against the same allowance at the provider.
+    """
+    with _lock:
+        if (crowd := _crowds.get(quota)) is None:
+            crowd = _crowds[quota] = _Crowd(math.inf)
+        else:
+            crowd.has_had_company = True
+        crowd.members += 1
+        gates = [_gates_of(limit) for limit in limits] if limits else ()
+    entered = []
+    try:
+        for gate, _ in gates:
+            await gate.enter()
+            entered.append(gate)
+        return await _send_among(crowd, send, reservation, gates, _MOST_RESENDS if resends else 0)
+    finally:
+        for gate in entered:
+            gate.leave()
+        with _lock:
+            crowd.members -= 1
+            if not crowd.members:
+                del _crowds[quota]
+
+
+async def _send_among(
+    crowd: _Crowd,
+    send: Callable[[], Awaitable[T]],
+    reservation: Reservation,
+    gates: Sequence[tuple[_Gate, _Turnstile]],
+    resends: int,
+) -> T:
+    refused, refusals = None, 0
+    while True:
+        await crowd.enter()
+        try:
+            if refused is not None and crowd.refusals > refusals:
+                raise refused
+            while crowd.paused_until and (wait := crowd.paused_until - monotonic()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(wait + jitter(min(wait, 4)))
+            for _, turnstile in gates:
+                await turnstile.wait()
+            with _lock:
+                crowd.sending += 1
+            reservation.mark_sent()
+            try:
+                reply = await send()
+            except ProviderError as error:
+                refused, reservation.is_sent = error, error.was_taken
+            else:
+                crowd.note_success()
+                return reply
+            finally:
+                with _lock:
+                    crowd.sending -= 1
+            is_rate_limit = refused.reason == "rateLimit" and not refused.was_taken
+            with _lock:
+                if not (is_rate_limit and crowd.slow_down(refused.retry_after) and resends):
+                    raise refused
+                refusals, resends = crowd.refusals, resends - 1
+        finally:
+            crowd.leave()
