@@ -7,7 +7,7 @@ from agencyc.config import Config
 from agencyc.errors import ProjectError
 from agencyc.files import find_files, shown
 
-from .layout import LINES_FILE
+from .data_files import files_matching
 from .manifest import Manifest, compiler_digest, digest
 from .output import OutputFolder
 from .results import BuildResult, Progress
@@ -44,6 +44,7 @@ def build(
     if changes is not None:
         result.written, result.removed = list(changes.writes), changes.removals
         if not dry_run:
+            folder.claim_for(tree)
             folder.apply(changes)
     return result
 
@@ -67,9 +68,9 @@ def _changed_inputs(manifest: Manifest, tree: SourceTree, folder: OutputFolder) 
         return None
     if any(folder.read_own(name) is None for name in previous.outputs):
         return None
-    lines = folder.read_own(LINES_FILE) or b""
-    # The file is slow to parse, and has this key only if the program uses `__dirname`.
-    way_to_sources = json.loads(lines).get("sourceRoot") if b'"sourceRoot"' in lines else None
-    if way_to_sources not in (None, tree.root_from(folder.path)):
+    if previous.source_root not in (None, tree.root_from(folder.path)):
+        return None
+    data = files_matching(previous.data_patterns, tree, folder.path)
+    if any(may_be_copied and path not in previous.inputs for path, may_be_copied in data.items()):
         return None
     return [path for path, known in previous.inputs.items() if tree.digest_of(path) != known]

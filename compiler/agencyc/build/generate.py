@@ -1,16 +1,29 @@
 """Works out the files of the package, lowering only the modules whose output may differ."""
 
 import json
+import posixpath
 from typing import Any
 
+from agency_runtime.builds import helper_digest
 from agencyc.config import Config
 from agencyc.lower import Scribe
 from agencyc.pipeline import Compilation, check_modules, resolve_program
-from agencyc.resolve import Module, Program, leading_to, outline
+from agencyc.resolve import Module, Program, PythonFile, leading_to, outline
 
-from .layout import LINES_FILE, SETTINGS_MODULE, file_of, packages_of, settings_code
+from .data_files import files_matching, patterns_named
+from .layout import (
+    LINES_FILE,
+    SETTINGS_MODULE,
+    copy_code,
+    file_of,
+    lines_code,
+    packages_of,
+    read_lines,
+    root_code,
+    settings_code,
+)
 from .manifest import Manifest, digest
-from .output import Changes, OutputFolder
+from .output import Changes, Files, OutputFolder
 from .results import BuildResult, Progress
 from .sources import SourceTree
 from .workers import lower_all
@@ -42,7 +55,6 @@ def generate(
     )
     program = compilation.program
     result.diagnostics = compilation.diagnostics
-    manifest.inputs = tree.digests()
     manifest.modules = previous.modules | _module_digests(program, manifest.setup)
     manifest.imports = previous.imports | _imports(program)
 
@@ -59,13 +71,31 @@ def generate(
     if not compilation.ok:
         return None
 
+    files = Files(generated)
+    uses_dirname = any(b"__dirname" in (tree.contents.get(path) or b"") for path in line_maps)
+    way_to_sources = tree.root_from(folder.path)
+    if part:
+        # The helpers are as they were, and this part of the program may not have them all.
+        manifest.data_patterns = previous.data_patterns
+    else:
+        _add_python(files, program, tree)
+        _add_data(files, program, manifest, folder, result)
+        way = way_to_sources if manifest.data_patterns else None
+        code = settings_code(
+            config.public_settings(),
+            helpers=_described(program.shareable_files),
+            unshareable=_described(_unshareable(program)),
+            source_root=way,
+        )
+        generated[file_of(SETTINGS_MODULE)] = code.encode()
+    manifest.source_root = way_to_sources if uses_dirname or manifest.data_patterns else None
     lines = {"version": LINES_VERSION, "modules": line_maps}
-    if any(b"__dirname" in (tree.contents.get(path) or b"") for path in line_maps):
-        lines["sourceRoot"] = tree.root_from(folder.path)
-    generated[LINES_FILE] = json.dumps(lines, sort_keys=True, separators=(",", ":")).encode()
-    generated[file_of(SETTINGS_MODULE)] = settings_code(config.public_settings()).encode()
+    generated[LINES_FILE] = lines_code(
+        lines | ({"sourceRoot": way_to_sources} if uses_dirname else {})
+    ).encode()
+    manifest.inputs = tree.digests()
     manifest.outputs = dict(previous.outputs)
-    return folder.plan(manifest, generated, _python_files(compilation))
+    return folder.plan(manifest, files)
 
 
 def _resolve_affected(
@@ -110,7 +140,7 @@ def _reusable(
 ) -> tuple[dict[str, bytes], dict[str, Any]]:
     """The files and line maps of the last build that are still right."""
     lines = folder.read_own(LINES_FILE)
-    known = json.loads(lines)["modules"] if lines else {}
+    known = read_lines(lines)["modules"] if lines else {}
     files = {}
     unread = manifest.modules.keys() - program.modules.keys()
     line_maps = {path: known[path] for path in unread}
@@ -122,10 +152,48 @@ def _reusable(
     return files, line_maps
 
 
-def _python_files(compilation: Compilation) -> dict[str, bytes]:
+def _described(helpers: list[PythonFile]) -> dict[str, tuple[str, str]]:
+    return {each.name: (each.path, helper_digest(each.original)) for each in helpers}
+
+
+def _unshareable(program: Program) -> list[PythonFile]:
+    """The files whose variables the program uses, and which cannot be the application's own."""
+    imported = {file for module in program.modules.values() for file in module.python_files}
+    return [
+        file
+        for file in program.python_files.values()
+        if file.has_variables and (file.is_read_from or file in imported)
+        if program.holds_modules(file)
+    ]
+
+
+def _add_python(files: Files, program: Program, tree: SourceTree) -> None:
     """The helpers that come along, and an `__init__.py` for each package that has none."""
-    program = compilation.program
     helpers = program.python_files.values()
     names = [module.name for module in program.modules.values()] + [file.name for file in helpers]
-    files = {file_of(package, is_package=True): b"" for package in packages_of(names)}
-    return files | {file_of(f.name, is_package=f.is_package): f.text.encode() for f in helpers}
+    for package in packages_of(names):
+        files.defaults[file_of(package, is_package=True)] = b"" if package else root_code().encode()
+    for helper in helpers:
+        name = file_of(helper.name, is_package=helper.is_package)
+        if helper.text.strip():
+            code = copy_code(helper.path, helper.text, is_root=not helper.name)
+            files.required[name], files.originals[name] = code.encode(), tree.contents[helper.path]
+        else:
+            files.defaults.setdefault(name, b"")
+
+
+def _add_data(
+    files: Files, program: Program, manifest: Manifest, folder: OutputFolder, result: BuildResult
+) -> None:
+    """The files that helpers name, each where its helper's copy will look for it."""
+    for helper in program.python_files.values():
+        patterns = patterns_named(helper.path, helper.text)
+        manifest.data_patterns += patterns
+        home = posixpath.dirname(file_of(helper.name, is_package=helper.is_package))
+        for path, may_be_copied in files_matching(patterns, result.tree, folder.path).items():
+            way = posixpath.relpath(path, posixpath.dirname(helper.path) or ".")
+            name = posixpath.normpath(posixpath.join(home, way))
+            if may_be_copied and not name.startswith("../"):
+                files.defaults[name] = result.tree.read_bytes(path) or b""
+            else:
+                result.left_out[path] = helper.path

@@ -11,7 +11,7 @@ from agencyc.errors import ProjectError
 from agencyc.files import find_files, read_json, shown
 
 MANIFEST_FILE = ".agencyc-build.json"
-VERSION = 1
+VERSION = 2
 
 
 def digest(data: bytes) -> str:
@@ -31,7 +31,8 @@ class Manifest:
 
     `inputs` has None for a path at which the build found nothing, because a new file there could
     change the result. A module's digest covers everything that its output depends on. `imports`
-    has the files that each module imports.
+    has the files that each module imports. `data_patterns` are globs for the files that helpers
+    read, and `source_root` is the way to the sources, if the program needs it.
     """
 
     setup: str = ""
@@ -40,6 +41,8 @@ class Manifest:
     modules: dict[str, str] = field(default_factory=dict)
     imports: dict[str, list[str]] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
+    data_patterns: list[str] = field(default_factory=list)
+    source_root: str | None = None
 
     def to_bytes(self) -> bytes:
         document = {"version": VERSION, **vars(self)}
@@ -55,14 +58,14 @@ def read_manifest(out: Path) -> Manifest:
     try:
         document = read_json(file)
         version = document.pop("version")
-        manifest = Manifest(**document) if version == VERSION else Manifest()
+        manifest = Manifest(**document) if version in (1, VERSION) else Manifest()
         is_sound = all(map(_stays_inside, manifest.outputs.keys()))
         is_sound &= isinstance(manifest.inputs | manifest.modules | manifest.imports, dict)
     except (ProjectError, AttributeError, KeyError, TypeError):
         is_sound = False
     if not is_sound:
         raise ProjectError(f"{shown(file)} is damaged; {advice}")
-    if version != VERSION:
+    if version not in (1, VERSION):
         raise ProjectError(f"{shown(file)} is from a newer agencyc; upgrade, or {advice}")
     return manifest
 

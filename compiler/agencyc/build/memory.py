@@ -45,6 +45,8 @@ class MemoryBuild(Runnable):
             units[module.name] = self._unit(with_agency_lines(module), module.path)
         for helper in self.compilation.program.python_files.values():
             units[helper.name] = self._unit(helper.text, helper.path, helper.is_package)
+        for helper in self.compilation.program.shareable_files:
+            units[helper.name] = units[helper.name]._replace(is_shared=True)
         for package in packages_of(units):
             units.setdefault(package, self._unit("", "__init__.py", is_package=True))
         return units

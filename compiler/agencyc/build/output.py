@@ -8,6 +8,7 @@ from agencyc.errors import ProjectError
 from agencyc.files import shown, write_atomically
 
 from .manifest import MANIFEST_FILE, Manifest, digest, read_manifest
+from .sources import SourceTree
 
 
 @dataclass(slots=True)
@@ -17,6 +18,18 @@ class Changes:
     manifest: Manifest
     writes: dict[str, bytes] = field(default_factory=dict)
     removals: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Files:
+    """What a build is to hold. A file of the user's takes the place of one of the `defaults`.
+
+    `originals` has the source of each helper, which may stand where its copy would.
+    """
+
+    required: dict[str, bytes] = field(default_factory=dict)
+    defaults: dict[str, bytes] = field(default_factory=dict)
+    originals: dict[str, bytes | None] = field(default_factory=dict)
 
 
 class OutputFolder:
@@ -36,24 +49,39 @@ class OutputFolder:
         is_intact = data is not None and digest(data) == self.previous.outputs.get(name)
         return data if is_intact else None
 
-    def plan(
-        self, manifest: Manifest, generated: dict[str, bytes], copied: dict[str, bytes]
-    ) -> Changes:
-        """What it takes for the folder to hold these files, those in `manifest`, and no others."""
+    def claim_for(self, tree: SourceTree) -> None:
+        """Note whose output this is. It is refused if that of other sources, which still exist."""
+        from agency_runtime.builds import recorded_source, source_record
+
+        root, other = tree.root.resolve(), recorded_source(self.path)
+        if other == root:
+            return
+        if other and (kept := [each for each in self.previous.entries if (other / each).is_file()]):
+            raise ProjectError(
+                f"{shown(self.path)} holds the build of {shown(other)}, whose modules, such as "
+                f"that of {kept[0]}, would be lost; build into another folder, or delete it first"
+            )
+        # Without the note, helpers are known by their contents, and removals are only listed.
+        with suppress(ProjectError):
+            write_atomically(source_record(self.path), bytes(root))
+
+    def plan(self, manifest: Manifest, files: Files) -> Changes:
+        """What it takes for the folder to hold `files`, those in `manifest`, and no others."""
         changes = Changes(manifest)
-        for name, data in sorted((generated | copied).items()):
+        for name, data in sorted((files.defaults | files.required).items()):
             present = self.read(name)
             is_taken = present is not None or (self.path / name).is_dir()
+            is_default = name not in files.required
             if is_taken and name not in self.previous.outputs:
-                # The user's own helper or `__init__.py` serves as it is, and stays theirs.
-                if name in copied and (present == data or (present and not data)):
+                # The user's own helper, data or `__init__.py` serves as it is, and stays theirs.
+                if is_default or (present is not None and present == files.originals.get(name)):
                     continue
                 if present != data:
                     raise ProjectError(
                         f"{shown(self.path / name)} was not written by agencyc, so it will not "
                         "be overwritten; move it, or build into another folder"
                     )
-            elif present and not data and self.read_own(name) is None:
+            elif present and is_default and self.read_own(name) is None:
                 continue
             manifest.outputs[name] = digest(data)
             if present != data:

@@ -24,6 +24,8 @@ class BuildResult:
     compiled: list[str] = field(default_factory=list)
     written: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Each data file that was not copied, with the helper that names it."""
 
     @property
     def ok(self) -> bool:

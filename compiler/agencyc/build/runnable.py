@@ -13,6 +13,7 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from agency_runtime import Node
+from agency_runtime.builds import Helper, share_helpers
 from agencyc.config import Config
 from agencyc.errors import ProjectError
 from agencyc.files import shown
@@ -24,11 +25,12 @@ _package_numbers = itertools.count(1)
 
 
 class Unit(NamedTuple):
-    """One Python module."""
+    """One Python module. A helper `is_shared` with whoever imports its file by another name."""
 
     code: CodeType
     file: str
     is_package: bool = False
+    is_shared: bool = False
 
 
 class NodeEntry(NamedTuple):
@@ -68,10 +70,16 @@ class Runnable:
 
     @contextmanager
     def load_node(self, name: str) -> Iterator[Node[..., Any]]:
-        """The node, in a new package whose statics and Python helpers are its own."""
+        """The node, in a new package with its own statics, and helpers if none are loaded yet."""
         entry = self.entry_of(name)
         package = _Package(f"_agency_{next(_package_numbers)}", self._units)
         sys.meta_path.insert(0, package)
+        helpers = [
+            Helper(package.qualified(module), unit.file, Path(unit.file).resolve())
+            for module, unit in self._units.items()
+            if unit.is_shared
+        ]
+        share_helpers(package.qualified(""), helpers)
         try:
             values = vars(package.import_module(entry.module)).values()
             node = next(
@@ -83,9 +91,12 @@ class Runnable:
             )
             yield node.with_options(settings=self._config.run_settings())
         finally:
-            sys.meta_path.remove(package)
-            for module in self._units:
-                sys.modules.pop(package.qualified(module), None)
+            # A helper that the application now uses too must still find its siblings.
+            if not any(each.name in sys.modules and each.imported_original() for each in helpers):
+                share_helpers(package.qualified(""), [])
+                sys.meta_path.remove(package)
+                for module in self._units:
+                    sys.modules.pop(package.qualified(module), None)
 
     def entry_of(self, name: str) -> NodeEntry:
         """The node that the file defines, imports or re-exports as `name`."""

@@ -11,9 +11,11 @@ def watch(root: Path, out: Path, rebuild: Callable[[], Iterable[Path]]) -> NoRet
     """Call `rebuild` now and after each change. It gives the files that it read."""
     root, out = root.resolve(), out.resolve()
     outside: set[Path] = set()
+    inputs: set[Path] = set()
     while True:
-        for changed in _changes(root, out, frozenset(outside)):
+        for changed in _changes(root, out, frozenset(outside), inputs):
             read = {file.resolve() for file in rebuild()}
+            inputs |= read
             new = {file for file in read if not file.is_relative_to(root)} - outside
             outside |= new
             # An editor saves by replacing a file, which ends the watch on that file.
@@ -21,7 +23,9 @@ def watch(root: Path, out: Path, rebuild: Callable[[], Iterable[Path]]) -> NoRet
                 break
 
 
-def _changes(root: Path, out: Path, outside: frozenset[Path]) -> Iterator[set[Path]]:
+def _changes(
+    root: Path, out: Path, outside: frozenset[Path], inputs: set[Path]
+) -> Iterator[set[Path]]:
     """No paths once the watch is on, so that nothing slips by, and then those of each change."""
     import watchfiles
 
@@ -29,7 +33,7 @@ def _changes(root: Path, out: Path, outside: frozenset[Path]) -> Iterator[set[Pa
         path = Path(name)
         is_output = path.is_relative_to(out) and not root.is_relative_to(out)
         may_be_read = path.suffix in (".agency", ".py", "") or path.name in FILE_NAMES
-        return path in outside or (may_be_read and not is_output and "__pycache__" not in name)
+        return path in inputs or (may_be_read and not is_output and "__pycache__" not in name)
 
     paths = [root, *filter(Path.exists, outside)]
     batches = watchfiles.watch(

@@ -63,8 +63,13 @@ def _report(result: building.BuildResult, out: Path) -> Status:
     if not result.ok:
         say(f"The build failed, and {shown(out)} was left as it was.")
         return Status.FAILED
+    for path, helper in result.left_out.items():
+        say(
+            f"{shown(result.tree.locate(path))} was not copied, as it may be secret, in use or too "
+            f"large. Where {shown(out)} is shipped without its sources, {helper} will not find it."
+        )
     if result.compiled or result.written or result.removed:
-        removed = f", and removed {counted(len(result.removed), 'file')}" if result.removed else ""
+        removed = f", and removed {', '.join(result.removed)}" if result.removed else ""
         click.echo(f"Compiled {counted(len(result.compiled), 'file')} into {shown(out)}{removed}.")
     else:
         click.echo(f"{shown(out)} is up to date.")

@@ -244,6 +244,9 @@ class PythonFile:
     text: str = field(repr=False)
     original: str = field(repr=False)
     is_package: bool = False
+    has_variables: bool = False
+    is_read_from: bool = False
+    """Something imports it, or a name in it, rather than only passing through its package."""
 
 
 @dataclass(eq=False, slots=True)
@@ -335,3 +338,14 @@ class Program:
     modules: dict[str, Module]
     python_files: dict[str, PythonFile]
     prelude: StdModule
+
+    @property
+    def shareable_files(self) -> list[PythonFile]:
+        """The helpers that have code, and whose module can be the application's own."""
+        files = [file for _, file in sorted(self.python_files.items())]
+        return [file for file in files if file.text.strip() and not self.holds_modules(file)]
+
+    def holds_modules(self, file: PythonFile) -> bool:
+        """Whether `file` is the `__init__.py` of a package that has generated modules."""
+        prefix = f"{file.name}.".lstrip(".")
+        return file.is_package and any(m.name.startswith(prefix) for m in self.modules.values())

@@ -8,7 +8,7 @@ from collections.abc import Callable
 PACKAGE_PREFIX = "pkg::"
 INSTALLED_PREFIX = "py::"
 # A submodule becomes an attribute of its package, where Python has uses for any `__name__`.
-_TAKEN = re.compile(r"__.+__|_settings")
+_TAKEN = re.compile(r"__.+__|_settings|_lines")
 
 
 def module_name(path: str, exists: Callable[[str], bool]) -> str:

@@ -42,6 +42,7 @@ class PythonFiles:
         except (SyntaxError, ValueError) as problem:
             self._diagnostics.append(_not_python(path, problem))
             return file
+        file.has_variables = is_package and any(map(_is_variable, tree.body))
         imports = [node for node in ast.walk(tree) if isinstance(node, _Import)]
         self._make_relative(file, imports)
         return file
@@ -67,6 +68,7 @@ class PythonFiles:
         target = self._sibling(file, 1, [first, *rest])
         if target is None:
             return None
+        target.is_read_from = True
         if alias.asname or not rest:
             return _import_module(file, target.name, alias.asname or first)
         # `import a.b` loads `a.b` but binds `a`.
@@ -82,8 +84,11 @@ class PythonFiles:
         if module := self._sibling(file, level, [*parts, alias.name]):
             return _import_module(file, module.name, alias.asname or alias.name)
         if not parts:
-            self._bring(file, self._loader.beside(file.path, "../" * (level - 1) + "__init__.py"))
+            path = self._loader.beside(file.path, "../" * (level - 1) + "__init__.py")
+            if package := self._bring(file, path):
+                package.is_read_from = True
         elif module := self._sibling(file, level, parts):
+            module.is_read_from = True
             return f"from {_relative(file, module.name)} import {ast.unparse(alias)}"
         return None
 
@@ -120,6 +125,15 @@ def _replace(lines: list[bytes], statement: _Import, code: str) -> None:
     joined = lines[first][: statement.col_offset] + code.encode()
     joined += lines[last][statement.end_col_offset :]
     lines[first : last + 1] = [joined, *[b""] * (last - first)]
+
+
+def _is_variable(statement: ast.stmt) -> bool:
+    """Whether this makes something that an application may set up, unlike `VERSION = "1"`."""
+    match statement:
+        case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), value=value):
+            is_constant = isinstance(value, ast.Constant) and value.value is not None
+            return not (name.startswith("__") or (is_constant and name.isupper()))
+    return any(isinstance(each, ast.Global) for each in ast.walk(statement))
 
 
 def _not_python(path: str, problem: SyntaxError | ValueError) -> Diagnostic:

@@ -5,12 +5,11 @@ import os
 import traceback
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from types import FrameType
 from typing import Any
-
-_LINE_MAPS = "_lines.json"
 
 
 def root_package(namespace: Mapping[str, Any]) -> str:
@@ -57,8 +56,9 @@ def _build_folder(module: Path, source: str) -> Path:
 
 @lru_cache(maxsize=16)
 def _line_maps(build: Path) -> dict[str, Any]:
-    try:
-        document: dict[str, Any] = json.loads((build / _LINE_MAPS).read_bytes())
-    except (OSError, ValueError):  # an application may ship the modules alone
-        return {}
-    return document
+    """The JSON on the second line of `_lines.py`. Format 1 had it in a file by itself."""
+    for name, line in (("_lines.py", 1), ("_lines.json", 0)):
+        with suppress(OSError, ValueError, IndexError):
+            document: dict[str, Any] = json.loads((build / name).read_bytes().splitlines()[line])
+            return document
+    return {}

@@ -34,7 +34,7 @@ def value_of(project, module):
 def test_the_output_is_an_importable_package(built):
     assert set(built.files("out")) == {
         *("__init__.py", "app.py", "alone.py", "lib/__init__.py", "lib/greet.py"),
-        *("_settings.py", "_lines.json", ".agencyc-build.json"),
+        *("_settings.py", "_lines.py", ".agencyc-build.json"),
     }
     assert value_of(built, "app") == "hello"
 
@@ -209,7 +209,7 @@ def test_a_changed_helper_is_copied_again(project):
     project.write(AWKWARD_NAMES)
     rebuild()
     project.write({"src/third.py": 'THREE = "x"'})
-    assert rebuild().written == ["third.py"]
+    assert rebuild().written == ["_settings.py", "third.py"]
 
 
 def test_a_package_of_agency_files(project, monkeypatch):
@@ -255,7 +255,7 @@ def test_a_large_build_gives_the_same_bytes_in_several_processes(project):
 def test_the_output_of_format_version_1_is_taken_over(project):
     shutil.copytree(SAMPLE_OUTPUT, "out")
     project.write({"src/new.agency": ""})
-    assert rebuild().removed == ["old.py"]
+    assert rebuild().removed == ["_lines.json", "old.py"]
 
 
 @pytest.mark.parametrize(
@@ -263,7 +263,7 @@ def test_the_output_of_format_version_1_is_taken_over(project):
     [
         ("[", "is damaged"),
         (json.dumps({"version": 1, "outputs": {"../src/app.agency": ""}}), "is damaged"),
-        (json.dumps({"version": 2}), "newer agencyc"),
+        (json.dumps({"version": 3}), "newer agencyc"),
     ],
 )
 def test_a_manifest_that_cannot_be_trusted_is_refused(built, manifest, words):
