@@ -2,34 +2,50 @@
 
 from .deriving import describe, partial, preapprove, rename
 from .fanout import fork, race
-from .foreign import pack, to_agency, to_host, unpack
+from .foreign import attribute, enter_build, note_needs, pack, to_agency, unpack
+from .hints import evaluate
 from .invoking import adapt, call, call_by_name, call_with_block, pipe
+from .parameters import (
+    PythonSignature,
+    default_text,
+    holds_pydantic_class,
+    python_adapter,
+    validated,
+)
 from .placement import WaitingCaller, on_callers_thread, waiting_caller
 from .primitives import replayed
 from .python import idempotent, python_signature
 from .sqlite import release_connections
 
 __all__ = [
+    "PythonSignature",
     "WaitingCaller",
     "adapt",
+    "attribute",
     "call",
     "call_by_name",
     "call_with_block",
+    "default_text",
     "describe",
+    "enter_build",
+    "evaluate",
     "fork",
+    "holds_pydantic_class",
     "idempotent",
+    "note_needs",
     "on_callers_thread",
     "pack",
     "partial",
     "pipe",
     "preapprove",
+    "python_adapter",
     "python_signature",
     "race",
     "release_connections",
     "rename",
     "replayed",
     "to_agency",
-    "to_host",
     "unpack",
+    "validated",
     "waiting_caller",
 ]

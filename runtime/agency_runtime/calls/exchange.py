@@ -1,32 +1,40 @@
 """The arguments of one call into Python, and what Python does to them."""
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from agency_runtime.values import AgencyError, Success, too_deep
-
-from .foreign import (
-    Handle,
-    Record,
-    name_of,
-    original_of,
-    pack,
-    to_agency,
-    unpack,
-    unwrap,
-)
-from .native import is_native
-from .rewriting import (
+from agency_runtime.core import current_run
+from agency_runtime.values import (
     DESCEND,
+    AgencyError,
+    Classed,
     Container,
+    Failure,
+    FrozenRecord,
+    Handle,
+    Instance,
+    Intake,
+    Items,
+    Record,
+    Success,
+    Unshowable,
     Watch,
     has_same_contents,
+    is_scalar,
+    records_in,
+    restore,
     rewrite,
     rewrite_contents,
+    same_data,
     set_contents,
+    to_plain,
+    too_deep,
 )
+
+from .foreign import handle_for, pack, unpack
+from .native import is_native
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +42,9 @@ class _Argument:
     """Stands for a list, object or function that the call was given, in what it gives back."""
 
     number: int
+
+    def __call__(self) -> None:
+        """Being callable, it is not taken for data."""
 
 
 class Exchange:
@@ -47,8 +58,12 @@ class Exchange:
         self._name = name
         self._numbers: dict[int, int] = {}
         self._arguments = arguments
-        self._lent: dict[int, tuple[Container, Container]] = {}
+        self._lent: dict[int, tuple[Any, Container]] = {}
         """By number: what Python holds for a container, and its contents when last journaled."""
+        self._objects: dict[int, Any] = {}
+        """By number: what Python holds for a record. One inside another comes first."""
+        self._known: dict[int, Any] = {}
+        """By the id of what Python holds: the part that it stands for."""
         self._watch: Watch | None = None
         try:
             self.request = [name, *(rewrite(argument, self._number) for argument in arguments)]
@@ -59,20 +74,28 @@ class Exchange:
     def has_functions(self) -> bool:
         return any(map(callable, self.parts))
 
+    @property
+    def objects(self) -> list[Any]:
+        """What Python was given for the records."""
+        return list(self._objects.values())
+
     def lend(self, bridge: Callable[[int], Any]) -> list[Any]:
         """The arguments for Python. `bridge` gives the callable that stands for a function."""
 
         def convert(part: Any) -> Any:
             number = self._numbers.get(id(part))
             if number is None:
-                return unwrap(part)
-            if number in self._lent:
-                return self._lent[number][0]
-            if isinstance(part, Record) and (original := original_of(part)) is not DESCEND:
-                return original
-            lent = bridge(number) if callable(part) else rewrite_contents(part, convert)
-            self._numbers[id(lent)] = number
-            self._lent[number] = (lent, [] if callable(part) else lent.copy())
+                return restore(part, convert)
+            if number in self._lent or number in self._objects:
+                return self._lent[number][0] if number in self._lent else self._objects[number]
+            if isinstance(part, Record):
+                for inner in records_in(part.everything()):
+                    convert(inner)
+                lent = self._objects[number] = restore(part, convert)
+            else:
+                lent = bridge(number) if callable(part) else rewrite_contents(part, convert)
+                self._lent[number] = (lent, [] if callable(part) else lent.copy())
+            self._known[id(lent)] = part
             return lent
 
         arguments = [rewrite(argument, convert) for argument in self._arguments]
@@ -81,63 +104,116 @@ class Exchange:
             self._watch = Watch([lent for lent, _ in self._lent.values() if not callable(lent)])
         return arguments
 
-    def take(self, value: Any) -> tuple[Any, dict[str, Any]]:
+    def take(self, value: Any, *, is_last: bool) -> tuple[Any, dict[str, Any]]:
         """Accept a value from Python: give it as an Agency value, and as data for the journal."""
-        changes = [] if self._watch and not self._watch.has_changed() else self._take_changes()
-        accepted = self._accept(value)
+        try:
+            changes = [] if self._watch and not self._watch.has_changed() else self._take_changes()
+            if is_last and self._objects:
+                changes += self._take_changed_records()
+            accepted = self._intake().take(value)
+        except RecursionError:
+            raise AgencyError(too_deep(f"take from {self._name}")) from None
         data = {"value": self._pack(accepted)}
         return accepted, {**data, "changes": changes} if changes else data
 
     def replay(self, data: dict[str, Any]) -> Any:
         for number, contents in data.get("changes", ()):
-            set_contents(self.parts[number], unpack(contents, self.parts.__getitem__))
+            part, contents = self.parts[number], unpack(contents, self.parts.__getitem__)
+            if isinstance(part, Record):
+                part.become(contents)
+            else:
+                set_contents(part, contents)
         return unpack(data["value"], self.parts.__getitem__)
 
     def _take_changes(self) -> list[Any]:
         changes = []
         for number, (lent, before) in self._lent.items():
             if not callable(lent) and not has_same_contents(before, lent):
-                contents = self._accept(lent.copy())
+                contents = self._intake().take(lent.copy())
                 set_contents(self.parts[number], contents)
                 changes.append([number, self._pack(contents)])
                 self._lent[number] = (lent, lent.copy())
         return changes
 
+    def _take_changed_records(self) -> list[Any]:
+        """Those that Python changed, and those whose changes by Agency code it has now seen."""
+        changes = []
+        for number, lent in self._objects.items():
+            record = self.parts[number]
+            if isinstance(record, FrozenRecord):
+                continue
+            links = {k: v for k, v in record.form.links(lent).items() if k in record}
+            fresh = self._intake().record(lent, record.form, links)
+            if not (record.is_current and same_data(record, fresh)):
+                changes.append([number, self._pack(fresh)])
+                record.become(fresh)
+            record.origin = lent
+        return changes
+
     def _number(self, part: Any) -> Any:
+        """Number a part, and give what stands for it in the request."""
         if isinstance(part, Handle):
-            return name_of(part)
-        if (isinstance(part, list | dict) or is_native(part)) and id(part) not in self._numbers:
-            self._numbers[id(part)] = len(self.parts)
-            self.parts.append(part)
+            return part.source
+        if isinstance(part, Record):
+            return self._number_record(part)
+        if isinstance(part, Items):
+            return rewrite_contents(list(part), self._number)
+        if isinstance(part, list | dict) or is_native(part):
+            self._add(part)
+        elif is_scalar(part):
+            return str(part)
+        elif not (isinstance(part, Success | Failure | Instance | Classed) or callable(part)):
+            return _data_if_any(part)
         return DESCEND
 
-    def _accept(self, value: Any) -> Any:
-        def returned(part: Any) -> Any:
-            number = self._numbers.get(id(part))
-            return DESCEND if number is None else self.parts[number]
+    def _number_record(self, record: Record) -> Any:
+        # In version 1 it was an object of Python's own, made for the call from a model's arguments.
+        if current_run().replays_version_1:
+            return _data_if_any(record) if record.form.name == "model" else self._fields(record)
+        return self._fields(record) if self._add(record) else str(record.kind)
 
-        def unshared(part: Any) -> Any:
-            """Python may keep what it returned and change it later, which no replay would see."""
-            if id(part) in self._numbers or not isinstance(part, list | dict):
-                return DESCEND if isinstance(part, Success) else part
-            own = copy(part)
-            set_contents(own, rewrite_contents(part, unshared))
-            return own
+    def _fields(self, value: Any) -> Any:
+        """A record's own lists and objects go to Python as copies, so they have no numbers."""
 
-        try:
-            converted = to_agency(rewrite(value, returned) if self.parts else value, self._name)
-            return rewrite(converted, unshared)
-        except RecursionError:
-            raise AgencyError(too_deep(f"take from {self._name}")) from None
+        def field(part: Any) -> Any:
+            is_plain = isinstance(part, list | dict) and not isinstance(part, Record)
+            return DESCEND if is_plain else self._number(part)
+
+        rewrite_contents(value.hidden, field)
+        return rewrite_contents(dict(value), field)
+
+    def _add(self, part: Any) -> bool:
+        if is_new := id(part) not in self._numbers:
+            self._numbers[id(part)] = len(self.parts)
+            self.parts.append(part)
+        return is_new
+
+    def _intake(self) -> Intake:
+        return Intake(partial(handle_for, source=self._name), self._known)
 
     def _pack(self, value: Any) -> Any:
         def named(part: Any) -> Any:
-            number = self._numbers.get(id(part))
-            return DESCEND if number is None else _Argument(number)
+            if (number := self._numbers.get(id(part))) is not None:
+                return _Argument(number)
+            if isinstance(part, Record):
+                fields, hidden = (rewrite_contents(e, named) for e in (dict(part), part.hidden))
+                twin = Record.of(part.form, part.kind, fields, hidden, part.shown)
+                twin.origin = part.origin
+                return twin
+            if isinstance(part, Items):
+                return Items.of(part.kind, rewrite_contents(list(part), named))
+            return DESCEND
 
         if not self.parts:
             return pack(value)
         return pack(rewrite(value, named), _number_of)
+
+
+def _data_if_any(value: Any) -> Any:
+    try:
+        return to_plain(value)
+    except Unshowable:
+        return {}
 
 
 def _number_of(part: Any) -> int | None:

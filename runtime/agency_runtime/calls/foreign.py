@@ -1,187 +1,60 @@
-"""Python objects that JSON cannot hold, as Agency code sees them."""
+"""Live Python objects in a run: their handles, and the journaling of what is read from them."""
 
-import dataclasses
 import secrets
-import sys
-from collections import deque
-from collections.abc import ItemsView, KeysView, Mapping, ValuesView
-from enum import Enum
-from functools import cache
-from types import GeneratorType
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from agency_runtime.core import current_run, observe, signature_of
+from agency_runtime.core import (
+    Run,
+    current_branch,
+    current_run,
+    effect,
+    helpers_branch,
+    observe,
+    signature_of,
+)
 from agency_runtime.values import (
-    AgencyError,
-    Failure,
-    Instance,
-    Success,
+    CallableHandle,
+    Handle,
+    Method,
+    Reading,
+    Unsaved,
+    attribute_from,
+    attribute_reading,
+    check_saved,
+    current_build,
     decode,
     encode,
-    normalize,
-    to_plain,
-    too_deep,
+    field,
+    from_python,
+    needs_reading,
+    note_build,
+    python_kind,
+    read_directly,
+    reader,
+    to_python,
 )
 
-from .rewriting import DESCEND, rewrite, rewrite_contents
-
-_GONE: Any = object()
-_COLLECTIONS = (tuple, set, frozenset, range, deque, KeysView, ValuesView, ItemsView)
-_SEQUENCES = (*_COLLECTIONS, GeneratorType, map, filter, zip, enumerate)
+from .gathering import gathered, in_its_session
+from .placement import run_helper, wait_for_worker
 
 
-class Handle:
-    """Stands for a Python object. What Agency code reads from it is journaled.
-
-    So a replay needs only the handle, and the object must exist only if it is used afterwards.
-    """
-
-    __slots__ = ("_kind", "_source", "_target", "_token")
-
-    _token: str
-    _kind: str
-    _source: str
-    _target: Any
-
-    def __init__(self, token: str, kind: str, source: str, target: Any = _GONE) -> None:
-        for name, value in zip(Handle.__slots__, (kind, source, target, token), strict=True):
-            object.__setattr__(self, name, value)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return self._read(name, lambda target: getattr(target, name, None))
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        self._read(f"{name}=", lambda target: setattr(target, name, to_host(value)))
-
-    def __agency_data__(self) -> Any:
-        return self._read("", to_plain)
-
-    def __str__(self) -> str:
-        data = self.__agency_data__()
-        return data if isinstance(data, str) else f"[Python {self._kind}]"
-
-    def _read(self, name: str, read: Any) -> Any:
-        source = f"{self._kind}.{name}" if name else self._source
-        recorded = observe("python", name, lambda: pack(to_agency(read(target_of(self)), source)))
-        return unpack(recorded)
+def enter_build(package: str) -> None:
+    """From here on, this context runs the program in `package`, and journals its readings."""
+    note_build(package)
+    current_build.set(package)
+    reader.set(_read)
 
 
-class CallableHandle(Handle):
-    __slots__ = ()
-
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
-        return target_of(self)(*arguments, **named)
+def to_agency(value: Any, source: str, *, exact: bool = False) -> Any:
+    """What Python gave, as a new Agency value. `source` names the call, for errors."""
+    return from_python(value, partial(handle_for, source=source), exact=exact)
 
 
-class Record(dict[str, Any]):
-    """A dataclass's or pydantic model's fields. If unchanged, Python gets the object back."""
-
-    __slots__ = ("origin",)
-
-    origin: Any
-
-
-def target_of(handle: Handle) -> Any:
-    if handle._target is _GONE:
-        raise AgencyError(
-            f"The Python {handle._kind} that {handle._source} returned could not be saved when the "
-            "run paused, and it is needed now. Keep it in a `static const`, which each process "
-            "makes for itself, or call for it again after the pause."
-        )
-    return handle._target
-
-
-def name_of(handle: Handle) -> str:
-    return handle._source
-
-
-def to_agency(value: Any, source: str) -> Any:
-    """What Python gave, as an Agency value. Plain lists and dicts stay the same objects."""
-
-    def convert(part: Any) -> Any:
-        if type(part) is int:
-            return normalize(part)
-        if isinstance(part, list | dict | Success):
-            return DESCEND
-        if isinstance(part, Failure | Instance | Handle) or signature_of(part):
-            return part
-        plain = _plain_form(part)
-        if plain is _GONE:
-            return _handle_for(part, source)
-        if isinstance(plain, Record):
-            plain.update(rewrite_contents(plain, convert))
-            return plain
-        return rewrite(plain, convert)
-
-    return rewrite(value, convert)
-
-
-def to_host(value: Any) -> Any:
-    """An Agency value for Python code: each handle gives way to its object."""
-    try:
-        return rewrite(value, unwrap)
-    except RecursionError:
-        raise AgencyError(too_deep("give Python")) from None
-
-
-def unwrap(part: Any) -> Any:
-    return target_of(part) if isinstance(part, Handle) else DESCEND
-
-
-def original_of(record: Record) -> Any:
-    """The object that a record was made from, unless Agency code has changed the record."""
-    return record.origin if to_plain(record) == to_plain(_fields(record.origin)) else DESCEND
-
-
-def _plain_form(value: Any) -> Any:
-    if isinstance(value, Enum):
-        return value.value
-    for scalar in (str, int, float):
-        if isinstance(value, scalar):
-            return scalar(value)
-    if isinstance(value, tuple) and hasattr(value, "_asdict"):
-        return value._asdict()
-    if isinstance(value, Mapping) or _is_database_row(value):
-        return dict(value)
-    if isinstance(value, _SEQUENCES):
-        return list(value)
-    if _is_pure_data(value.__class__):
-        record = Record(_fields(value))
-        record.origin = value
-        return record
-    return _GONE
-
-
-def _is_database_row(value: Any) -> bool:
-    return "sqlite3" in sys.modules and isinstance(value, sys.modules["sqlite3"].Row)
-
-
-def is_data_class(kind: Any) -> bool:
-    return isinstance(kind, type) and (
-        dataclasses.is_dataclass(kind) or hasattr(kind, "__pydantic_fields__")
-    )
-
-
-@cache
-def _is_pure_data(kind: type) -> bool:
-    """Whether a class has fields and nothing else that Agency code could want from it."""
-    own = (base for base in kind.__mro__[:-1] if not base.__module__.startswith("pydantic"))
-    return is_data_class(kind) and not any(
-        not name.startswith("_") and (callable(member) or isinstance(member, property))
-        for base in own
-        for name, member in vars(base).items()
-    )
-
-
-def _fields(value: Any) -> dict[str, Any]:
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return dict(value)
-
-
-def _handle_for(target: Any, source: str) -> Handle:
+def handle_for(target: Any, source: str) -> Any:
+    if signature_of(target) or isinstance(target, Method):
+        return target
     keepsakes = current_run().keepsakes
     handle: Handle | None = keepsakes.get((Handle, id(target)))
     if handle is None:
@@ -191,15 +64,16 @@ def _handle_for(target: Any, source: str) -> Handle:
     return handle
 
 
-def pack(value: Any, other: Any = None) -> Any:
+def pack(value: Any, other: Callable[[Any], int | None] | None = None) -> Any:
     """A snapshot in which handles are named. `other` may give a number to stand for an object."""
 
     def describe(part: Any) -> Any:
+        if other is not None and (number := other(part)) is not None:
+            return number
         if not isinstance(part, Handle):
-            number = other(part) if other else None
-            return describe(_handle_for(part, "Python")) if number is None else number
-        current_run().keepsakes[part._token] = part
-        return [part._token, part._kind, part._source, callable(part)]
+            part = handle_for(partial(part) if signature_of(part) else part, "Python")
+        current_run().keepsakes[part.token] = part
+        return [part.token, part.kind, part.source, callable(part), 1 if part.is_version_1 else 2]
 
     return encode(value, describe)
 
@@ -208,8 +82,88 @@ def unpack(data: Any, other: Any = None) -> Any:
     def find(described: Any) -> Any:
         if not isinstance(described, list):
             return other(described)
-        token, kind, source, is_callable = described
-        absent = (CallableHandle if is_callable else Handle)(token, kind, source)
+        token, kind, source, is_callable, version, *_ = *described, 1
+        made = CallableHandle if is_callable else Handle
+        absent = made(token, kind, source, is_version_1=version == 1)
         return current_run().keepsakes.setdefault(token, absent)
 
     return decode(data, find)
+
+
+def note_needs(run: Run, value: Any) -> None:
+    """In a rehearsal that has passed the journal's end, note what Python could not be given."""
+    if run.setup.replay_only and not run.replaying:
+        try:
+            check_saved(value)
+        except Unsaved as error:
+            run.keepsakes.setdefault(Unsaved, error)
+            raise
+
+
+async def attribute(target: Any, name: str, /) -> Any:
+    """`target.name`, where that may be a lazy attribute. Unlike `field`, it stalls no other run."""
+    if type(target) is dict or not needs_reading(target, name) or current_run().replays_version_1:
+        return field(target, name)
+    look = _Look(attribute_reading(target, name))
+
+    async def perform() -> Any:
+        work, objects, may_block = look.prepare()
+        if not may_block:
+            return work()
+        in_session = in_its_session(objects[0], work)
+        return await (in_session or run_helper(partial(_as_helper, work), None, objects))
+
+    recorded = await effect(
+        "python", name, perform, keep_turn=True, repeatable=True, frozen=True, snapshot=look.keep
+    )
+    return attribute_from(target, name, look.outcome(recorded))
+
+
+def _read(reading: Reading) -> Any:
+    if helpers_branch.get() is current_branch():
+        return read_directly(reading)
+    look = _Look(reading)
+
+    def perform() -> Any:
+        work, objects, may_block = look.prepare()
+        return look.keep(
+            wait_for_worker(partial(_as_helper, work), objects) if may_block else work()
+        )
+
+    return look.outcome(observe("python", reading.name, perform))
+
+
+class _Look:
+    """One reading, made or replayed."""
+
+    def __init__(self, reading: Reading) -> None:
+        note_needs(current_run(), list(reading.operands))
+        self._reading = reading
+        self._made: list[Any] = []
+
+    def prepare(self) -> tuple[Callable[[], Any], list[Any], bool]:
+        """The work, the objects that it is done on, and whether it may block."""
+        reading = self._reading
+        if reading.changes and current_run().setup.replay_only:
+            return lambda: None, [], False
+        objects = to_python(list(reading.operands))
+        may_block = reading.may_block is not None and reading.may_block(*objects)
+        return partial(reading.action, *objects), objects, may_block
+
+    def keep(self, value: Any) -> Any:
+        """Take what the work gave, and give its form for the journal."""
+        reading = self._reading
+        source = f"{python_kind(reading.operands[0])}.{reading.name}".removesuffix(".")
+        self._made.append(to_agency(value, source, exact=reading.exact))
+        return pack(self._made[0])
+
+    def outcome(self, recorded: Any) -> Any:
+        return self._made[0] if self._made else unpack(recorded)
+
+
+def _as_helper(work: Callable[[], Any]) -> Any:
+    token = helpers_branch.set(current_branch())
+    try:
+        return gathered(work(), is_chained=True)
+    finally:
+        helpers_branch.reset(token)

@@ -6,9 +6,17 @@ from inspect import CO_COROUTINE, CO_VARARGS, isawaitable
 from typing import Any
 
 from agency_runtime.core import Signature, signature_of
-from agency_runtime.values import AgencyError, Failure, Result, as_result, describe_kind, unwrap
+from agency_runtime.values import (
+    AgencyError,
+    Failure,
+    Handle,
+    Method,
+    Result,
+    as_result,
+    describe_kind,
+    unwrap,
+)
 
-from .foreign import Handle
 from .native import is_native
 from .python import call_python, python_signature
 
@@ -105,7 +113,7 @@ def _fitted(function: Any, arguments: tuple[Any, ...], *, pads: bool) -> tuple[A
 
 def _wanted_by_python(function: Any) -> int:
     """Python's optional parameters are options, not places for an item's index."""
-    if isinstance(function, Handle):
+    if isinstance(function, Handle | Method):
         return 1
     parameters = python_signature(function).parameters
     if parameters and parameters[0].variadic:

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from inspect import isawaitable, iscoroutinefunction
-from types import GeneratorType
+from types import AsyncGeneratorType
 from typing import Any, Literal
 
 import anyio
@@ -17,6 +17,7 @@ import anyio
 from agency_runtime.core import current_branch, helpers_branch
 from agency_runtime.values import AgencyError
 
+from .gathering import gathered, gathered_async
 from .placement import is_pure, on_worker, run_helper
 from .sqlite import release_connections, taking_turns
 
@@ -33,7 +34,11 @@ class Message:
 
 
 class Job:
-    def __init__(self) -> None:
+    def __init__(self, *, is_chained: bool = False) -> None:
+        """`is_chained` is as for `gathered`."""
+        self.records: list[Any] = []
+        """The objects whose fields will be read again when the function ends."""
+        self._is_chained = is_chained
         self.branch = current_branch()
         self.primitives: list[list[Any]] = []
         """The name and arguments of each primitive that the function has used."""
@@ -52,10 +57,11 @@ class Job:
     def start(
         self, function: Any, arguments: list[Any], named: dict[str, Any], *, calls_back: bool
     ) -> None:
-        work = partial(function, *arguments, **named)
+        called = partial(function, *arguments, **named)
         if iscoroutinefunction(function):
-            self._in_background(partial(_returning, work))
+            self._in_background(lambda: self._finished(called()))
             return
+        work = partial(self._gathering, called)
         # Waiting for a block on the event loop's thread would wait for ever.
         if calls_back:
             self._in_background(
@@ -135,6 +141,19 @@ class Job:
         if self._listener is not None and not self._listener.done():
             self._listener.set_result(None)
 
+    def _gathering(self, work: Callable[[], Any]) -> Any:
+        """A generator's body, or a query, must run where its function would have."""
+        value = gathered(work(), is_chained=self._is_chained)
+        if self.records:
+            gathered(self.records)
+        return value
+
+    async def _finished(self, value: Any) -> Message:
+        value = await value if isawaitable(value) else value
+        if self.records:
+            await gathered_async(self.records)
+        return Message("return", await gathered_async(value, is_chained=self._is_chained))
+
     def _run_here(self, work: Callable[[], Any]) -> None:
         job_token, branch_token = current_job.set(self), helpers_branch.set(self.branch)
         try:
@@ -143,7 +162,7 @@ class Job:
             current_job.reset(job_token)
             helpers_branch.reset(branch_token)
         if _is_unfinished(ending):
-            self._in_background(partial(_returning, lambda: ending.value))
+            self._in_background(partial(self._finished, ending.value))
         else:
             self.send(ending)
 
@@ -161,7 +180,7 @@ class Job:
         try:
             with scope:
                 given = await work()
-                ending = Message("return", await given.value) if _is_unfinished(given) else given
+                ending = await self._finished(given.value) if _is_unfinished(given) else given
         except asyncio.CancelledError:
             if anyio.current_effective_deadline() == -float("inf"):
                 raise
@@ -171,16 +190,10 @@ class Job:
         self.send(ending)
 
 
-async def _returning(work: Callable[[], Awaitable[Any]]) -> Message:
-    return Message("return", await work())
-
-
 def _ending_of(work: Callable[[], Any]) -> Message:
     """An error is caught on the function's own thread, since a future cannot carry every kind."""
     try:
-        value = work()
-        # A generator's body must run where its function would have.
-        return Message("return", list(value) if isinstance(value, GeneratorType) else value)
+        return Message("return", work())
     except BaseException as error:
         return _raised(error)
 
@@ -193,4 +206,5 @@ def _raised(error: BaseException) -> Message:
 
 
 def _is_unfinished(ending: Message) -> bool:
-    return ending.kind == "return" and isawaitable(ending.value)
+    value = ending.value
+    return ending.kind == "return" and (isawaitable(value) or type(value) is AsyncGeneratorType)

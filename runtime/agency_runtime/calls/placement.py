@@ -7,9 +7,9 @@ that called the node.
 
 import asyncio
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
-from functools import partial
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -58,6 +58,21 @@ async def run_helper(work: Callable[[], T], function: Any, given: Sequence[Any])
 
     value = await on_worker(attempt)
     return await on_callers_thread(partial(taking_turns, work)) if value is _REFUSED else value
+
+
+def wait_for_worker(work: Callable[[], T], given: Sequence[Any]) -> T:
+    """`run_helper` for code that cannot await. Django refuses a query on the loop's thread."""
+
+    def attempt() -> T:
+        return _REFUSED if needs_another_thread(None, given) else taking_turns(work)
+
+    value = _waited_for().submit(copy_context().run, attempt).result()
+    return taking_turns(work) if value is _REFUSED else value
+
+
+@cache
+def _waited_for() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MAX_WORKER_THREADS, "agency reader")
 
 
 async def on_worker(work: Callable[[], T]) -> T:

@@ -6,25 +6,27 @@ blocks again, without the function.
 """
 
 import inspect
-import typing
+import sys
 from collections.abc import Awaitable, Callable
 from functools import lru_cache
+from types import MethodType
 from typing import Any, TypeVar
 
 from agency_runtime.core import (
-    Signature,
     Unwind,
     current_branch,
+    current_run,
     effect,
     error_text,
     observe_if_any,
     settle_doubt,
 )
-from agency_runtime.values import AgencyError, Failure
+from agency_runtime.values import AgencyError, Failure, Handle, Method, to_python
 
 from .exchange import Exchange
-from .foreign import Handle, is_data_class, name_of, target_of, to_host
+from .foreign import note_needs
 from .jobs import Job, Message
+from .parameters import PythonSignature, without_enums
 from .placement import is_pure
 from .primitives import repeat_primitive
 
@@ -46,12 +48,16 @@ def idempotent(function: F) -> F:
 
 
 def _is_idempotent(function: Any) -> bool:
+    if isinstance(function, Method):
+        function = getattr(function.record.kind.find(), function.name, None)
     return getattr(function, _IDEMPOTENT, False) is True or is_pure(function)
 
 
-def python_signature(function: Any) -> Signature:
+def python_signature(function: Any) -> PythonSignature:
     """The signature of a Python callable, as a tool or for `.partial`."""
-    function = target_of(function) if isinstance(function, Handle) else function
+    function = to_python(function) if isinstance(function, Handle | Method) else function
+    if type(function) is MethodType:  # One serves every receiver, and keeps none alive.
+        function = MethodType(function.__func__, object)
     try:
         return _cached_signature(function)
     except TypeError:  # an unhashable callable
@@ -59,18 +65,15 @@ def python_signature(function: Any) -> Signature:
 
 
 @lru_cache(maxsize=1024)
-def _cached_signature(function: Any) -> Signature:
-    signature = Signature(function, _name(function), "python", idempotent=_is_idempotent(function))
-    try:
-        inspect.signature(function)
-    except (TypeError, ValueError):  # some built-in functions declare none
-        signature.parameters = ()
-    return signature
+def _cached_signature(function: Any) -> PythonSignature:
+    return PythonSignature(function, _name(function), "python", idempotent=_is_idempotent(function))
 
 
 def _name(function: Any) -> str:
     if isinstance(function, Handle):
-        return name_of(function)
+        return function.source
+    if isinstance(function, Method):
+        return function.name
     return str(getattr(function, "__name__", type(function).__name__))
 
 
@@ -89,7 +92,7 @@ async def call_python(
 
 
 def _expects_failures(function: Any) -> bool:
-    return not isinstance(function, Handle) and any(
+    return not isinstance(function, Handle | Method) and any(
         parameter.accepts_failures and parameter.annotation not in (Any, object)
         for parameter in python_signature(function).parameters
     )
@@ -107,7 +110,10 @@ class _Call:
         self._function = function
         self._name = name
         self._keywords = list(named)
-        self._exchange = Exchange(name, [*arguments, *named.values()])
+        receiver = [function.record] if isinstance(function, Method) else []
+        given = [*receiver, *arguments, *named.values()]
+        note_needs(current_run(), [function, given])
+        self._exchange = Exchange(name, given)
         self._call_block = call_block
         self._job: Job | None = None
         self._message: Message | None = None
@@ -171,13 +177,22 @@ class _Call:
 
     async def _start(self) -> Message:
         function = self._function
-        function = target_of(function) if isinstance(function, Handle) else function
-        job = self._job = Job()
+        job = self._job = Job(is_chained=isinstance(function, Handle | MethodType))
         lent = self._exchange.lend(job.bridge)
+        job.records = self._exchange.objects
+        if isinstance(function, Method):
+            function = getattr(lent.pop(0), function.name, None)
+            if not callable(function):
+                kind = self._function.record.kind
+                raise AgencyError(f"'{self._name}' is not a function of a Python {kind}")
+        elif isinstance(function, Handle):
+            function = function.require()
         count = len(lent) - len(self._keywords)
         arguments, named = lent[:count], dict(zip(self._keywords, lent[count:], strict=True))
-        if self._exchange.parts:
-            arguments, named = _build_objects(function, arguments, named)
+        if _is_standard(function):  # which knows nothing of the application's enums
+            arguments, named = without_enums(arguments), without_enums(named)
+        elif not hasattr(function, "__pydantic_validator__"):
+            python_signature(function).fit(arguments, named)
         job.start(function, arguments, named, calls_back=self._exchange.has_functions)
         message = await job.next_message(_PATIENCE_SECONDS)
         if message.kind == "busy":
@@ -195,7 +210,7 @@ class _Call:
             return {"kind": message.kind, "target": message.target, "value": message.value}
         if message.kind == "raise":
             message.error, message.value = message.value, error_text(message.value)
-        message.value, data = self._exchange.take(message.value)
+        message.value, data = self._exchange.take(message.value, is_last=message.kind != "call")
         target = {} if message.target is None else {"target": message.target}
         return {"kind": message.kind, **target, **data}
 
@@ -223,7 +238,7 @@ class _Call:
             block = self._exchange.parts[step["target"]]
             result = await self._call_block(block, *arguments, **named)
             if reply is not None and not reply.done():
-                reply.set_result(to_host(result))
+                reply.set_result(to_python(result))
         except Exception as error:
             if reply is not None and not reply.done():
                 reply.set_exception(error)
@@ -231,30 +246,6 @@ class _Call:
             branch.pause_ban = outer_ban
 
 
-def _build_objects(
-    function: Any, arguments: list[Any], named: dict[str, Any]
-) -> tuple[list[Any], dict[str, Any]]:
-    """Turn an object into the dataclass or pydantic model that its parameter asks for."""
-    parameters = python_signature(function).parameters
-    for position, parameter in enumerate(parameters):
-        if parameter.variadic or not _mentions_data_class(parameter.annotation):
-            continue
-        adapter = _adapter(parameter.annotation)
-        if position < len(arguments) and not parameter.keyword_only:
-            arguments[position] = adapter.validate_python(arguments[position])
-        elif parameter.name in named:
-            named[parameter.name] = adapter.validate_python(named[parameter.name])
-    return arguments, named
-
-
-def _mentions_data_class(annotation: Any) -> bool:
-    if annotation is Failure or typing.get_origin(annotation) is typing.Annotated:
-        return False
-    return is_data_class(annotation) or any(map(_mentions_data_class, typing.get_args(annotation)))
-
-
-@lru_cache(maxsize=1024)
-def _adapter(annotation: Any) -> Any:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(annotation)
+def _is_standard(function: Any) -> bool:
+    module = getattr(function, "__module__", None) or type(function).__module__
+    return module.partition(".")[0] in sys.stdlib_module_names and inspect.isroutine(function)

@@ -124,12 +124,12 @@ async def discard(outcome: object, /) -> None:
         logger.warning("%sA failure was discarded: %s", f"{place}: " if place else "", text)
 
 
-def _replays_version_1() -> bool:
+def replays_version_1() -> bool:
     branch = branch_variable.get(None)
     return branch is not None and branch.run.replays_version_1
 
 
-FailureUsed.is_excused = _replays_version_1
+FailureUsed.is_excused = replays_version_1
 
 
 def report(error: BaseException, where: str) -> None:

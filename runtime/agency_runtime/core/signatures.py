@@ -49,6 +49,7 @@ class Parameter:
     default: Any = REQUIRED
     variadic: bool = False
     keyword_only: bool = False
+    description: str = ""
 
     @property
     def is_optional(self) -> bool:
@@ -108,6 +109,9 @@ class Signature:
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         """Those that a caller can still give. A variadic one is annotated with its items' type."""
+        return self._declared()
+
+    def _declared(self) -> tuple[Parameter, ...]:
         return tuple(
             Parameter(
                 name,
@@ -121,6 +125,11 @@ class Signature:
             if declared.kind is not declared.VAR_KEYWORD
             and (name := self._agency_name(declared.name)) not in self.hidden
         )
+
+    @property
+    def offered(self) -> tuple[Parameter, ...]:
+        """The parameters, with the descriptions that only a model needs."""
+        return self.parameters
 
     @property
     def returns(self) -> Any:
@@ -189,12 +198,7 @@ class Signature:
         # Blocks are made anew each time that they are reached, and nothing reads their types.
         if self.kind == "block":
             return {}
-        try:
-            return typing.get_type_hints(self.body, include_extras=True)
-        except (NameError, TypeError):
-            if self.kind != "python":
-                raise
-            return {}  # such as a type imported only for a type checker
+        return typing.get_type_hints(self.body, include_extras=True)
 
     def _agency_name(self, python_name: str) -> str:
         if self.names and python_name in self.names:

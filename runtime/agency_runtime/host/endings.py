@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agency_runtime.calls import to_host
 from agency_runtime.core import (
     BranchCancelled,
     Diverged,
@@ -14,7 +13,7 @@ from agency_runtime.core import (
     error_text,
     place_of,
 )
-from agency_runtime.values import AgencyError, Failure
+from agency_runtime.values import Failure
 
 from .redaction import redact_failure
 from .results import BudgetExceeded, Finished, Refused, RunFailed, Transcript, Usage
@@ -52,11 +51,7 @@ def conclude(
     if isinstance(value, Failure) and not admits_failure(node.returns):
         message, origin = outcome.run.last_failure
         return _failed(value, origin if message == value.error else None, usage, keys)
-    try:
-        data = to_host(value)
-    except AgencyError as problem:
-        return RunFailed(Failure(str(problem)), usage)
-    return Finished(data, usage, Transcript(outcome.threads, keys), run_id)
+    return Finished(value, usage, Transcript(outcome.threads, keys), run_id)
 
 
 def _failed(

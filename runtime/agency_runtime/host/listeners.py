@@ -4,14 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from inspect import isawaitable
 from typing import Any
 
-from agency_runtime.calls import to_host
-from agency_runtime.values import deep_copy
+from agency_runtime.values import deep_copy, for_onlooker
 
 Callbacks = Mapping[str, Callable[[Any], object]]
 
 
 def for_host(action: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda data: action(to_host(data))
+    return lambda data: action(for_onlooker(data))
 
 
 def on_copies(callbacks: Callbacks) -> Callbacks:

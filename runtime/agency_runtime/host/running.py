@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from agency_runtime.calls import pack, to_agency, unpack
+from agency_runtime.calls import enter_build, pack, to_agency, unpack
 from agency_runtime.core import (
     Interrupt,
     JournalEnded,
@@ -14,7 +14,9 @@ from agency_runtime.core import (
     RunSetup,
     Verdict,
     execute,
+    root_package,
 )
+from agency_runtime.schemas import host_result
 from agency_runtime.tracing import start_trace
 from agency_runtime.values import Failure, keep_zone
 
@@ -179,12 +181,13 @@ class Running:
     async def _program(self) -> Any:
         start = self.start
         keep_zone(start.time_zone)
+        enter_build(root_package(self.code.signature.body.__globals__))
         names = [parameter.name for parameter in self.code.signature.parameters]
         if start.arguments is None:
             pairs = self.numbered_arguments()
             start.arguments = pack(to_agency(pairs, f"the caller of {start.node}"))
         given = {names[at]: value for at, value in unpack(start.arguments) if at < len(names)}
-        return await run_nodes(self.code, given)
+        return host_result(self.code.signature.returns, await run_nodes(self.code, given))
 
     async def _answer(self, waiting: list[Interrupt]) -> Mapping[str, Verdict]:
         """Reached only once a replay has matched, so this is where a pause is claimed."""

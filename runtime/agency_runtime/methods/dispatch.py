@@ -1,18 +1,23 @@
 """Calling a method on a receiver whose type is known only at run time."""
 
+import datetime
 import inspect
 from collections.abc import Callable
 from typing import Any
 
-from agency_runtime.calls import call, describe, partial, preapprove, rename
+from agency_runtime.calls import attribute, call, describe, partial, preapprove, rename
 from agency_runtime.schemas import Schema
 from agency_runtime.values import (
     AgencyError,
+    Date,
     Failure,
+    Method,
+    Record,
     Result,
     Success,
     as_result,
-    field,
+    needs_reading,
+    to_number,
     to_text,
     unwrap,
 )
@@ -21,6 +26,7 @@ from .objects import has_own
 from .receivers import kind_of
 from .table import Row, lookup, missing_method
 
+_OF_OBJECTS = ("hasOwnProperty", "toString")
 _FUNCTION_METHODS: dict[str, Callable[..., Any]] = {
     "partial": partial,
     "describe": describe,
@@ -34,6 +40,9 @@ async def call_method(receiver: object, name: str, /, *arguments: Any, **named: 
 
     Throws if there is no such method. For a Result, the error names the function that made it.
     """
+    if isinstance(receiver, datetime.date) and name != "toString" and lookup("Date", name):
+        receiver = Date(to_number(receiver))
+        receiver.frozen = True
     kind = kind_of(receiver)
     row = lookup(kind, name) if kind else None
     if row is not None and not row.is_property:
@@ -42,7 +51,9 @@ async def call_method(receiver: object, name: str, /, *arguments: Any, **named: 
     if isinstance(receiver, Schema) and name in Schema.METHODS:
         outcome = Schema.METHODS[name](receiver, *arguments, **named)
         return await outcome if inspect.isawaitable(outcome) else outcome
-    member = field(receiver, name)
+    if isinstance(receiver, Record) and needs_reading(receiver, name) and name not in _OF_OBJECTS:
+        return await call(Method(receiver, name), *arguments, **named)
+    member = await attribute(receiver, name)
     if callable(member):
         return await call(member, *arguments, **named)
     if callable(receiver) and name in _FUNCTION_METHODS:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from agency_runtime.values import normalize, power, to_number
+from agency_runtime.values import as_decimal, is_exact, negate, normalize, power, to_number
 
 from .receivers import GLOBAL
 
@@ -26,6 +26,8 @@ SQRT1_2 = _constant("SQRT1_2", math.sqrt(0.5))
 
 def _rounding(name: str, to_whole: Callable[[float], int]) -> Callable[[float], float]:
     def rounded(x: float) -> float:
+        if is_exact(x) and as_decimal(x).is_finite():
+            return to_whole(x)
         x = to_number(x)
         if not math.isfinite(x):
             return x
@@ -63,7 +65,6 @@ def _total(
     return GLOBAL.row(f"Math.{name}", _UNARY, f"math_{name}")(total)
 
 
-math_abs = _total("abs", math.fabs)
 math_sign = _total("sign", lambda x: math.copysign(1, x) if abs(x) > 0 else x)
 math_sqrt = _total("sqrt", math.sqrt)
 math_cbrt = _total("cbrt", math.cbrt)
@@ -84,6 +85,13 @@ math_cosh = _total("cosh", math.cosh)
 math_tanh = _total("tanh", math.tanh)
 
 
+@GLOBAL.row("Math.abs", _UNARY)
+def math_abs(x: float) -> float:
+    if is_exact(x):
+        return negate(x) if as_decimal(x).is_signed() else x
+    return normalize(math.fabs(to_number(x)))
+
+
 @GLOBAL.row("Math.pow", "(base: number, exponent: number): number")
 def math_pow(base: float, exponent: float) -> float:
     return power(base, exponent)
@@ -101,12 +109,16 @@ def math_hypot(*sides: float) -> float:
 
 @GLOBAL.row("Math.max", "(...values: number): number")
 def math_max(*values: float) -> float:
-    return max(map(to_number, values), key=lambda x: _rank(x, math.inf), default=-math.inf)
+    return max(map(_kept, values), key=lambda x: _rank(x, math.inf), default=-math.inf)
 
 
 @GLOBAL.row("Math.min", "(...values: number): number")
 def math_min(*values: float) -> float:
-    return min(map(to_number, values), key=lambda x: _rank(x, -math.inf), default=math.inf)
+    return min(map(_kept, values), key=lambda x: _rank(x, -math.inf), default=math.inf)
+
+
+def _kept(x: float) -> float:
+    return x if is_exact(x) else to_number(x)
 
 
 def _rank(x: float, winning: float) -> tuple[float, float]:

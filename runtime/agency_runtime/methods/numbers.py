@@ -11,8 +11,12 @@ from agency_runtime.values import (
     WHITESPACE,
     AgencyError,
     format_number,
+    is_exact,
     is_number,
+    negate,
     normalize,
+    parse_integer,
+    remainder,
     to_integer,
     to_number,
     to_text,
@@ -23,6 +27,7 @@ from .receivers import GLOBAL, NUMBER
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _MAX_DIGITS = 100
+_WHOLE = re.compile("[+-]?[0-9]{1,300}")
 _EXACT = Context(prec=1200, rounding=ROUND_HALF_UP)
 """Enough digits for any float, so that only the final rounding loses any."""
 
@@ -45,6 +50,8 @@ EPSILON = _constant("Number.EPSILON", "EPSILON", sys.float_info.epsilon)
 
 @GLOBAL.row("Number", "(value?: any): number")
 def number(value: object = 0) -> float:
+    if isinstance(value, str) and _WHOLE.fullmatch(digits := value.strip(WHITESPACE)):
+        return parse_integer(digits)
     return to_number(value)
 
 
@@ -65,8 +72,8 @@ def parse_int(text: object, radix: float | None = None) -> float:
     if found is None:
         return math.nan
     # Any more digits than these overflow in every base.
-    size = normalize(int(found[0].lstrip("0")[:1100] or "0", base))
-    return normalize(-float(size)) if signed.startswith("-") else size
+    size = to_number(int(found[0].lstrip("0")[:1100] or "0", base))
+    return negate(size) if signed.startswith("-") else size
 
 
 @GLOBAL.row("isNaN", "(value: any): boolean")
@@ -91,7 +98,7 @@ def is_finite_number(value: object) -> bool:
 
 @GLOBAL.row("Number.isInteger", "(value: any): boolean")
 def is_integer(value: object) -> bool:
-    return is_number(value) and float(to_number(value)).is_integer()
+    return is_finite_number(value) and remainder(value, 1) == 0
 
 
 @GLOBAL.row("Number.isSafeInteger", "(value: any): boolean")
@@ -117,7 +124,7 @@ def _significant(value: float, digits: int) -> Decimal:
 @NUMBER.row("toFixed", "(digits?: number): string")
 def to_fixed(value: float, digits: float | None = None) -> str:
     places = _digit_count(digits, 0, "toFixed")
-    if not abs(value) < 1e21:
+    if not math.isfinite(value) or (abs(value) >= 1e21 and not is_exact(value)):
         return format_number(value)
     return f"{_rounded(Decimal(value or 0), places):f}"
 
@@ -152,12 +159,14 @@ def number_to_string(value: float, radix: float | None = None) -> str:
         raise AgencyError(f"The radix must be from 2 to {len(_DIGITS)}, not {base}")
     if base == 10 or not math.isfinite(value):
         return format_number(value)
+    if isinstance(value, Decimal):
+        value = to_number(value)
     # Take the fewest fractional digits that still read back as the same number.
     numerator, denominator = abs(value).as_integer_ratio()
     places = 0
     while True:
         scaled = (2 * numerator * base**places + denominator) // (2 * denominator)
-        if scaled / base**places == abs(value):
+        if denominator == 1 or scaled / base**places == abs(value):
             break
         places += 1
     digits = _in_base(scaled, base).rjust(places + 1, "0")
@@ -184,5 +193,5 @@ def number_to_locale_string(
     most = _digit_count(
         given.get("maximumFractionDigits", max(fewest, 3)), fewest, "toLocaleString"
     )
-    whole, _, fraction = f"{_rounded(Decimal(repr(value)), most):,f}".partition(".")
+    whole, _, fraction = f"{_rounded(Decimal(str(value)), most):,f}".partition(".")
     return f"{whole}.{fraction.rstrip('0').ljust(fewest, '0')}".removesuffix(".")

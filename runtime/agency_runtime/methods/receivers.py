@@ -1,5 +1,7 @@
 """The kinds of value that have built-in methods."""
 
+from decimal import Decimal
+
 from agency_runtime.values import URL, Date, Error, Map, Regex, Set, URLSearchParams
 
 from .table import Receiver
@@ -10,7 +12,7 @@ NEW = Receiver(("new",))
 ARRAY = Receiver(("array",), (list, tuple))
 STRING = Receiver(("string",), (str,))
 BOOLEAN = Receiver(("boolean",), (bool,))
-NUMBER = Receiver(("number",), (int, float))
+NUMBER = Receiver(("number",), (int, float, Decimal))
 REGEX = Receiver(("regex",), (Regex,))
 SET = Receiver(("Set",), (Set,))
 MAP = Receiver(("Map",), (Map,))

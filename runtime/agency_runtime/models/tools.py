@@ -6,10 +6,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from agency_runtime.calls import python_signature
-from agency_runtime.core import Signature, Untyped, calling_frame, signature_of
+from agency_runtime.calls import PythonSignature, python_signature
+from agency_runtime.core import Signature, Untyped, calling_frame, replays_version_1, signature_of
 from agency_runtime.providers import ToolSpec
-from agency_runtime.schemas import ArgumentsSchema, arguments_schema, is_function_type, schema
+from agency_runtime.schemas import (
+    ArgumentsSchema,
+    WireSchema,
+    arguments_schema,
+    is_function_type,
+    schema,
+)
 from agency_runtime.values import AgencyError, Failure, Result, Success, describe_kind
 
 _SAVE_DRAFT = (
@@ -50,8 +56,15 @@ def make_tool(function: object, output: Any) -> Tool:
         spec = ToolSpec(signature.name, description, signature.json_schema())
         return Tool(function, signature, spec, signature.check_arguments)
     arguments = _arguments_of(_SameParameters(signature))
-    spec = ToolSpec(signature.name, description, arguments.wire.schema)
+    wire = _wire_in_version_1(signature) if replays_version_1() else arguments.wire
+    spec = ToolSpec(signature.name, description, wire.schema)
     return Tool(function, signature, spec, arguments.check)
+
+
+def _wire_in_version_1(signature: Signature) -> WireSchema:
+    old = signature.as_in_version_1() if isinstance(signature, PythonSignature) else signature
+    arguments = _arguments_of.__wrapped__(_SameParameters(old))
+    return arguments.wire_in_version_1(is_python=old is not signature)
 
 
 class _SameParameters:
@@ -71,7 +84,7 @@ class _SameParameters:
 @lru_cache(maxsize=1024)
 def _arguments_of(key: _SameParameters) -> ArgumentsSchema:
     offered = []
-    for parameter in key.signature.parameters:
+    for parameter in key.signature.offered:
         if parameter.name in key.signature.withheld:
             continue
         if not is_function_type(parameter.annotation):

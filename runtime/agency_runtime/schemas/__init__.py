@@ -5,6 +5,7 @@ from .arguments import (
     InvalidArguments,
     arguments_schema,
     host_arguments,
+    host_result,
     is_function_type,
 )
 from .json_schema import WireSchema
@@ -25,6 +26,7 @@ __all__ = [
     "arguments_schema",
     "has_shape",
     "host_arguments",
+    "host_result",
     "is_function_type",
     "is_type",
     "schema",

@@ -21,6 +21,7 @@ from typing import Union as TypingUnion
 
 from typing_extensions import NoDefault, is_typeddict
 
+from agency_runtime.calls import evaluate
 from agency_runtime.core import Untyped
 from agency_runtime.values import AgencyError, Failure, Instance, Success, to_text
 
@@ -181,7 +182,11 @@ def _resolve(annotation: Any, module: str) -> Any:
         if isinstance(annotation, ForwardRef):
             module = annotation.__forward_module__ or module
             annotation = annotation.__forward_arg__
-        annotation = eval(annotation, vars(sys.modules[module]))
+        namespace = vars(sys.modules[module])
+        try:
+            annotation = eval(annotation, namespace)
+        except NameError:
+            annotation = evaluate(annotation, namespace)
     return annotation
 
 

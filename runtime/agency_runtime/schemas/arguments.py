@@ -1,31 +1,43 @@
 """Checking arguments that come from outside a program: from a model, or from the host."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping
-from enum import Enum
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
+from agency_runtime.calls import default_text
 from agency_runtime.core import REQUIRED, Omitted, Parameter, Untyped
 from agency_runtime.values import (
+    DESCEND,
+    SCALARS,
+    AgencyError,
+    Classed,
     Failure,
+    Record,
     Result,
     Success,
     deep_copy,
-    is_number,
-    normalize,
-    to_json,
+    from_python,
+    is_scalar,
+    read_directly,
+    reader,
+    rewrite,
+    rewrite_contents,
     to_plain,
+    to_python,
     too_deep,
 )
 
 from . import shapes
 from .json_schema import WireSchema, wire_schema
 from .parsing import schema
+from .python_types import as_declared, mentions_python, stands_for_python
 from .shapes import Shape
 
 if TYPE_CHECKING:
     from .checking import Checker
+
+
+_UNCHANGING = (str, float, bool, None, type(None), Any, Untyped)
 
 
 class InvalidArguments(TypeError, ValueError):
@@ -44,6 +56,9 @@ class ArgumentsSchema:
     def wire(self) -> WireSchema:
         """The tool's `parameters`."""
         return wire_schema(self._shape(untyped=shapes.STRING))
+
+    def wire_in_version_1(self, *, is_python: bool) -> WireSchema:
+        return wire_schema(self._shape(untyped=shapes.STRING), "open" if is_python else "any")
 
     def check(self, given: Mapping[str, Any]) -> Result[dict[str, Any]]:
         """Give the arguments as their annotations say, without those that select a default."""
@@ -82,17 +97,32 @@ def is_function_type(annotation: Any) -> bool:
 def host_arguments(parameters: Iterable[Parameter], given: Mapping[str, Any]) -> dict[str, Any]:
     """Give a node's arguments, by Agency name, as new Agency values.
 
-    Raises `InvalidArguments` if one does not fit its annotation. No validator runs.
+    Raises `InvalidArguments` if one does not fit its annotation. Only Python's validators run.
     """
     arguments = {}
-    for parameter in parameters:
-        if (name := parameter.name) in given:
-            try:
-                value = _agency_value(given[name])
-            except RecursionError:
-                raise InvalidArguments(f"{name}: {too_deep('pass')}") from None
-            arguments[name] = _checked_argument(parameter, value)
+    token = reader.set(read_directly)  # The caller may be a helper of another run.
+    try:
+        for parameter in parameters:
+            if (name := parameter.name) in given:
+                arguments[name] = _checked_argument(parameter, _agency_value(name, given[name]))
+    finally:
+        reader.reset(token)
     return arguments
+
+
+def host_result(annotation: Any, value: Any) -> Any:
+    """A node's value as its host gets it, in the classes that the node's annotation names."""
+    if annotation in _UNCHANGING and type(value) in SCALARS:
+        return value
+    try:
+        shape = schema(annotation).shape
+    except AgencyError:
+        return to_python(value)
+    try:
+        is_plain = not (stands_for_python(value) or mentions_python(shape))
+        return value if is_plain else as_declared(shape, value)
+    except RecursionError:
+        raise AgencyError(too_deep("give Python")) from None
 
 
 def _checked_argument(parameter: Parameter, value: object) -> Any:
@@ -102,10 +132,22 @@ def _checked_argument(parameter: Parameter, value: object) -> Any:
         return value
     if value is None and parameter.default is None:
         return None
-    checked = _argument_checker(parameter.name, shape).check({parameter.name: value})
+    checker = _argument_checker(parameter.name, shape)
+    checked = checker.check({parameter.name: value})
     if isinstance(checked, Failure):
-        raise InvalidArguments(f"Invalid argument {checked.error}")
+        # A type of Agency's may describe a model's JSON, in which a date is a string.
+        shown = rewrite(value, lambda part: _json_of(part) if isinstance(part, Record) else DESCEND)
+        if shown is value or isinstance(again := checker.check({parameter.name: shown}), Failure):
+            raise InvalidArguments(f"Invalid argument {checked.error}")
+        checked = again
     return checked.value[parameter.name]
+
+
+def _json_of(record: Record) -> Any:
+    try:
+        return to_plain(record)
+    except AgencyError:
+        return record
 
 
 @lru_cache(maxsize=1024)
@@ -115,19 +157,17 @@ def _argument_checker(name: str, shape: Shape) -> "Checker":
     return Checker(shapes.Object({name: shape}))
 
 
-def _agency_value(value: Any) -> Any:
-    if isinstance(value, Enum):
-        return _agency_value(value.value)
-    if isinstance(value, Mapping):
-        return {str(_agency_value(key)): _agency_value(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [_agency_value(item) for item in value]
-    if is_number(value):
-        return normalize(value)
-    is_model = dataclasses.is_dataclass(value) or hasattr(type(value), "model_dump")
-    if is_model and not isinstance(value, (Success, Failure)):
-        return to_plain(value)
-    return deep_copy(value)
+def _agency_value(name: str, value: Any) -> Any:
+    def with_text_keys(part: Any) -> Any:
+        if type(part) is not dict:
+            return part if isinstance(part, Record) else DESCEND
+        fields = rewrite_contents(part, with_text_keys).items()
+        return {k if isinstance(k, Classed) or is_scalar(k) else str(k): v for k, v in fields}
+
+    try:
+        return deep_copy(rewrite(from_python(value), with_text_keys))
+    except (AgencyError, RecursionError):
+        raise InvalidArguments(f"{name}: {too_deep('pass')}") from None
 
 
 def _declared(parameter: Parameter, *, untyped: Shape) -> Shape:
@@ -137,8 +177,9 @@ def _declared(parameter: Parameter, *, untyped: Shape) -> Shape:
 
 def _offer(parameter: Parameter, untyped: Shape) -> Shape:
     shape = _declared(parameter, untyped=untyped)
-    if parameter.variadic or parameter.default is REQUIRED:
-        return shape
-    default = parameter.default
-    text = default.source if isinstance(default, Omitted) else to_json(default)
-    return shapes.Tagged(shapes.nullable(shape), keywords=({"description": f"Default: {text}"},))
+    texts = [parameter.description]
+    if not parameter.variadic and (default := parameter.default) is not REQUIRED:
+        text = default.source if isinstance(default, Omitted) else default_text(default)
+        shape, texts = shapes.nullable(shape), [*texts, text and f"Default: {text}"]
+    keywords = tuple({"description": text} for text in texts if text)
+    return shapes.Tagged(shape, keywords=keywords) if keywords else shape

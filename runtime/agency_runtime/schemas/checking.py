@@ -1,15 +1,24 @@
 """Checking that a value has a shape, with pydantic's core. Import this only to check a value."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
-from pydantic_core import CoreSchema, PydanticCustomError, SchemaValidator, ValidationError
+from pydantic_core import (
+    CoreSchema,
+    InitErrorDetails,
+    PydanticCustomError,
+    SchemaValidator,
+    ValidationError,
+)
 from pydantic_core import core_schema as core
 
-from agency_runtime.values import Failure, Result, Success, equal, is_number, to_json, to_number
+from agency_runtime.core import replays_version_1
+from agency_runtime.values import Failure, Result, Success, equal, is_number, to_number
 
 from . import shapes
 from .problems import EXPECTED, describe_shape, explain
+from .python_types import take_as
 from .shapes import Shape
 
 
@@ -18,7 +27,7 @@ class Checker:
 
     def __init__(self, shape: Shape, *, closed: bool = False) -> None:
         """If `closed`, the outermost object refuses unknown keys instead of dropping them."""
-        builder = _Builder()
+        builder = _Builder(is_for_tool=closed)
         root: Any = builder.build(shape)
         if closed:
             root = {**root, "extra_behavior": "forbid"}
@@ -39,7 +48,8 @@ class Checker:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, *, is_for_tool: bool) -> None:
+        self._is_for_tool = is_for_tool
         self.definitions: list[CoreSchema] = []
         self._references: dict[shapes.Named, str] = {}
 
@@ -63,7 +73,9 @@ class _Builder:
             case shapes.InstanceOf(kind):
                 return _expecting(describe_shape(shape), core.is_instance_schema(kind))
             case shapes.Native():
-                return core.no_info_plain_validator_function(lambda value: _native(shape, value))
+                return core.no_info_plain_validator_function(
+                    lambda value: _native(shape, value, is_for_tool=self._is_for_tool)
+                )
             case shapes.Tagged(inner):
                 return self.build(inner)
             case shapes.Named():
@@ -172,11 +184,27 @@ def _result(value: object, check_inner: Callable[[Any], Any]) -> Result:
     raise _refusal("a Result")
 
 
-def _native(shape: shapes.Native, value: object) -> object:
-    if isinstance(shape.annotation, type) and isinstance(value, shape.annotation):
+def _native(shape: shapes.Native, value: object, *, is_for_tool: bool) -> object:
+    # Version 1 journaled no validation, and knew Python's types only in its tools' parameters.
+    is_version_1 = replays_version_1()
+    if is_version_1 and not is_for_tool:
         return value
-    # Read as JSON, a string may stand for an enum or a date, but still not for a number.
-    return shape.adapter.validate_json(to_json(value), strict=True)
+    taken = take_as(shape, value, journaled=not is_version_1)
+    if isinstance(taken, Success):
+        return taken.value
+    problems = [
+        InitErrorDetails(
+            type=PydanticCustomError(
+                kind if kind in ("missing", "extra_forbidden") else "python",
+                "{text}",
+                {"text": text},
+            ),
+            loc=tuple(steps),
+            input=value,
+        )
+        for steps, kind, text in taken
+    ]
+    raise ValidationError.from_exception_data("", problems)
 
 
 def _whole(value: Any) -> object:
@@ -193,7 +221,11 @@ _NUMBER_KEY = _satisfying("a key that is a number", _is_number_key)
 _PRIMITIVES: dict[Shape, CoreSchema] = {
     shapes.STRING: _expecting("a string", core.is_instance_schema(str)),
     shapes.NUMBER: core.union_schema(
-        [_INTEGER, core.float_schema(strict=True, allow_inf_nan=False)],
+        [
+            core.is_instance_schema(Decimal),
+            _INTEGER,
+            core.float_schema(strict=True, allow_inf_nan=False),
+        ],
         mode="left_to_right",
         **_error("a number"),
     ),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from agency_runtime.values import AgencyError, to_plain, type_of
 
@@ -11,6 +11,9 @@ from .shapes import Shape
 from .strictness import is_strict
 
 Json = dict[str, Any]
+
+Natives = Literal["closed", "open", "any"]
+"""How Python's types are written. The last two are for replaying version 1."""
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
@@ -24,9 +27,9 @@ class WireSchema:
     """Whether it keeps to the subset that providers can enforce."""
 
 
-def json_schema(shape: Shape) -> Json:
+def json_schema(shape: Shape, natives: Natives = "closed") -> Json:
     """Write a shape with its aliases inlined. Only recursive ones go in `$defs`."""
-    writer = _Writer()
+    writer = _Writer(natives)
     try:
         schema = writer.write(shape.target if isinstance(shape, shapes.Named) else shape)
     except RecursionError:
@@ -34,14 +37,15 @@ def json_schema(shape: Shape) -> Json:
     return {**schema, "$defs": writer.definitions} if writer.definitions else schema
 
 
-def wire_schema(shape: shapes.Object) -> WireSchema:
+def wire_schema(shape: shapes.Object, natives: Natives = "closed") -> WireSchema:
     """Write an object's schema for a provider."""
-    schema = json_schema(shape)
+    schema = json_schema(shape, natives)
     return WireSchema(schema, is_strict(schema))
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, natives: Natives) -> None:
+        self._natives = natives
         self.definitions: Json = {}
         self._names: dict[shapes.Named, str] = {}
 
@@ -67,7 +71,7 @@ class _Writer:
                 success = _result(True, value=value)
                 return self.write(shapes.Union((success, _result(False, error=shapes.STRING))))
             case shapes.Native():
-                return self._native(shape)
+                return {} if self._natives == "any" else self._native(shape)
             case shapes.Tagged(inner, _, keywords):
                 return _with_keywords(self.write(inner), keywords)
             case shapes.Named():
@@ -99,7 +103,13 @@ class _Writer:
         except PydanticUserError:
             raise shape.without_json_form() from None
         for name, definition in schema.pop("$defs", {}).items():
-            self.definitions[name + suffix] = definition
+            self.definitions[name + suffix] = self._closed(definition)
+        return self._closed(schema)
+
+    def _closed(self, schema: Json) -> Json:
+        """A class that ignores other fields is to be sent none, which a provider can enforce."""
+        if self._natives == "closed" and "properties" in schema:
+            return schema | {"additionalProperties": schema.get("additionalProperties", False)}
         return schema
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, cast, overload
 
 from typing_extensions import TypeForm, TypeIs, TypeVar
 
-from agency_runtime.core import current_run
+from agency_runtime.core import replays_version_1
 from agency_runtime.values import (
     AgencyError,
     Failure,
@@ -112,9 +112,15 @@ class Schema(Instance, Generic[T_co]):
 
     # What a model is asked for: `Result<T>` counts as `T`.
 
-    @cached_property
+    @property
     def output(self) -> WireSchema:
         """The schema of a model's answer: an object whose `response` is the value."""
+        if replays_version_1():
+            return wire_schema(shapes.Object({"response": self._answer}), "any")
+        return self._output
+
+    @cached_property
+    def _output(self) -> WireSchema:
         return wire_schema(shapes.Object({"response": self._answer}))
 
     @cached_property
@@ -190,7 +196,7 @@ async def validate(value: object, annotation: TypeForm[Any], /) -> Result[Any]:
 
 async def validated_answer(answer: object, annotation: TypeForm[Any], /) -> Result[Any]:
     """`T!` on what `llm()` gave, which has been validated already, except in version 1."""
-    if current_run().replays_version_1:
+    if replays_version_1():
         return await validate(answer, annotation)
     return as_result(answer)
 

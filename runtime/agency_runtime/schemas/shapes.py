@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from agency_runtime.calls import python_adapter
 from agency_runtime.values import AgencyError
 
 
@@ -81,12 +82,7 @@ class Native:
 
     @cached_property
     def adapter(self) -> Any:
-        from pydantic import PydanticUserError, TypeAdapter
-
-        try:
-            return TypeAdapter(self.annotation)
-        except PydanticUserError:
-            raise self.without_json_form() from None
+        return python_adapter(self.annotation)
 
     def without_json_form(self) -> AgencyError:
         return AgencyError(f"The Python type {self.annotation} has no JSON form")

@@ -1,11 +1,10 @@
 """Holding a value that has a type's shape to its `@validate` functions and its bounds."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from agency_runtime.calls import call
-from agency_runtime.core import current_run, signature_of
+from agency_runtime.core import replays_version_1, signature_of
 from agency_runtime.values import AgencyError, Failure, Success, describe_kind, too_deep
 
 from . import shapes
@@ -37,7 +36,7 @@ class Validators:
                 failure = await self._run_options(step, part)
             elif isinstance(step, dict):
                 failure = await check_bounds(step, part)
-                if failure and _replays_version_1():
+                if failure and replays_version_1():  # which enforced no bounds
                     continue
             else:
                 failure = await _apply(step, part)
@@ -97,13 +96,6 @@ class Validators:
 def _bounds(shape: shapes.Tagged) -> dict[str, Any]:
     objects = (each for each in shape.keywords if isinstance(each, Mapping))
     return {key: each[key] for each in objects for key in each if key in BOUNDS}
-
-
-def _replays_version_1() -> bool:
-    """That version enforced no bounds. Python may also parse a value outside any run."""
-    with suppress(AgencyError):
-        return current_run().replays_version_1
-    return False
 
 
 def _leading_to_validators(root: Shape) -> set[int]:

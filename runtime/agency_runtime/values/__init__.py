@@ -13,10 +13,29 @@ from .access import (
     set_slice,
     sliced,
 )
+from .classes import current_build, note_build, per_class
 from .conversions import describe_kind, to_integer, to_number, to_text, truthy, type_of
 from .copying import Copier, deep_copy, freeze
+from .crossing import (
+    Intake,
+    Method,
+    Reading,
+    attribute_from,
+    attribute_reading,
+    check_saved,
+    for_onlooker,
+    from_python,
+    needs_reading,
+    read,
+    read_directly,
+    reader,
+    restore,
+    to_python,
+)
 from .dates import MONTHS, WEEKDAYS, Date, Parts, clock_text, day_text, instant_of, zone_offset
-from .errors import AgencyError, NotStorable, too_deep
+from .errors import AgencyError, NotStorable, Unsaved, Unshowable, too_deep
+from .exact import as_decimal, is_exact
+from .forms import form_of
 from .inspection import display
 from .instances import Error, Instance
 from .iteration import (
@@ -32,7 +51,7 @@ from .iteration import (
 )
 from .json_text import parse_json, to_json, to_plain
 from .keyed import Map, Set
-from .numbers import DECIMAL, WHITESPACE, format_number, is_number, normalize
+from .numbers import DECIMAL, WHITESPACE, format_number, is_number, normalize, parse_integer
 from .operators import (
     add,
     at_least,
@@ -50,6 +69,17 @@ from .operators import (
     subtract,
 )
 from .origins import Written, written
+from .records import (
+    CallableHandle,
+    Classed,
+    FrozenRecord,
+    Handle,
+    Items,
+    Record,
+    python_kind,
+    records_in,
+    same_data,
+)
 from .regexes import MAX_ALTERNATIVES, Match, Regex
 from .results import (
     Failure,
@@ -63,45 +93,76 @@ from .results import (
     unwrap,
     usable,
 )
+from .rewriting import (
+    DESCEND,
+    SCALARS,
+    Container,
+    Watch,
+    has_same_contents,
+    rewrite,
+    rewrite_contents,
+    set_contents,
+)
+from .scalars import is_scalar, is_scalar_class
 from .storage import decode, encode
 from .urls import URL, URL_PARTS, URLSearchParams
 from .zones import keep_zone, local_zone, zone_name
 
 __all__ = [
     "DECIMAL",
+    "DESCEND",
     "MAX_ALTERNATIVES",
     "MAX_LENGTH",
     "MONTHS",
+    "SCALARS",
     "URL",
     "URL_PARTS",
     "WEEKDAYS",
     "WHITESPACE",
     "AgencyError",
+    "CallableHandle",
+    "Classed",
+    "Container",
     "Copier",
     "Date",
     "Error",
     "Failure",
     "FailureUsed",
+    "FrozenRecord",
+    "Handle",
     "Instance",
+    "Intake",
+    "Items",
     "Map",
     "Match",
+    "Method",
     "NotStorable",
     "Parts",
+    "Reading",
+    "Record",
     "Regex",
     "Result",
     "Set",
     "Success",
     "URLSearchParams",
+    "Unsaved",
+    "Unshowable",
+    "Watch",
     "Written",
     "add",
+    "as_decimal",
     "as_object",
     "as_result",
     "at_least",
     "at_most",
+    "attribute_from",
+    "attribute_reading",
     "catch",
+    "check_saved",
     "checked_length",
     "clock_text",
     "counting",
+    "current_build",
     "day_text",
     "decode",
     "deep_copy",
@@ -111,15 +172,22 @@ __all__ = [
     "encode",
     "equal",
     "field",
+    "for_onlooker",
+    "form_of",
     "format_number",
     "freeze",
+    "from_python",
     "greater",
     "has_key",
+    "has_same_contents",
     "index",
     "instance_of",
     "instant_of",
+    "is_exact",
     "is_number",
     "is_object",
+    "is_scalar",
+    "is_scalar_class",
     "iterate",
     "iterate_pairs",
     "keep_zone",
@@ -128,14 +196,28 @@ __all__ = [
     "local_zone",
     "matches",
     "multiply",
+    "needs_reading",
     "negate",
     "normalize",
+    "note_build",
     "optional_field",
     "other_fields",
+    "parse_integer",
     "parse_json",
+    "per_class",
     "power",
+    "python_kind",
+    "read",
+    "read_directly",
+    "reader",
+    "records_in",
     "remainder",
+    "restore",
     "result_fields",
+    "rewrite",
+    "rewrite_contents",
+    "same_data",
+    "set_contents",
     "set_field",
     "set_index",
     "set_slice",
@@ -147,6 +229,7 @@ __all__ = [
     "to_json",
     "to_number",
     "to_plain",
+    "to_python",
     "to_text",
     "too_deep",
     "truthy",

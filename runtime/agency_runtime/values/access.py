@@ -4,11 +4,24 @@ from collections.abc import Mapping, Sized
 from typing import Any, TypeVar, overload
 
 from .conversions import describe_kind, to_integer, to_text
+from .crossing import (
+    Reading,
+    attribute_from,
+    attribute_reading,
+    from_python,
+    needs_reading,
+    plain_scalar,
+    read,
+    reader,
+    to_python,
+)
 from .errors import AgencyError
 from .instances import Instance
 from .iteration import spread
+from .records import Classed, Handle, Record
 from .regexes import Match
 from .results import Failure, Success, result_fields, usable
+from .scalars import is_scalar
 
 Item = TypeVar("Item")
 
@@ -28,11 +41,13 @@ def field(target: object, name: str, /) -> Any:
 
     A Python object offers its attributes, except those whose names start with `_`.
     """
-    if isinstance(target, dict):
+    if type(target) is dict:
         return target.get(name)
+    if name == "length" and isinstance(target, (list, str, tuple, bytes)):
+        return len(target)
+    if isinstance(target, (Record, Handle, Classed)):
+        return _python_field(target, name)
     if isinstance(target, (list, str)):
-        if name == "length":
-            return len(target)
         return target.fields.get(name) if isinstance(target, Match) else None
     if name == "value" and isinstance(target, Success):
         return target.value
@@ -44,11 +59,20 @@ def field(target: object, name: str, /) -> Any:
         return target.read(name)
     if isinstance(target, Mapping):
         return target.get(name)
-    if isinstance(target, tuple) and name == "length":
-        return len(target)
     if isinstance(target, (int, float)) or name.startswith("_"):
         return None
-    return getattr(target, name, None)
+    found = getattr(target, name, None)
+    return from_python(found) if is_scalar(target) else plain_scalar(found)
+
+
+def _python_field(target: Record | Handle | Classed, name: str) -> Any:
+    if isinstance(target, Classed):
+        if name in ("name", "value") or target.name is None or name.startswith("_"):
+            return getattr(target, name) if name in ("name", "value") else None
+        return read(name, lambda member: getattr(member, name, None), target)
+    if needs_reading(target, name):
+        return attribute_from(target, name, reader.get()(attribute_reading(target, name)))
+    return target.get(name) if isinstance(target, Record) else None
 
 
 def length(target: Sized | None, /) -> int:
@@ -85,9 +109,24 @@ def index(target: Any, key: Any, /) -> Any:
     elif isinstance(target, dict):
         if type(key) is str:
             return target.get(key)
-        # A dict made in Python may have integer keys.
-        return target.get(key if type(key) is int and key in target else to_text(key))
+        return target.get(key if _is_own_key(key, target) else to_text(key))
+    elif isinstance(target, Handle) and not target.is_version_1:
+        return read("[]", _item, target, key, may_block=True)
     return field(target, to_text(key))
+
+
+def _is_own_key(key: object, target: dict[Any, Any]) -> bool:
+    """A dict made in Python may have keys that are integers, dates and so on."""
+    return (type(key) is int or isinstance(key, Classed) or is_scalar(key)) and key in target
+
+
+def _item(target: Any, key: Any) -> Any:
+    if not hasattr(type(target), "__getitem__"):
+        return None if (name := to_text(key)).startswith("_") else getattr(target, name, None)
+    try:
+        return target[key]
+    except LookupError:
+        return None
 
 
 def _position(key: object) -> int | None:
@@ -110,8 +149,15 @@ def set_field(target: object, name: str, value: Item, /) -> Item:
         target.write(name, value)
     elif isinstance(target, (list, str, int, float, Success, Failure)) or name.startswith("_"):
         raise AgencyError(f"Cannot set '{name}' of {describe_kind(target)}")
+    elif isinstance(target, Handle):
+        write = Reading(
+            f"{name}=", lambda it, new: setattr(it, name, new), (target, value), changes=True
+        )
+        reader.get()(write)
+    elif is_scalar(target):
+        raise AgencyError(f"Cannot set '{name}' of {describe_kind(target)}")
     else:
-        setattr(target, name, value)
+        setattr(target, name, to_python(value))
     return value
 
 
@@ -127,7 +173,7 @@ def set_index(target: object, key: object, value: Item, /) -> Item:
                 _resize(target, position + 1)
             target[position] = value
             return value
-    elif isinstance(target, dict) and (type(key) is str or (type(key) is int and key in target)):
+    elif isinstance(target, dict) and (type(key) is str or _is_own_key(key, target)):
         target[key] = value
         return value
     return set_field(target, to_text(key), value)
@@ -141,7 +187,7 @@ def has_key(key: object, target: object, /) -> bool:
     """`key in target`. For an array it asks about a position, not a value."""
     name = to_text(key)
     if isinstance(target, Mapping):
-        return name in target
+        return name in target or (isinstance(target, dict) and _is_own_key(key, target))
     if isinstance(target, (list, tuple)):
         position = _position(name)
         return name == "length" or (position is not None and position < len(target))

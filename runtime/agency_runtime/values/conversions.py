@@ -1,15 +1,20 @@
 """Turning any value into a boolean, a string or a number."""
 
+import datetime
 import math
+from decimal import Decimal
 from typing import TypeGuard, TypeVar
 
+from .crossing import plain_scalar
 from .dates import Date
 from .errors import AgencyError, too_deep
 from .instances import Instance
 from .json_text import stand_in, to_json
 from .keyed import Map, Set
 from .numbers import MAX_EXACT, format_number, normalize, parse_number
+from .records import Record, python_kind
 from .results import Failure, Success, usable
+from .scalars import instant_of_day, is_scalar, scalar_text
 
 Value = TypeVar("Value")
 
@@ -24,7 +29,11 @@ def truthy(value: Value | None, /) -> TypeGuard[Value]:
         return value != ""
     if isinstance(value, (int, float)):
         return value != 0 and value == value
-    usable(value)
+    if isinstance(value, (list, dict)):
+        return True
+    plain = plain_scalar(usable(value))
+    if isinstance(plain, (str, int, float)) or is_scalar(plain):
+        return bool(plain) and bool(plain == plain)
     return True
 
 
@@ -49,13 +58,17 @@ def to_text(value: object, /) -> str:
 
 
 def _object_text(value: object) -> str:
+    if isinstance(value, str):
+        return str(plain_scalar(value))
+    if is_scalar(value):
+        return scalar_text(value)
     if isinstance(value, (Set, Map)):
         return to_json(value.state())
     if isinstance(value, Instance):
         return str(value)
     if callable(value):
         return function_text(value)
-    data = value if isinstance(value, dict) else stand_in(value)
+    data = value if type(value) is dict else stand_in(value)
     return data if isinstance(data, str) else to_json(data)
 
 
@@ -70,11 +83,17 @@ def to_number(value: object, /) -> float:
     if isinstance(value, float):
         return value
     if isinstance(value, int):
-        return normalize(int(value))
+        return int(value) if value.bit_length() < 1024 else normalize(value)
     if value is None:
         return 0
     if isinstance(value, Date):
         return value.instant
+    if isinstance(value, datetime.date):
+        return normalize(instant_of_day(value))
+    if isinstance(value, datetime.timedelta):
+        return normalize(value / datetime.timedelta(milliseconds=1))
+    if isinstance(value, Decimal) and value == value.to_integral_value() and value.adjusted() < 300:
+        return int(value)
     return math.nan if isinstance(value, dict) else parse_number(to_text(usable(value)))
 
 
@@ -92,7 +111,7 @@ def type_of(value: object, /) -> str:
         return "string"
     if isinstance(value, bool):
         return "boolean"
-    if isinstance(value, (int, float)):
+    if isinstance(value, (int, float, Decimal)):
         return "number"
     return "function" if callable(value) else "object"
 
@@ -105,8 +124,10 @@ def describe_kind(value: object, /) -> str:
         name = "Result"
     elif isinstance(value, (list, tuple)):
         name = "array"
+    elif isinstance(value, Record):
+        name = python_kind(value)
     elif isinstance(value, dict) or type_of(value) != "object":
         name = type_of(value)
     else:
-        name = type(value).__name__
+        name = python_kind(value)
     return f"an {name}" if name[0] in "aeioAEIO" else f"a {name}"

@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 from .errors import AgencyError
 from .instances import Instance, refuse_change
+from .records import FrozenRecord, Items, Record
 from .regexes import Match
 from .results import Failure, Success
 
@@ -23,6 +24,10 @@ class FrozenList(list[Any]):
         return list, (), None, iter(self)
 
 
+class _FrozenItems(Items, FrozenList):
+    __slots__ = ()
+
+
 class FrozenDict(dict[str, Any]):
     """An object inside a static. Copies of it are ordinary dicts."""
 
@@ -37,7 +42,7 @@ class FrozenDict(dict[str, Any]):
 def deep_copy(value: Value, /) -> Value:
     """Give a changeable copy, with the same aliasing and cycles.
 
-    Functions and Python objects are shared, not copied.
+    Functions and live Python objects are shared, not copied.
     """
     return value if type(value) in _PRIMITIVES else Copier().run(value)
 
@@ -67,9 +72,15 @@ class Copier:
             return value
         if seen := self._seen.get(id(value)):
             return seen[1]
-        if self._frozen and isinstance(value, (FrozenList, FrozenDict)):
+        if self._frozen and isinstance(value, (FrozenList, FrozenDict, FrozenRecord)):
             return value
-        if isinstance(value, dict):
+        if isinstance(value, Record):
+            copy = self._record(value)
+        elif isinstance(value, Items):
+            copy = self._begin(value, _FrozenItems if self._frozen else Items)
+            copy.kind = value.kind
+            list.extend(copy, [self._copy(item) for item in value])
+        elif isinstance(value, dict):
             copy = self._begin(value, FrozenDict if self._frozen else dict)
             dict.update(copy, {key: self._copy(item) for key, item in value.items()})
         elif isinstance(value, Match) and not self._frozen:
@@ -88,6 +99,17 @@ class Copier:
             copy.frozen = self._frozen
         else:
             return value
+        return copy
+
+    def _record(self, record: Record) -> Any:
+        copy = self._begin(record, FrozenRecord if self._frozen else Record)
+        dict.update(copy, {key: self._copy(item) for key, item in record.items()})
+        copy.hidden = {key: self._copy(item) for key, item in record.hidden.items()}
+        copy.form, copy.kind, copy.shown = record.form, record.kind, record.shown
+        # A static's methods are those of the one object, which may hold a connection or a cache.
+        copy.origin = record.origin if self._frozen or record.form.is_live else None
+        copy.revision = record.revision
+        copy.copy_settled(record, self._copy)
         return copy
 
     def _begin(self, original: object, kind: Any) -> Any:

@@ -8,12 +8,15 @@ from typing import Any
 
 from .conversions import function_text, to_text
 from .dates import Date
+from .errors import Unshowable
 from .instances import Error, Instance
 from .json_text import stand_in
 from .keyed import Map, Set
 from .layout import LINE_WIDTH, enclose, in_columns
 from .numbers import is_number
+from .records import Record, python_kind
 from .regexes import Match
+from .scalars import is_scalar
 
 _MAX_DEPTH = 2
 _MAX_ITEMS = 100
@@ -40,9 +43,9 @@ class _Printer:
             return _show_string(value, indent=2 * len(self._open))
         if isinstance(value, float) and value == 0 and math.copysign(1, value) < 0:
             return "-0"
-        if value is None or isinstance(value, (int, float)):
+        if value is None or isinstance(value, (int, float)) or is_scalar(value):
             return to_text(value)
-        if isinstance(value, (list, tuple, dict, Set, Map)):
+        if isinstance(value, (list, tuple, dict, Set, Map)) and not isinstance(value, Record):
             return self._show_container(value, id(value))
         if isinstance(value, Date):
             return value.json() or str(value)
@@ -50,9 +53,12 @@ class _Printer:
             return f"[{value}]" if isinstance(value, Error) and self._open else str(value)
         if callable(value):
             return function_text(value)
-        data = stand_in(value)
+        try:
+            data = stand_in(value)
+        except Unshowable:
+            return f"[Python {python_kind(value)}]"
         if isinstance(data, (list, dict)):
-            return self._show_container(data, id(value)) if data else f"{type(value).__name__} {{}}"
+            return self._show_container(data, id(value)) if data else f"{python_kind(value)} {{}}"
         return to_text(data)
 
     def _show_container(self, value: Any, identity: int) -> str:

@@ -6,10 +6,13 @@ from itertools import count
 from typing import Any, TypeVar, overload
 
 from .conversions import describe_kind, to_number, type_of
+from .crossing import from_python, read
 from .errors import AgencyError
+from .instances import Instance
 from .json_text import stand_in
 from .numbers import MAX_EXACT
-from .results import usable
+from .records import Handle, Record, python_kind
+from .results import Failure, Success, usable
 
 Item = TypeVar("Item")
 
@@ -23,12 +26,31 @@ def iterate(value: object, /) -> Sequence[Any]: ...
 def iterate(value: object, /) -> Sequence[Any]:
     """`for (x in value)`: an array as it grows, or an object's keys as they are now.
 
-    A failure ends the function. Anything else, strings and null included, gives nothing.
+    A failure ends the function, and a Python object gives its items or throws. Anything else,
+    strings and null included, gives nothing.
     """
     if isinstance(value, (list, tuple)):
         return value
     usable(value)
-    return list(value) if isinstance(value, Mapping) else ()
+    if isinstance(value, Record) and value.form.name == "model" and list(value) == ["root"]:
+        return iterate(value["root"])
+    if isinstance(value, Mapping):
+        return list(value)
+    is_own = value is None or isinstance(value, (Instance, Success, Failure))
+    if is_own or type_of(value) != "object" or (isinstance(value, Handle) and value.is_version_1):
+        return ()
+    return _python_items(value)
+
+
+def _python_items(value: object) -> list[Any]:
+    def items(target: Any) -> list[Any]:
+        if not isinstance(target, Iterable):
+            raise AgencyError(f"Cannot loop over a Python {python_kind(value)}")
+        return list(target)
+
+    if isinstance(value, Handle):
+        return list(read("...", items, value, may_block=True))
+    return list(from_python(items(value)))
 
 
 @overload
@@ -65,6 +87,8 @@ def spread(value: object, /) -> list[Any]:
     """`[...value]`: a new array of the items of an array, string, Set or Map."""
     if isinstance(value, Iterable) and not isinstance(value, Mapping):
         return list(value)
+    if isinstance(value, Handle) and not value.is_version_1:
+        return _python_items(value)
     usable(value)
     raise AgencyError(f"Expected an array, but got {describe_kind(value)}, which is not iterable")
 
@@ -79,7 +103,10 @@ def spread_fields(value: object, /) -> dict[str, Any]:
         return dict(value)
     if isinstance(value, (list, str, tuple)):
         return {str(position): item for position, item in enumerate(value)}
+    if value is None or isinstance(value, (int, float)):
+        return {}
     fields = stand_in(value)
+    fields = dict(fields) if isinstance(fields, Record) else fields
     return fields if isinstance(fields, dict) else {}
 
 

@@ -1,20 +1,23 @@
 """`JSON.stringify` and `JSON.parse`."""
 
-import dataclasses
 import json
 import math
 import re
-from collections.abc import Mapping
-from enum import Enum
+from collections.abc import Iterable
 from json.encoder import encode_basestring as quote
 from typing import Any, NoReturn
 
-from .errors import AgencyError, too_deep
+from .crossing import from_python, read, record_json
+from .errors import AgencyError, Unshowable, too_deep
+from .forms import has_own_json, own_json
 from .instances import Instance
-from .numbers import format_number, normalize
+from .numbers import format_number, normalize, parse_integer
+from .records import Classed, Handle, Record, python_kind
 from .results import Failure, Success, result_fields, revived
+from .scalars import is_scalar, scalar_json
 
 _MAX_INDENT = 10
+_AS_IS = frozenset({str, int, bool, type(None)})
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -40,6 +43,8 @@ def _write(value: object, margin: str, step: str) -> str:
         return quote(value)
     inner = margin + step
     if isinstance(value, dict):
+        if type(value) is not dict and isinstance(value, Record):
+            return _write(record_json(value), margin, step)
         colon = ": " if step else ":"
         fields = [
             f"{quote(_key(key))}{colon}{_write(item, inner, step)}"
@@ -55,7 +60,7 @@ def _write(value: object, margin: str, step: str) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, (int, float)):
-        return format_number(value) if math.isfinite(normalize(value)) else "null"
+        return format_number(value) if isinstance(value, int) or math.isfinite(value) else "null"
     return _write(stand_in(value), margin, step)
 
 
@@ -68,13 +73,19 @@ def to_plain(value: object) -> Any:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, (str, bool)) or value is None:
+    if type(value) in _AS_IS:
+        return value
+    if isinstance(value, (Record, Classed)):
+        return _plain(stand_in(value))
+    if isinstance(value, str):
         return value
     if isinstance(value, dict):
         return {_key(key): _plain(item) for key, item in value.items() if not callable(item)}
     if isinstance(value, list):
         return [_plain(item) for item in value]
-    if isinstance(value, (int, float)):
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, float):
         number = normalize(value)
         return (number or 0) if math.isfinite(number) else None
     return _plain(stand_in(value))
@@ -82,36 +93,73 @@ def _plain(value: object) -> object:
 
 def _key(key: object) -> str:
     """Only a dict made in Python can have a key that is not a string."""
-    return key if isinstance(key, str) else to_json(key).strip('"')
+    return str(key) if isinstance(key, str) else to_json(key).strip('"')
 
 
 def stand_in(value: Any) -> object:
-    """Give the data that represents something that JSON has no form for.
+    """Give the data that represents something that JSON has no form for, or raise `Unshowable`.
 
     A class can supply its own, from a method `__agency_data__`.
     """
+    if isinstance(value, Failure) and value.args:
+        arguments = {name: _or_its_kind(item) for name, item in value.args.items()}
+        return result_fields(value) | {"args": arguments}
     if isinstance(value, (Success, Failure)):
         return result_fields(value)
     if isinstance(value, Instance):
         return value.json()
     if callable(value):
         return None
-    if hasattr(type(value), "__agency_data__"):
-        return value.__agency_data__()
-    if isinstance(value, (tuple, set, frozenset)):
-        return list(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, Enum):
+    if isinstance(value, Record):
+        return record_json(value)
+    if isinstance(value, Classed):
         return value.value
-    if dataclasses.is_dataclass(value):
-        shown = (each.name for each in dataclasses.fields(value) if each.repr)
-        return {name: getattr(value, name) for name in shown if not name.startswith("_")}
-    if hasattr(type(value), "model_dump"):
-        return value.model_dump(mode="json")
+    if isinstance(value, Handle):
+        return _live_data(value)
+    if is_scalar(value):
+        return scalar_json(value)
+    if has_own_json(type(value)):
+        return own_json(value)
+    if (data := from_python(value)) is not value:
+        return data
     # Any other object's attributes stay private: a client may hold a password.
-    has_text = any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
-    return str(value) if has_text else {}
+    if not _has_text(value):
+        raise Unshowable(_unshowable(type(value).__name__))
+    return str(value)
+
+
+def _has_text(value: object) -> bool:
+    return any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
+
+
+def _unshowable(kind: str) -> str:
+    return (
+        f"Cannot show a Python {kind} as data. Give the fields that are wanted, or add a method "
+        "__agency_data__ that does."
+    )
+
+
+def _live_data(handle: Handle) -> object:
+    def data(target: Any) -> Any:
+        try:
+            if hasattr(type(target), "tolist"):  # an array of numpy's
+                return to_plain(target.tolist())
+            is_rows = isinstance(target, Iterable) and not _has_text(target)
+            return to_plain(list(target) if is_rows and not has_own_json(type(target)) else target)
+        except Unshowable:
+            return {Unshowable.__name__: True}
+
+    if (shown := read("", data, handle, may_block=True)) == {Unshowable.__name__: True}:
+        raise Unshowable(_unshowable(handle.kind))
+    return shown
+
+
+def _or_its_kind(argument: object) -> object:
+    """A failure can be shown whatever the function that failed was given."""
+    try:
+        return argument if callable(argument) else to_plain(argument)
+    except Unshowable:
+        return f"[Python {python_kind(argument)}]"
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -119,7 +167,7 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 def _read_integer(digits: str) -> float:
-    return int(digits) if len(digits) < 16 and digits != "-0" else normalize(float(digits))
+    return int(digits) if len(digits) < 16 and digits != "-0" else parse_integer(digits)
 
 
 _DECODER = json.JSONDecoder(parse_int=_read_integer, parse_constant=_refuse_constant)

@@ -1,12 +1,14 @@
-"""`Set` and `Map`, which hold primitives by value and everything else by identity."""
+"""`Set` and `Map`, which hold primitives and scalars by value, and all else by identity."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from types import MappingProxyType
 from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
 from .instances import Instance
+from .scalars import is_scalar
 
 Key = TypeVar("Key", default=Any)
 Value = TypeVar("Value", default=Any)
@@ -18,7 +20,10 @@ def identity(value: object) -> Hashable:
         return value
     if isinstance(value, (int, float)) and not isinstance(value, bool):
         return value if value == value else ("NaN",)
-    return (id(value),)
+    if isinstance(value, Decimal):
+        # As a float, if it is what that float is written as.
+        return identity(float(value)) if Decimal(repr(float(value))) == value else value
+    return value if is_scalar(value) else (id(value),)
 
 
 class _Keyed(Instance, Generic[Key, Value]):

@@ -1,11 +1,18 @@
-"""Numbers: 64-bit floats, held as `int` where that is exact."""
+"""Numbers: 64-bit floats, held as `int` where that is exact.
+
+A larger `int`, or a `Decimal`, has come from outside, and keeps every digit.
+"""
 
 import math
 import re
+from decimal import Decimal
 from typing import TypeGuard
 
 MAX_EXACT = 2**53
 """Every whole number up to this size is exact as a float."""
+
+_MOST_DIGITS = 4000
+"""Python reads and writes no integer that is much longer."""
 
 WHITESPACE = (
     "\t\n\v\f\r \xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
@@ -19,7 +26,7 @@ _PREFIXED = re.compile(r"0(?:[xX][0-9a-fA-F]+|[oO][0-7]+|[bB][01]+)")
 
 def is_number(value: object, /) -> TypeGuard[float]:
     """Say whether a value is a number. Unlike in Python, a boolean is not."""
-    return isinstance(value, (int, float)) and value is not True and value is not False
+    return isinstance(value, (int, float, Decimal)) and value is not True and value is not False
 
 
 def normalize(number: float, /) -> float:
@@ -36,6 +43,13 @@ def normalize(number: float, /) -> float:
         return math.inf if number > 0 else -math.inf
 
 
+def parse_integer(digits: str, /) -> float:
+    """Read decimal digits, perhaps signed, without losing any."""
+    if len(digits) > _MOST_DIGITS:
+        return float(digits)
+    return int(digits) or normalize(float(digits))
+
+
 def parse_number(text: str, /) -> float:
     """Read a whole string as a number: blank text is 0, and anything malformed is NaN."""
     text = text.strip(WHITESPACE)
@@ -50,6 +64,8 @@ def format_number(number: float, /) -> str:
     """Write a number as JavaScript does: `2`, `0.1`, `1e+21`, `1e-7`, `NaN`."""
     if type(number) is int and -MAX_EXACT <= number <= MAX_EXACT:
         return str(number)
+    if isinstance(number, (int, Decimal)):
+        return format_decimal(Decimal(number))
     number = float(normalize(number))
     size = abs(number)
     if 1e-4 <= size < 1e16:
@@ -59,6 +75,12 @@ def format_number(number: float, /) -> str:
     if math.isnan(size):
         return "NaN"
     return ("-" if number < 0 else "") + ("Infinity" if size == math.inf else _extreme(size))
+
+
+def format_decimal(number: Decimal, /) -> str:
+    """Write every digit, and an exponent only in place of a great many zeros."""
+    exponent = number.as_tuple().exponent
+    return format(number, "f" if isinstance(exponent, int) and abs(exponent) < 100 else "")
 
 
 def _extreme(size: float) -> str:

@@ -3,26 +3,40 @@
 import math
 import operator
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, overload
 
 from .conversions import describe_kind, to_number, to_text, type_of
+from .crossing import plain_scalar, read
 from .dates import Date
 from .errors import AgencyError
 from .instances import Error, Instance
 from .numbers import MAX_EXACT, normalize
+from .python_operators import (
+    AS_JAVASCRIPT,
+    python_arithmetic,
+    python_equality,
+    python_negation,
+    python_ordering,
+)
+from .records import Classed, Handle, Record
 from .regexes import Regex
 from .results import usable
 
 _NUMBERS = frozenset({int, float})
+_BY_IDENTITY = frozenset({type(None), list, dict})
 
 
 def equal(left: object, right: object, /) -> bool:
     """`==`, which never converts. Arrays, objects and Results equal only themselves."""
     if isinstance(left, str):
-        return isinstance(right, str) and left == right
-    if isinstance(left, (int, float)) and isinstance(right, (int, float)):
+        if isinstance(right, str):
+            return left == right
+    elif isinstance(left, (int, float)) and isinstance(right, (int, float)):
         return left == right and (type(left) is bool) is (type(right) is bool)
-    return left is right
+    if type(left) in _BY_IDENTITY or type(right) in _BY_IDENTITY:
+        return left is right
+    return (left is right and not isinstance(left, Decimal)) or python_equality(left, right)
 
 
 @overload
@@ -37,63 +51,95 @@ def add(left: Any, right: Any, /) -> Any:
     """`+`: a sum if both sides are numbers, booleans or null, and otherwise joined text."""
     if type(left) is str:
         return left + (right if type(right) is str else to_text(right))
-    try:  # trying costs less than testing both types
+    if type(left) in _NUMBERS and type(right) in _NUMBERS:
         total = left + right
-        if abs(total) <= MAX_EXACT:
+        if abs(total) <= MAX_EXACT and (type(total) is int or abs(left) <= MAX_EXACT):
             return total
-    except TypeError:
-        pass
+    if isinstance(left, str) or isinstance(right, str):
+        return to_text(left) + to_text(right)
+    if (total := python_arithmetic("+", usable(left), usable(right))) is not AS_JAVASCRIPT:
+        return total
     if _is_numeric(left) and _is_numeric(right):
         return normalize(to_number(left) + to_number(right))
     return to_text(left) + to_text(right)
 
 
 def _is_numeric(value: object) -> bool:
-    return value is None or isinstance(value, (int, float))
+    return value is None or isinstance(plain_scalar(value), (int, float))
 
 
 def subtract(left: Any, right: Any, /) -> float:
     """`-`."""
-    try:
+    if type(left) in _NUMBERS and type(right) in _NUMBERS:
         difference: float = left - right
-    except TypeError:
-        difference = to_number(left) - to_number(right)
-    return difference if abs(difference) <= MAX_EXACT else normalize(difference)
+        if abs(difference) <= MAX_EXACT and (type(difference) is int or abs(left) <= MAX_EXACT):
+            return difference
+    return _calculate("-", left, right, lambda a, b: normalize(a - b))
 
 
 def multiply(left: Any, right: Any, /) -> float:
     """`*`."""
-    if type(left) not in _NUMBERS or type(right) not in _NUMBERS:
-        left, right = to_number(left), to_number(right)
-    product: float = left * right
-    if product and abs(product) <= MAX_EXACT:
-        return product
+    product: float
+    if type(left) is int and type(right) is int:
+        product = left * right
+        if product and abs(product) <= MAX_EXACT:
+            return product
+    elif _are_plain(left, right):
+        product = left * right
+        return product if product and abs(product) <= MAX_EXACT else normalize(product)
     # Only floats keep the sign of a zero.
-    return normalize(product or float(left) * right)
+    return _calculate("*", left, right, lambda a, b: normalize(float(a) * b))
+
+
+def _calculate(symbol: str, left: Any, right: Any, plain: Callable[[float, float], float]) -> float:
+    """`plain` does it as JavaScript would, for operands that have been made numbers."""
+    if not _are_plain(left, right):
+        result: float = python_arithmetic(symbol, left, right)
+        if result is not AS_JAVASCRIPT:
+            return result
+        left, right = to_number(left), to_number(right)
+    return plain(left, right)
+
+
+def _are_plain(left: Any, right: Any) -> bool:
+    """Whether both are numbers that a float holds."""
+    return (type(left) is float or (type(left) is int and abs(left) <= MAX_EXACT)) and (
+        type(right) is float or (type(right) is int and abs(right) <= MAX_EXACT)
+    )
 
 
 def divide(left: Any, right: Any, /) -> float:
     """`/`. Dividing by zero gives an infinity or NaN."""
-    if type(left) not in _NUMBERS or type(right) not in _NUMBERS:
-        left, right = to_number(left), to_number(right)
-    if right:
+    are_numbers = type(left) in _NUMBERS and type(right) in _NUMBERS
+    if are_numbers and abs(left) <= MAX_EXACT and 0 < abs(right) <= MAX_EXACT:
         return normalize(left / right)
-    return float(left) * math.copysign(math.inf, right)
+    return _calculate("/", left, right, _divide)
+
+
+def _divide(left: float, right: float) -> float:
+    return normalize(left / right) if right else float(left) * math.copysign(math.inf, right)
 
 
 def remainder(left: Any, right: Any, /) -> float:
     """`%`, whose result has the sign of the left side."""
     if type(left) is int and type(right) is int and left >= 0 and right > 0:
         return left % right
+    return _calculate("%", left, right, _remainder)
+
+
+def _remainder(left: float, right: float) -> float:
     try:
-        return normalize(math.fmod(to_number(left), to_number(right)))
+        return normalize(math.fmod(left, right))
     except ValueError:
         return math.nan
 
 
 def power(left: object, right: object, /) -> float:
     """`**`, which gives NaN or an infinity where Python would raise or turn complex."""
-    base, exponent = to_number(left), to_number(right)
+    return _calculate("**", left, right, _power)
+
+
+def _power(base: float, exponent: float) -> float:
     if abs(base) == 1 and not math.isfinite(exponent):
         return math.nan
     try:
@@ -106,6 +152,10 @@ def power(left: object, right: object, /) -> float:
 
 def negate(value: object, /) -> float:
     """Unary `-`."""
+    if type(value) not in _NUMBERS:
+        negated: float = python_negation(value)
+        if negated is not AS_JAVASCRIPT:
+            return negated
     number = to_number(value)
     return -number if number else normalize(-float(number))
 
@@ -114,14 +164,14 @@ def less(left: Any, right: Any, /) -> bool:
     """`<`. Two strings compare as text, and anything else as numbers."""
     if type(left) in _NUMBERS and type(right) in _NUMBERS:
         return left < right  # type: ignore[no-any-return]
-    return _compare(operator.lt, left, right)
+    return _compare("<", operator.lt, left, right)
 
 
 def at_most(left: Any, right: Any, /) -> bool:
     """`<=`."""
     if type(left) in _NUMBERS and type(right) in _NUMBERS:
         return left <= right  # type: ignore[no-any-return]
-    return _compare(operator.le, left, right)
+    return _compare("<=", operator.le, left, right)
 
 
 def greater(left: object, right: object, /) -> bool:
@@ -134,7 +184,11 @@ def at_least(left: object, right: object, /) -> bool:
     return at_most(right, left)
 
 
-def _compare(test: Callable[[Any, Any], bool], left: object, right: object) -> bool:
+def _compare(symbol: str, test: Callable[[Any, Any], bool], left: object, right: object) -> bool:
+    if type(left) is str and type(right) is str:
+        return test(left, right)
+    if (answer := python_ordering(symbol, left, right)) is not AS_JAVASCRIPT:
+        return bool(answer)
     if any(_is_numeric(side) or isinstance(side, Date) for side in (left, right)):
         return test(to_number(left), to_number(right))
     return test(to_text(usable(left)), to_text(usable(right)))
@@ -143,6 +197,10 @@ def _compare(test: Callable[[Any, Any], bool], left: object, right: object) -> b
 def instance_of(value: object, kind: object, /) -> bool:
     """`instanceof`, given a Python class or the name of a built-in one, such as `"Date"`."""
     if isinstance(kind, type):
+        if isinstance(value, (Record, Classed)) and not isinstance(value, kind):
+            return issubclass(value.kind.find() or object, kind)
+        if isinstance(value, Handle) and not value.is_version_1:
+            return bool(read("instanceof", lambda target: isinstance(target, kind), value))
         return isinstance(value, kind)
     if not isinstance(kind, str):
         raise AgencyError(f"The right side of instanceof is {describe_kind(kind)}, not a class")

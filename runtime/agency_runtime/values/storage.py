@@ -7,13 +7,18 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from .classes import ClassName
+from .crossing import from_python, to_python
 from .dates import Date
-from .errors import AgencyError, NotStorable, too_deep
+from .errors import AgencyError, NotStorable, Unsaved, too_deep
+from .forms import FORMS
 from .instances import Error, Instance
 from .keyed import Map, Set
 from .origins import Written
+from .records import GONE, Classed, Handle, Items, Record, classed, python_kind
 from .regexes import Match, Regex
 from .results import Failure, Success
+from .scalars import is_scalar, load_scalar, save_scalar
 from .urls import URL, URLSearchParams
 
 Foreign = Callable[[Any], Any]
@@ -28,8 +33,8 @@ _INSTANCES: dict[str, type[Instance]] = {
 def encode(value: object, foreign: Foreign | None = None) -> Any:
     """Give a snapshot that shares nothing with the value. A part held twice is stored twice.
 
-    `foreign` gives JSON-ready data to stand for a function or a Python object. Without it, those
-    raise `NotStorable`, as a value that contains itself always does.
+    `foreign` gives JSON-ready data to stand for a function or a live Python object. Without it,
+    those raise `NotStorable`, as a value that contains itself always does.
     """
     if type(value) in _AS_IS:
         return value
@@ -41,6 +46,8 @@ def encode(value: object, foreign: Foreign | None = None) -> Any:
 
 def _encode(value: Any, foreign: Foreign | None) -> Any:
     if isinstance(value, dict):
+        if type(value) is not dict and isinstance(value, Record):
+            return _encode_record(value, foreign)
         fields = {}
         for key, item in value.items():
             if type(key) is not str or key == _TAG:
@@ -48,12 +55,16 @@ def _encode(value: Any, foreign: Foreign | None) -> Any:
             fields[key] = item if type(item) in _AS_IS else _encode(item, foreign)
         return fields
     if isinstance(value, list):
+        if isinstance(value, Items):
+            return _tagged("items", [value.kind, list(value)], foreign)
         if isinstance(value, Match):
             return _tagged("match", [list(value), value.fields], foreign)
         return [item if type(item) in _AS_IS else _encode(item, foreign) for item in value]
     if type(value) in _AS_IS:
         return value
-    if isinstance(value, float):
+    if isinstance(value, Classed):
+        return _tagged("classed", [value.kind.stored, value.name, value.value], foreign)
+    if type(value) is float:
         # Many JSON readers lose the sign of a zero.
         if math.isfinite(value) and (value or math.copysign(1, value) > 0):
             return float(value)
@@ -61,7 +72,7 @@ def _encode(value: Any, foreign: Foreign | None) -> Any:
     return _encode_object(value, foreign)
 
 
-def _encode_object(value: object, foreign: Foreign | None) -> dict[str, Any]:
+def _encode_object(value: object, foreign: Foreign | None) -> Any:
     if isinstance(value, Success):
         return _tagged("success", value.value, foreign)
     if isinstance(value, Failure):
@@ -73,8 +84,12 @@ def _encode_object(value: object, foreign: Foreign | None) -> dict[str, Any]:
         return _tagged("written", str(value), foreign)
     if type(value) is tuple:
         return _tagged("tuple", list(value), foreign)
+    if is_scalar(value):
+        return _tagged("scalar", save_scalar(value), foreign)
+    if (data := from_python(value, exact=True)) is not value:
+        return _encode(data, foreign)
     if foreign is None:
-        what = "a function" if callable(value) else f"a Python {type(value).__name__}"
+        what = "a function" if callable(value) else f"a Python {python_kind(value)}"
         raise NotStorable(f"Cannot store {what}")
     return {_TAG: "foreign", "value": foreign(value)}
 
@@ -83,8 +98,40 @@ def _tagged(tag: str, state: object, foreign: Foreign | None) -> dict[str, Any]:
     return {_TAG: tag, "value": _encode(state, foreign)}
 
 
+def _encode_record(record: Record, foreign: Foreign | None) -> dict[str, Any]:
+    edited = None if record.is_current else list(record.edits())
+    state = [record.form.name, record.kind.stored, dict(record), record.hidden, record.shown]
+    data = _tagged("record", [*state, edited], foreign)
+    if foreign is None:
+        try:
+            record.form.check(str(record.kind), record.hidden)
+        except Unsaved:
+            raise NotStorable(f"Cannot store a Python {record.kind} that has a session") from None
+    elif record.form.is_live and record.origin is not None:
+        data["value"].append({_TAG: "foreign", "value": foreign(record.origin)})
+    return data
+
+
+def _record(state: list[Any]) -> Record:
+    form, kind, fields, hidden, shown, edited, *origin = state
+    record = Record.of(FORMS[form], ClassName(kind), fields, hidden, shown)
+    if edited is not None:
+        record.unsettle(edited)
+    if origin and isinstance(origin[0], Handle) and origin[0].target is not GONE:
+        record.origin = origin[0].target
+    return record
+
+
+def _object(pairs: list[list[Any]]) -> dict[Any, Any]:
+    return {to_python(k) if isinstance(k, (Record, Items)) else k: v for k, v in pairs}
+
+
 _BUILDERS: dict[str, Callable[[Any], Any]] = {
-    "object": dict,
+    "object": _object,
+    "scalar": lambda state: load_scalar(*state),
+    "classed": lambda state: classed(ClassName(state[0]), *state[1:]),
+    "items": lambda state: Items.of(*state),
+    "record": _record,
     "match": lambda state: Match(*state),
     "number": float,
     "success": Success,

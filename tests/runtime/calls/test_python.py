@@ -237,7 +237,7 @@ async def test_a_dataclass_is_an_object_in_agency_and_a_dataclass_in_python():
         raise interrupt("go?")
         return [o, before, describe(o), describe({ id: 8, lines: [] })]""",
     )
-    assert done.data == [{"id": 7, "lines": ["tea"]}, "Order 7", "Order 7", "Order 8"]
+    assert repr(done.data) == "[Order(id=7, lines=('tea',)), 'Order 7', 'Order 7', 'Order 8']"
 
 
 @pytest.mark.parametrize("helper", ["spend", "spendAsync"])

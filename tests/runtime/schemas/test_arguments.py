@@ -17,7 +17,7 @@ from agency_runtime.schemas import (
     host_arguments,
     is_function_type,
 )
-from agency_runtime.values import Success
+from agency_runtime.values import Success, to_python
 
 
 class Colour(enum.Enum):
@@ -100,7 +100,7 @@ def test_bad_arguments_never_start_the_tool(given, problem):
 
 
 def test_a_python_function_gets_what_its_annotations_say():
-    arguments = HELPER.check(FOR_HELPER).value
+    arguments = to_python(HELPER.check(FOR_HELPER).value)
     assert arguments["points"] == [Point(1, Colour.RED)]
     assert arguments["order"] == Order(due=datetime.date(2026, 1, 2))
     assert type(arguments["times"]) is int
@@ -135,7 +135,7 @@ def test_a_hosts_objects_become_plain_values():
     given = {"place": Point(1, Colour.RED), "extra": extra}
     assert host_arguments(signature_of(node).parameters, given) == {
         "place": {"x": 1, "colour": "red"},
-        "extra": {"orders": [{"due": "2026-01-02", "count": 1}]},
+        "extra": {"orders": [{"due": datetime.date(2026, 1, 2), "count": 1}]},
     }
 
 

@@ -107,7 +107,10 @@ def test_to_plain_is_what_to_json_writes():
 
 
 def test_a_python_object_keeps_its_attributes_out_of_text():
-    assert [write(Client()) for write in (to_text, to_json, display)] == ["{}", "{}", "Client {}"]
+    assert display(Client()) == "[Python Client]"
+    for write in (to_text, to_json):
+        with pytest.raises(AgencyError, match="Cannot show a Python Client"):
+            write(Client())
 
 
 def test_a_python_object_offers_only_public_attributes():
@@ -121,9 +124,10 @@ def test_a_python_object_offers_only_public_attributes():
         set_field(client, "_socket", None)
 
 
-def test_an_integer_past_the_exact_range_becomes_a_float():
-    for number in (add(2**53, 1), multiply(2**40, 2**40), parse_json("9007199254740995")):
+def test_only_arithmetic_rounds_an_integer_past_the_exact_range():
+    for number in (add(2**53, 1), multiply(2**40, 2**40)):
         assert type(number) is float
+    assert parse_json("9007199254740995") == 9007199254740995
     assert parse_json("9" * 5000) == math.inf
 
 

@@ -5,11 +5,11 @@ from itertools import chain
 from operator import is_
 from typing import Any
 
-from agency_runtime.values import Success
+from .results import Success
 
 Container = list[Any] | dict[Any, Any]
 
-SCALARS = frozenset({str, float, bool, type(None)})
+SCALARS = frozenset({str, int, float, bool, type(None)})
 DESCEND: Any = object()
 
 
@@ -32,9 +32,12 @@ def rewrite_contents(value: Any, replace: Callable[[Any], Any]) -> Any:
             return value
         rewritten = [rewrite(item, replace) for item in value]
     elif isinstance(value, dict):
-        if SCALARS.issuperset(map(type, value.values())):
+        if not SCALARS.issuperset(map(type, value)):
+            rewritten = {rewrite(k, replace): rewrite(v, replace) for k, v in value.items()}
+        elif SCALARS.issuperset(map(type, value.values())):
             return value
-        rewritten = {key: rewrite(item, replace) for key, item in value.items()}
+        else:
+            rewritten = {key: rewrite(item, replace) for key, item in value.items()}
     elif isinstance(value, Success):
         inner = rewrite(value.value, replace)
         return value if inner is value.value else Success(inner)
@@ -48,7 +51,7 @@ def has_same_contents(first: Any, second: Any) -> bool:
     if len(first) != len(second):
         return False
     if isinstance(first, dict):
-        if list(first) != list(second):
+        if list(first) != list(second) or list(map(type, first)) != list(map(type, second)):
             return False
         first, second = first.values(), second.values()
     return all(map(is_, first, second))
