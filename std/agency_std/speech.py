@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import TypedDict
 
-from agency_runtime.core import OMITTED, interrupt, library
+from agency_runtime.core import OMITTED, current_run, interrupt, is_omitted, library
 from agency_runtime.providers import MediaRequest
 from agency_runtime.values import AgencyError
 
@@ -43,7 +43,7 @@ async def transcribe(
     filepath: str,
     language: str = "",
     allowed_paths: list[str] = OMITTED["[]"],
-    model: str = "whisper-1",
+    model: str = OMITTED['"gpt-transcribe"'],
     provider: str = "",
     prompt: str = "",
     timestamp_granularity: str = "",
@@ -57,11 +57,12 @@ async def transcribe(
     @param model - A transcription model
     @param provider - Its provider, if the model's name does not tell it
     @param prompt - Names and jargon to listen for
-    @param timestampGranularity - "segment" or "word", to ask the provider for timestamps
+    @param timestampGranularity - "segment" or "word", to ask for timestamps if the model has them
     @param apiKey - A key to use instead of the configured one
     """
     if timestamp_granularity not in ("", "segment", "word"):
         raise AgencyError('timestampGranularity must be "segment" or "word"')
+    model = _chosen(model, "gpt-transcribe", in_version_1="whisper-1")
     path = await locate(filepath, listed(allowed_paths))
     await interrupt(
         "Allow sending this recording to be transcribed?",
@@ -89,7 +90,7 @@ async def speak(
     text: str,
     output_file: str = "",
     voice: str = "alloy",
-    model: str = "tts-1",
+    model: str = OMITTED['"gpt-audio-1.5"'],
     provider: str = "",
     format: str = "mp3",
     speed: float = 1,
@@ -114,6 +115,7 @@ async def speak(
         raise AgencyError(f"format must be one of {', '.join(_FORMATS)}")
     if not 0.25 <= speed <= 4:
         raise AgencyError("speed must be from 0.25 to 4")
+    model = _chosen(model, "gpt-audio-1.5", in_version_1="tts-1")
     path = await locate(output_file, listed(allowed_paths)) if output_file else ""
     details = {"textLength": len(text), "instructions": instructions, "outputFile": path}
     await interrupt(
@@ -133,6 +135,13 @@ async def speak(
         )
     )
     return await on_disk("write", path, lambda: _save(base64.b64decode(audio), path, format))
+
+
+def _chosen(model: str, default: str, *, in_version_1: str) -> str:
+    """An approval names the model, so a run that was paused under another default keeps it."""
+    if not is_omitted(model):
+        return model
+    return in_version_1 if current_run().replays_version_1 else default
 
 
 def _check_is_new(path: Path) -> None:

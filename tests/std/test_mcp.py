@@ -13,6 +13,7 @@ import pytest
 from agency_runtime import approve, reject
 from agency_runtime.testing import ScriptedModel
 from agency_std.mcp import public_servers
+from agency_std.mcp.schemas import repaired
 from tests.support.model_server import Call, calls
 from tests.support.programs import load
 
@@ -328,3 +329,50 @@ def test_a_build_keeps_only_references_to_secrets():
         with pytest.raises(ValueError, match=r"mcpServers\.db has a password") as raised:
             public_servers({"db": server})
         assert "secret" not in str(raised.value)
+
+
+async def test_a_model_gets_structured_content_images_and_instructions(stdio, model_server):
+    stdio.config["env"]["SHOP_INSTRUCTIONS"] = "Check the stock first."
+    model_server.script(calls(Call("shop__report")))
+    source = WITH_TOOLS.replace("return llm(", "llm(").replace("])\n}", '])\nllm("Bye")\n}')
+    await stdio.agent(source)()
+    _, after_call, without_tools = model_server.requests
+    assert without_tools.turns[0] == ("user", "Order pears")
+    assert results(after_call)["c1"].startswith(
+        'Found 1 line\n[image: image/png]\n{"item":"fig","count":1152921504606846977}'
+    )
+    assert after_call.turns[-1][1][-1]["image_url"] == {"url": "data:image/png;base64,UElD"}
+
+
+TEXT = {"type": "string"}
+
+
+def taking(**properties):
+    return {"type": "object", "properties": properties}
+
+
+@pytest.mark.parametrize(
+    ("given", "offered"),
+    [
+        ({}, taking()),
+        ({"type": "object", "properties": None, "required": None}, taking()),
+        (taking(a={"type": "array"}), taking(a={"type": "array", "items": {}})),
+        (taking(a={"type": "int", "required": True}), taking(a={"type": "integer"})),
+        (taking(a={"$ref": "#/$defs/Gone"}, b=True), taking(a={}, b={})),
+        (taking(a=TEXT | {"pattern": r"\p{L}"}), taking(a=TEXT)),
+        (
+            taking(type=TEXT, required=TEXT, items=TEXT),
+            taking(type=TEXT, required=TEXT, items=TEXT),
+        ),
+        (
+            {"oneOf": [taking(a=TEXT, b=TEXT) | {"required": ["a", "b"]}, {"required": ["a"]}]},
+            taking(a=TEXT, b=TEXT) | {"required": ["a"]},
+        ),
+        (
+            {"$ref": "#/$defs/A", "$defs": {"A": taking(a=TEXT)}},
+            taking(a=TEXT) | {"$defs": {"A": taking(a=TEXT)}, "required": []},
+        ),
+    ],
+)
+def test_a_schema_that_providers_refuse_is_repaired(given, offered):
+    assert repaired(given) == offered

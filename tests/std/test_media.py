@@ -125,15 +125,37 @@ async def test_a_recording_is_transcribed_and_charged_by_its_length(model_server
         SPEECH,
         "en",
     )
-    assert outcome.ledger.entries() == [Charge("transcription", "whisper-1", pytest.approx(0.006))]
+    assert outcome.ledger.entries() == [
+        Charge("transcription", "gpt-transcribe", pytest.approx(0.0045))
+    ]
 
 
 async def test_speech_is_saved_and_charged_by_its_characters(model_server, tmp_path):
     path = tmp_path.resolve() / "hello.wav"
-    outcome = await run(lambda: speak("Hello", str(path), format="wav"))
+    outcome = await run(lambda: speak("Hello", str(path), model="tts-1", format="wav"))
     assert (outcome.value, path.read_bytes()) == (str(path), SPEECH)
     assert model_server.requests[0].body["response_format"] == "wav"
     assert outcome.ledger.entries() == [Charge("speech", "tts-1", pytest.approx(5 * 15e-6))]
+
+
+async def test_the_default_voice_is_a_chat_model_that_is_told_to_read(model_server, tmp_path):
+    path = tmp_path.resolve() / "hello.pcm"
+    outcome = await run(lambda: speak("Hello", str(path), format="pcm", instructions="Whisper."))
+    sent = model_server.requests[0]
+    assert (path.read_bytes(), sent.body["audio"]) == (
+        SPEECH,
+        {"voice": "alloy", "format": "pcm16"},
+    )
+    assert sent.turns[0][1].endswith("Whisper.")
+    assert sent.turns[1] == ("user", "Hello")
+    (charge,) = outcome.ledger.entries()
+    assert charge.cost > 0
+    assert "deprecation_date" not in find_model(charge.model)
+
+
+async def test_timestamps_are_not_asked_of_a_model_that_has_none(model_server, recording):
+    await run(lambda: transcribe(recording, timestamp_granularity="word"))
+    assert model_server.requests[0].body.get("response_format") != "verbose_json"
 
 
 async def test_speech_goes_to_a_temporary_file_by_default(model_server, tmp_path, monkeypatch):
@@ -147,7 +169,7 @@ async def test_nothing_is_sent_before_approval(model_server, recording):
     assert asked.effect == "std::transcribe"
     assert asked.data == {
         "requestedProvider": "",
-        "configuredModel": "whisper-1",
+        "configuredModel": "gpt-transcribe",
         "filepath": recording,
     }
     (asked,) = (await run(lambda: speak("Hello"), handler=None)).interrupts

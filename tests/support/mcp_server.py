@@ -9,9 +9,10 @@ from typing import Annotated
 import anyio
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, ImageContent, TextContent
 from pydantic import BaseModel, Field
 
-server = MCPServer("shop", log_level="ERROR")
+server = MCPServer("shop", log_level="ERROR", instructions=os.getenv("SHOP_INSTRUCTIONS"))
 
 
 def log(line):
@@ -47,6 +48,13 @@ async def wait() -> str:
     log("waiting")
     await anyio.sleep(60)
     return "late"
+
+
+@server.tool()
+def report() -> Annotated[CallToolResult, Line]:
+    picture = ImageContent(type="image", data="UElD", mime_type="image/png")
+    content = [TextContent(type="text", text="Found 1 line"), picture]
+    return CallToolResult(content=content, structured_content={"item": "fig", "count": 2**60 + 1})
 
 
 @server.tool()

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .claude import abilities
-from .request import ChatRequest, Message
+from .history import with_instruction
+from .request import ChatRequest
 from .routes import Route
 
 _INSTRUCTION = "Give your final answer as JSON that fits this JSON Schema, with no other text:\n"
@@ -26,7 +27,7 @@ def ask_for_schema(body: dict[str, Any], request: ChatRequest, route: Route) -> 
     is_deepseek = route.provider == "deepseek" or route.host == "api.deepseek.com"
     if is_deepseek or not _can_enforce(schema, route, has_tools=has_tools):
         text = _INSTRUCTION + json.dumps(schema, ensure_ascii=False)
-        body["messages"] = _with_instruction(body["messages"], text)
+        body["messages"] = with_instruction(body["messages"], text)
         if is_deepseek and not has_tools and route.takes_schema:
             body["response_format"] = {"type": "json_object"}
         return
@@ -49,13 +50,6 @@ def _can_enforce(schema: Mapping[str, Any], route: Route, *, has_tools: bool) ->
     # format, so that no tool can be called.
     is_local = route.endpoint.litellm_provider == "openai" and route.provider != "openai"
     return not (has_tools and (is_local or route.provider == "groq" or "gemini-2" in route.name))
-
-
-def _with_instruction(messages: list[Message], text: str) -> list[Message]:
-    """Some chat templates take only one system message."""
-    if messages and messages[0]["role"] == "system" and isinstance(messages[0]["content"], str):
-        text, messages = f"{messages[0]['content']}\n\n{text}", messages[1:]
-    return [{"role": "system", "content": text}, *messages]
 
 
 def _claude_enforces(schema: Mapping[str, Any]) -> bool:

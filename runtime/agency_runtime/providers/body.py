@@ -7,7 +7,7 @@ from typing import Any
 
 from .answer_format import ask_for_schema
 from .errors import ProviderError
-from .history import fit_history
+from .history import fit_history, with_instruction
 from .request import ChatRequest
 from .routes import Route
 from .tool_names import offered, wire_name
@@ -52,6 +52,8 @@ def build_body(request: ChatRequest, route: Route, *, stream: bool) -> Body:
     if route.protocol == "chat" and _needs_translation(body, request, route):
         route.through_litellm = True
     body["messages"] = fit_history(request.messages, route)
+    if "tools" in body and (texts := [t.instructions for t in request.tools if t.instructions]):
+        body["messages"] = with_instruction(body["messages"], "\n\n".join(dict.fromkeys(texts)))
     if request.schema is not None:
         ask_for_schema(body, request, route)
     return body

@@ -50,7 +50,7 @@ class ChunkAssembler:
             if error := chunk.get("error") or choice.get("error"):
                 raise failures.from_error_field(error, self._route, "streamInterrupted")
             if choice.get("finish_reason"):
-                self._finish_reason = abnormal_stop(choice) or choice["finish_reason"]
+                self._finish_reason = abnormal_stop(choice, self._route) or choice["finish_reason"]
             self._tokens += tokens_of(choice)
             # A server that cannot stream answers with a whole message.
             return self._add_delta(choice.get("delta") or choice.get("message") or {})

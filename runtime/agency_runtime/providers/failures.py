@@ -55,7 +55,6 @@ ABNORMAL_STOPS: dict[str, Reason] = {
     **dict.fromkeys(("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE"), "serverError"),
     **dict.fromkeys(("UNEXPECTED_TOOL_CALL", "schema_enforcement_failed"), "serverError"),
     **dict.fromkeys(("insufficient_system_resource", "network_error", "OTHER"), "serverError"),
-    **dict.fromkeys(("TOO_MANY_TOOL_CALLS", "MISSING_THOUGHT_SIGNATURE", "LANGUAGE"), "badReply"),
 }
 
 # The status that goes with each error which Anthropic and OpenAI name inside a reply or a stream.
@@ -103,11 +102,11 @@ def from_error_field(error: Any, route: Route, otherwise: Reason = "badReply") -
 
 
 def stopped(stop: str, route: Route, explanation: object = None) -> ProviderError:
-    """The error for one of `ABNORMAL_STOPS`."""
+    """The error for a finish reason that leaves no answer."""
     detail = f": {excerpt(str(explanation), route)}" if explanation else "."
     what = "refused to answer" if stop == "refusal" else "stopped without an answer"
     message = f'"{route.name}" {what} ({stop}){detail}'
-    return ProviderError(ABNORMAL_STOPS[stop], message, was_taken=True)
+    return ProviderError(ABNORMAL_STOPS.get(stop, "badReply"), message, was_taken=True)
 
 
 def bad_reply(problem: str, received: Any, route: Route) -> ProviderError:

@@ -36,6 +36,13 @@ def fit_history(messages: Sequence[Message], route: Route) -> list[Message]:
     return _between_user_turns([each for each in fitted if not _is_blank(each)], route)
 
 
+def with_instruction(messages: list[Message], text: str) -> list[Message]:
+    """The text joins the first system message, since some chat templates take only one."""
+    if messages and messages[0]["role"] == "system" and isinstance(messages[0]["content"], str):
+        text, messages = f"{messages[0]['content']}\n\n{text}", messages[1:]
+    return [{"role": "system", "content": text}, *messages]
+
+
 def without_reasoning(messages: Sequence[Message]) -> list[Message] | None:
     """The messages without any signed or encrypted reasoning, or `None` if they hold none."""
     if all(map(_REASONING_FIELDS.isdisjoint, messages)):

@@ -24,6 +24,8 @@ MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, 
 _KEPT_ON_MESSAGE = ("thinking_blocks", "reasoning_details", "reasoning_items")
 KEPT_ON_CALL = ("provider_specific_fields", "extra_content")
 
+_GEMINIS_NORMAL_STOPS = ("STOP", "MAX_TOKENS", "CONTINUATION")
+
 
 def read_completion(
     completion: Json,
@@ -42,7 +44,7 @@ def read_completion(
         if choice.get("finish_reason") == "error":
             broken = failures.from_error_field("the reply broke off", route, "serverError")
             raise billed(broken, completion, route)
-        if (stop := abnormal_stop(choice)) is not None:
+        if (stop := abnormal_stop(choice, route)) is not None:
             raise billed(failures.stopped(stop, route), completion, route)
         if not choice.get("message"):
             raise billed(failures.bad_reply("no choices", completion, route), completion, route)
@@ -52,12 +54,13 @@ def read_completion(
         raise billed(malformed, completion, route) from None
 
 
-def abnormal_stop(choice: Json) -> str | None:
+def abnormal_stop(choice: Json, route: Route) -> str | None:
     """The provider's own finish reason, if it means that there is no usable reply."""
     native = (choice.get("provider_specific_fields") or choice).get("native_finish_reason")
     # Google's own endpoint for chat completions writes "function_call_filter: REASON".
     stop = str(native or choice.get("finish_reason")).rpartition(" ")[2]
-    return stop if stop in failures.ABNORMAL_STOPS else None
+    is_unknown = "gemini" in route.name and stop.isupper() and stop not in _GEMINIS_NORMAL_STOPS
+    return stop if is_unknown or stop in failures.ABNORMAL_STOPS else None
 
 
 def billed(error: ProviderError, completion: Json, route: Route) -> ProviderError:

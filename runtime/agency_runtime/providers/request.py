@@ -18,6 +18,8 @@ class ToolSpec:
     name: str
     description: str
     parameters: Mapping[str, Any]
+    instructions: str = ""
+    """Added to the system prompt while the tool is offered, once for all that share it."""
 
     def to_json(self) -> dict[str, Any]:
         """The tool as a chat request lists it."""

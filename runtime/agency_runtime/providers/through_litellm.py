@@ -1,9 +1,10 @@
 """Chat requests that litellm translates and carries."""
 
 import asyncio
-import copy
+import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -17,13 +18,13 @@ from .encoding import encode
 from .errors import ProviderError
 from .litellm_calls import call, cost_by_litellm, destination
 from .litellm_thread import watch_responses
-from .originals import refusal_in, usage_in
-from .reading import Json, billed
+from .reading import MALFORMED, Json, billed
 from .request import ChatRequest
 from .routes import Route
 
 # What the body holds for servers of OpenAI's protocol, and litellm would drop.
 _PASSED_AS_IT_IS = ("chat_template_kwargs", "reasoning", "thinking")
+_ALWAYS_REASONS = re.compile(r"gpt-oss|gemini.*-pro")
 
 
 async def complete(attempt: Attempt) -> Any:
@@ -36,9 +37,6 @@ async def complete(attempt: Attempt) -> Any:
         received = watch_responses()
         response = await litellm.acompletion(**arguments)
         completion = _as_json(response)
-        for choice in completion.get("choices", ()):
-            if not choice["message"].get("content") and (refusal := refusal_in(received)):
-                choice["message"]["refusal"] = refusal
         if completion.get("usage", {}).get("prompt_tokens"):
             completion["usage"].setdefault("cost", cost_by_litellm(response))
         else:
@@ -48,8 +46,22 @@ async def complete(attempt: Attempt) -> Any:
     try:
         return await call(work, route)
     except ProviderError as error:
-        billed(error, {"usage": usage_in(received)}, route)
+        billed(error, {"usage": _geminis_usage(received)}, route)
         raise
+
+
+def _geminis_usage(responses: list[Any]) -> Json | None:
+    """In OpenAI's format. litellm raises without it when a billed reply has no output."""
+    # httpx raises `RuntimeError` for a response that broke off.
+    with suppress(RuntimeError, *MALFORMED):
+        usage = responses[-1].json()["usageMetadata"]
+        output = usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0)
+        return {
+            "prompt_tokens": usage["promptTokenCount"],
+            "completion_tokens": output,
+            "prompt_tokens_details": {"cached_tokens": usage.get("cachedContentTokenCount")},
+        }
+    return None
 
 
 async def stream(attempt: Attempt, reader: StreamReader) -> Arrivals:
@@ -172,8 +184,7 @@ def _add_thinking(arguments: Json, request: ChatRequest, route: Route) -> None:
         budget = request.thinking.get("budgetTokens") or default_budget(request.output_limit)
         arguments["thinking"] = {"type": "enabled", "budget_tokens": int(budget)}
     elif request.thinking_is_off and (request.thinking or route.entry.get("supports_reasoning")):
-        # gpt-oss always reasons.
-        arguments["reasoning_effort"] = "low" if "gpt-oss" in route.name else "none"
+        arguments["reasoning_effort"] = "low" if _ALWAYS_REASONS.search(route.name) else "none"
 
 
 def _gemini_tools(tools: list[Json], request: ChatRequest) -> list[Json]:
@@ -182,9 +193,22 @@ def _gemini_tools(tools: list[Json], request: ChatRequest) -> list[Json]:
         {
             "name": function["name"],
             "description": function["description"],
-            "parametersJsonSchema": copy.deepcopy(function["parameters"]),
+            "parametersJsonSchema": _with_enums(function["parameters"]),
         }
         for function in (tool["function"] for tool in tools)
     ]
     search: list[Json] = [{"googleSearch": {}}] if request.hosted_tools else []
     return [{"function_declarations": declarations}, *search]
+
+
+def _with_enums(schema: Any) -> Any:
+    """A copy in which each `const`, which Gemini ignores, is an `enum` of one."""
+    if isinstance(schema, list):
+        return list(map(_with_enums, schema))
+    if not isinstance(schema, dict):
+        return schema
+    copied = {keyword: _with_enums(value) for keyword, value in schema.items()}
+    # An object under that key is a property of that name.
+    if not isinstance(copied.get("const", {}), dict):
+        copied["enum"] = [copied.pop("const")]
+    return copied

@@ -144,7 +144,8 @@ async def _tools_of(name: str, config: object) -> Result[list[Any]]:
         )
     except AgencyError as error:
         return Failure(str(error))
-    return Success([make_tool(server, tool) for tool in listed])
+    instructions = listed[0].get("instructions", "") if listed else ""
+    return Success([make_tool(server, tool, instructions) for tool in listed])
 
 
 def _describe(server: Server) -> ConnectPayload:

@@ -1,5 +1,6 @@
 """The one module that uses the MCP SDK, which is optional and slow to import."""
 
+import json
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -16,6 +17,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp.types import ContentBlock, EmbeddedResource, ResourceLink, TextContent
 
+from agency_runtime.values import to_json
+
 from .servers import OAuth, Server
 
 _MOST_PAGES = 100
@@ -29,6 +32,7 @@ class Session:
         self._client = client
 
     async def list_tools(self) -> list[dict[str, Any]]:
+        """The first entry also holds the server's `instructions`, if it has any."""
         tools: list[dict[str, Any]] = []
         cursor = None
         for _ in range(_MOST_PAGES):
@@ -38,11 +42,13 @@ class Session:
                 for tool in page.tools
             )
             if (cursor := page.next_cursor) is None:
+                if tools and self._client.instructions:
+                    tools[0]["instructions"] = self._client.instructions
                 return tools
         raise ValueError(f"its list of tools has over {_MOST_PAGES} pages")
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Gives a `value` or an `error`. It raises only if the session is of no more use."""
+        """Gives an `error`, or a `value` and any `images`. It raises if the session is lost."""
         try:
             result = await self._client.call_tool(name, arguments)
         except (ConnectionClosedError, SessionNotFoundError):
@@ -50,9 +56,14 @@ class Session:
         except MCPError as error:
             return {"error": str(error)}
         text = "\n".join(map(_as_text, result.content))
+        data = result.structured_content
+        if data is not None and (text or result.is_error) and not _says(result.content, data):
+            text = f"{text}\n{to_json(data)}".lstrip()
         if result.is_error:
             return {"error": text or f"{name} failed"}
-        return {"value": text if result.content else result.structured_content}
+        outcome = {"value": text if text or (result.content and data is None) else data}
+        images = [image for block in result.content if (image := _image_in(block))]
+        return outcome | {"images": images} if images else outcome
 
 
 @asynccontextmanager
@@ -74,9 +85,9 @@ async def open_session(server: Server, errors: TextIO) -> AsyncIterator[Session]
                 cwd=server.cwd or None,
             )
             transport = stdio_client(program, errors)
-        yield Session(
-            await stack.enter_async_context(Client(transport, read_timeout_seconds=server.timeout))
-        )
+        # A tool whose result misses its output schema has still done its work.
+        client = Client(transport, read_timeout_seconds=server.timeout, validate_tool_results=False)
+        yield Session(await stack.enter_async_context(client))
 
 
 def _sign_in(url: str, wanted: OAuth) -> httpx2.Auth:
@@ -101,6 +112,31 @@ def _sign_in(url: str, wanted: OAuth) -> httpx2.Auth:
         server_settings={url: settings},
     )
     return app.auth(url, user_id="local")
+
+
+def _says(content: list[ContentBlock], data: Any) -> bool:
+    """Whether the text holds the structured content already, as most servers' does."""
+    texts = [block.text for block in content if isinstance(block, TextContent)]
+    values = list(map(_parsed, texts))
+    # The SDK's servers wrap what is not an object, and give a list as one block for each item.
+    inner = data["result"] if isinstance(data, dict) and data.keys() == {"result"} else data
+    return data in values or inner in (*texts, *values, texts, values)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _image_in(block: ContentBlock) -> dict[str, str] | None:
+    """The source of an attachment."""
+    holder: Any = block.resource if isinstance(block, EmbeddedResource) else block
+    data = getattr(holder, "data", None) or getattr(holder, "blob", None)
+    if data and (holder.mime_type or "").startswith("image/"):
+        return {"kind": "base64", "base64": data, "mimeType": holder.mime_type}
+    return None
 
 
 def _as_text(block: ContentBlock) -> str:

@@ -8,14 +8,16 @@ from hashlib import sha256
 from typing import Any
 
 from agency_runtime.core import OMITTED, Parameter, activate, effect, failure, interrupt
-from agency_runtime.models import DescribedSignature
+from agency_runtime.models import DescribedSignature, attach_to_reply
 from agency_runtime.values import Failure, Result, Success, deep_copy, to_plain
 
 from .connections import connection_to
+from .schemas import repaired
 from .servers import Server
 
 _LONGEST_NAME = 64
 _UNLISTED = "otherArguments"
+_INTRODUCTION = 'The MCP server "{}" says this about using its tools:\n'
 
 
 @dataclass(eq=False)
@@ -23,6 +25,7 @@ class _ToolSignature(DescribedSignature):
     """Its parameters are the properties of `schema`, whose types are the server's to check."""
 
     schema: Mapping[str, Any] = field(default_factory=dict)
+    instructions: str = ""
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -52,7 +55,7 @@ class _ToolSignature(DescribedSignature):
         return [name for name in self.schema.get("required", ()) if name not in self.hidden]
 
 
-def make_tool(server: Server, listed: Mapping[str, Any]) -> Callable[..., Any]:
+def make_tool(server: Server, listed: Mapping[str, Any], instructions: str) -> Callable[..., Any]:
     """The function for one entry of a server's list. It has the fields `name` and `description`."""
     name, description = listed["name"], listed["description"] or ""
 
@@ -66,7 +69,8 @@ def make_tool(server: Server, listed: Mapping[str, Any]) -> Callable[..., Any]:
         describe=lambda: description,
         raises=("mcp::call",),
         library=True,
-        schema=listed["schema"],
+        schema=repaired(listed["schema"]),
+        instructions=instructions and _INTRODUCTION.format(server.name) + instructions,
     )
     tool = activate(signature)
     vars(tool).update(__name__=signature.name, name=signature.name, description=description)
@@ -83,6 +87,8 @@ async def _call(server: Server, tool: str, arguments: dict[str, Any]) -> Result[
         lambda: connection.use(lambda session: session.call_tool(tool, arguments)),
         on_timer="fail",
     )
+    for source in outcome.get("images", ()):
+        attach_to_reply({"type": "image", "source": source})
     return failure(outcome["error"]) if "error" in outcome else Success(outcome["value"])
 
 

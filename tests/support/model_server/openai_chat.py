@@ -1,5 +1,8 @@
 """OpenAI's chat completions."""
 
+import base64
+
+from .other_endpoints import SPEECH
 from .replies import Events, Raw, chunk, halves
 from .strictness import check_chat_request, require
 
@@ -41,6 +44,9 @@ def render(say, request):
     message = {"role": "assistant", "content": say.text, "refusal": say.refusal}
     if say.calls:
         message["tool_calls"] = [_call(call, call.arguments_text) for call in say.calls]
+    if "audio" in request.body:
+        speech = {"id": "audio_1", "expires_at": 1, "data": base64.b64encode(SPEECH).decode()}
+        message |= {"content": None, "audio": speech | {"transcript": say.text}}
     if say.reasoning:
         message["reasoning_content"] = say.reasoning
     choice = {"index": 0, "message": message, "finish_reason": finish_reason}
