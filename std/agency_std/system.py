@@ -101,8 +101,9 @@ async def env(name: str) -> str | None:
         await interrupt("Allow reading this variable?", {"name": name}, effect="std::env")
     except Rejection:
         return None
-    note_environment_read()
-    return environment_overlay().get(name, os.environ.get(name))
+    value = environment_overlay().get(name, os.environ.get(name))
+    note_environment_read(None if name in environment_overlay() else value)
+    return value
 
 
 @library(raises=["std::setEnv"])

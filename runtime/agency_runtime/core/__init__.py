@@ -13,7 +13,7 @@ from .branches import Arm, Branches, parallel
 from .callbacks import EVENTS, add_callback, check_event, is_observed, notify
 from .clock import Alarm, Clock
 from .computing import compute
-from .divergence import Diverged
+from .divergence import Diverged, refuse
 from .doubts import DOUBT_EFFECT, settle_doubt
 from .effects import effect, now, sleep, write_output
 from .environment import environment_overlay, note_environment_read
@@ -22,10 +22,11 @@ from .frames import Draft, Frame, Scope
 from .functions import activate, block, function, library
 from .guards import finalize, forward, guard, save_draft
 from .interrupts import handle, interrupt
-from .journal import Journal, JournalEntry, Keeper
+from .journal import Difference, Journal, JournalEntry, Keeper
 from .ledger import Charge, Ledger
 from .locks import Lock
 from .observing import observe, observe_if_any
+from .outages import carry_spend, find_outage
 from .outcomes import (
     attempt,
     begin_destructive,
@@ -42,10 +43,11 @@ from .outcomes import (
 )
 from .performing import error_text
 from .places import dirname, place_of, root_package
-from .recording import charge_abandoned
+from .recording import charge_abandoned, keep_note
 from .reservations import Limit, Reservation
 from .rewinding import Mark, checkpoint, get_checkpoint, restore
 from .run import Run
+from .saving import describe_run, replace_journal, restore_run, saved_state
 from .setup import Answerer, HostHandler, RunSetup
 from .signals import (
     BranchCancelled,
@@ -69,7 +71,7 @@ from .signatures import (
     is_omitted,
     signature_of,
 )
-from .startup import pinned_fields, start_modules
+from .startup import module_globals, pinned_fields, start_modules
 from .stdin import read_standard_input
 from .threads import Entry, Thread, ThreadStore
 from .ticks import rest, tick
@@ -100,6 +102,7 @@ __all__ = [
     "Branches",
     "Charge",
     "Clock",
+    "Difference",
     "Diverged",
     "Draft",
     "Entry",
@@ -148,6 +151,7 @@ __all__ = [
     "block",
     "branch_variable",
     "calling_frame",
+    "carry_spend",
     "charge",
     "charge_abandoned",
     "check_budget",
@@ -157,6 +161,7 @@ __all__ = [
     "cost_is_limited",
     "current_branch",
     "current_run",
+    "describe_run",
     "dirname",
     "discard",
     "effect",
@@ -166,6 +171,7 @@ __all__ = [
     "failure",
     "failure_from",
     "finalize",
+    "find_outage",
     "forward",
     "function",
     "get_checkpoint",
@@ -178,7 +184,9 @@ __all__ = [
     "is_omitted",
     "is_success",
     "is_verdict",
+    "keep_note",
     "library",
+    "module_globals",
     "note_environment_read",
     "note_place",
     "notify",
@@ -191,13 +199,17 @@ __all__ = [
     "place_of",
     "propagate",
     "read_standard_input",
+    "refuse",
     "reject",
+    "replace_journal",
     "replays_version_1",
     "report",
     "rest",
     "restore",
+    "restore_run",
     "root_package",
     "save_draft",
+    "saved_state",
     "settle_doubt",
     "signature_of",
     "sleep",

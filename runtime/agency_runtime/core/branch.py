@@ -39,6 +39,9 @@ class GlobalValues:
     def write(self, variable: object, value: Any) -> None:
         self._own[variable] = value
 
+    def used(self) -> list[Any]:
+        return list(self._own)
+
     def snapshot(self) -> dict[Any, Any]:
         if not self._own:
             return self._inherited
@@ -119,6 +122,9 @@ class Branch:
         self.break_wait: Callable[[], object] | None = None
         self.on_pause: Callable[[], None] | None = None
 
+    def restart_ticks(self) -> None:
+        self.ticks, self.rests = cycle(_REST_AT_EVERY_64TH), 0
+
     def active_thread(self) -> Thread:
         if self.thread is None:
             if not self.makes_hidden_thread:
@@ -134,6 +140,7 @@ class Branch:
     def charge(self, charge: Charge) -> None:
         """Count `charge` against this branch, its guards and the run."""
         self.run.ledger.add(charge)
+        self.run.charged.append((self.id, self.run.journal.position, charge))
         self.add_spend(charge.cost, charge.tokens)
         for guard in self.guards:
             guard.spent += charge.cost

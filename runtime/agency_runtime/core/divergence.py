@@ -4,7 +4,7 @@ import asyncio
 import traceback
 from collections.abc import Iterator
 from types import FrameType
-from typing import Any
+from typing import Any, NoReturn
 
 from .branch import current_run
 from .journal import BEGIN, PAUSE, JournalEntry
@@ -45,7 +45,7 @@ def explain_divergence(turns: Turns, recorded: JournalEntry) -> Diverged:
     return Diverged(change, _place(request))
 
 
-async def refuse(change: str) -> None:
+async def refuse(change: str) -> NoReturn:
     """Refuse a replay at the running code, although the entries so far have matched."""
     frames = reversed(list(traceback.walk_stack(None)))
     await current_run().turns.abandon(Diverged(change, innermost_place(frames)))

@@ -11,6 +11,6 @@ def environment_overlay() -> dict[str, str]:
     return _overlay.value
 
 
-def note_environment_read() -> None:
-    """Say that a value came from the environment, so that a static that holds it is not stored."""
-    current_run().read_environment = True
+def note_environment_read(value: str | None) -> None:
+    """Say that a value came from the environment, so that no state that holds it is stored."""
+    current_run().environment_values.add(value or "")

@@ -139,6 +139,7 @@ async def _supervise(outcome: Outcome) -> None:
                     run.setup.keeper.rewind(len(run.journal.entries) - 1)
         if run.setup.keeper is not None and not run.replaying:
             await run.setup.keeper.save(run.journal.entries, run.ledger.entries())
+        run.answered += 1
         for branch, verdict in answers.outcome:
             turns.answer(branch, decode(verdict))
         turns.release()

@@ -12,6 +12,7 @@ Status = Literal["done", "error", "cancelled", "timeout", "lost"]
 NO_BRANCH = -1
 PAUSE = "pause"
 ANSWERS = "answers"
+GOTO = "goto"
 
 # Written before an effect that is unsafe to repeat, so that a crash during it can be told.
 BEGIN = "begin"

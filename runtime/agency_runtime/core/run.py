@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup
 from agency_runtime.values import to_json
 
 from .journal import Journal, JournalEntry
-from .ledger import Ledger
+from .ledger import Charge, Ledger
 from .setup import RunSetup
 from .turns import Turns
 
@@ -37,8 +37,13 @@ class Run:
         self.statics: dict[Any, Any] = {}
         self.spawns: list[tuple[int, int]] = []
         """For each branch by id, its parent's and the journal's position when it started."""
+        self.charged: list[tuple[int, int, Charge]] = []
+        """Each charge, after its branch and the journal's position then."""
         self.interrupt_ids = count(1)
-        self.read_environment = False
+        self.answered = 0
+        """How many times it has gone on from a pause."""
+        self.environment_values: set[str] = set()
+        """What `env()` has given."""
         self.uncaught: Exception | None = None
         """The error that ended the node, if one did."""
         self.last_failure: tuple[str, Exception | str | None] = ("", None)

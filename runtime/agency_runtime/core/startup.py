@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from .branch import current_branch
 from .statics import load_statics
-from .variables import RunVariable, Static, TopLevel
+from .variables import Global, RunVariable, Static, TopLevel
 
 T = TypeVar("T")
 Namespace = dict[str, Any]
@@ -22,6 +22,7 @@ class _Plan:
     statics: list[Static[Any]] = field(default_factory=list)
     top_levels: list[TopLevel] = field(default_factory=list)
     pinned_fields: list[tuple[str, str, str]] = field(default_factory=list)
+    globals: dict[Global[Any], tuple[str, str]] = field(default_factory=dict)
 
 
 async def start_modules(entry: Namespace) -> None:
@@ -44,13 +45,22 @@ def pinned_fields() -> list[tuple[str, str, str]]:
     return _pinned_fields.value
 
 
+def module_globals(entry: Namespace) -> dict[Global[Any], tuple[str, str]]:
+    """The file and name of each global in the modules that `start_modules` has started."""
+    plan: _Plan = entry[_PLAN]
+    return plan.globals
+
+
 def _make_plan(entry: Namespace) -> _Plan:
     plan = _Plan()
     planned: set[int] = set()
     for namespace in _dependencies_first(entry, _imported_modules, set()):
         plan.pinned_fields += namespace.get("__pinned_fields__", ())
-        for value in list(namespace.values()):
-            if isinstance(value, TopLevel):
+        for name, value in list(namespace.items()):
+            if isinstance(value, Global):
+                key = (namespace.get("__source__", ""), value.name or name)
+                plan.globals.setdefault(value, key)
+            elif isinstance(value, TopLevel):
                 plan.top_levels.append(value)
             elif isinstance(value, Static) and id(value) not in planned:
                 plan.statics += _dependencies_first(value, lambda static: static.after(), planned)

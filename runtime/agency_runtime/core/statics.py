@@ -141,7 +141,7 @@ class _Loader:
             self._private.add(static)
         had_effects = any(entry.kind not in _BOOKKEEPING for entry in outcome.journal.entries)
         is_derived = not self._from_effects.isdisjoint(visible.read)
-        came_from_effect = had_effects or (is_derived and not outcome.run.read_environment)
+        came_from_effect = had_effects or (is_derived and not outcome.run.environment_values)
         stored = _storable(outcome.value) if came_from_effect else _UNSTORED
         return _Computed(freeze(outcome.value), stored, came_from_effect)
 

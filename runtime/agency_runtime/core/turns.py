@@ -9,7 +9,7 @@ the order of everything, and feeding it back in replays the run.
 import asyncio
 from collections import OrderedDict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from agency_runtime.values import AgencyError
 
@@ -176,12 +176,13 @@ class Turns:
         """Hand the turn to the run itself: it has ended, or no branch can go on."""
         _grant(self._stall, None)
 
-    async def abandon(self, error: Exception) -> None:
-        """End the run with `error` at once, unwinding nothing. This never returns."""
+    async def abandon(self, error: Exception) -> NoReturn:
+        """End the run with `error` at once, unwinding nothing."""
         self.close()
         if not self._stall.done():
             self._stall.set_exception(error)
-        await self.new_turn()
+        while True:
+            await self.new_turn()
 
     async def stalled(self) -> None:
         await self._stall

@@ -80,11 +80,12 @@ def entry_to_row(entry: JournalEntry) -> list[Any]:
         entry.kept_turn,
         entry.at,
         entry.version,
+        entry.subject,
     ]
 
 
 def entry_from_row(row: list[Any]) -> JournalEntry:
-    """Version 1 had no column for the version."""
+    """Version 1 had no columns for the version and the subject."""
     return JournalEntry(*row) if len(row) > 7 else JournalEntry(*[*row, 1])
 
 

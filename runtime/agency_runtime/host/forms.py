@@ -41,7 +41,9 @@ def check_form(document: dict[str, Any]) -> None:
 
 
 def _is_row(row: Any) -> bool:
-    if type(row) is not list or len(row) < 7 or row[7:] not in ([], [1], [2]):
+    if type(row) is not list or len(row) not in (7, 9):
+        return False
+    if len(row) == 9 and (row[7] not in (1, 2) or type(row[8]) is not str):
         return False
     branch, kind, digest, outcome, status, kept_turn, at = row[:7]
     if tuple(map(type, (branch, kind, digest, status, kept_turn, at))) != _ROW:
@@ -55,7 +57,7 @@ def _is_row(row: Any) -> bool:
 
 def _is_answer(pair: list[Any]) -> bool:
     try:
-        return is_verdict(decode(pair[1]))
+        return pair[1] is None or is_verdict(decode(pair[1]))
     except (AgencyError, AttributeError, TypeError, ValueError):
         return False
 

@@ -1,12 +1,10 @@
 """The root branch's work: starting the modules, then running node after node."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from agency_runtime.core import (
-    Signature,
     Transfer,
+    carry_spend,
     current_branch,
     is_observed,
     notify,
@@ -14,20 +12,23 @@ from agency_runtime.core import (
 )
 from agency_runtime.values import to_text
 
-
-@dataclass(frozen=True, slots=True)
-class NodeCode:
-    signature: Signature
-    enter: Callable[..., Awaitable[Any]]
+from .boundaries import Boundaries, Hop
+from .boundaries import NodeCode as NodeCode
+from .checkpoints import Start
 
 
-async def run_nodes(entry: NodeCode, given: dict[str, Any]) -> Any:
+async def run_nodes(entry: NodeCode, given: dict[str, Any], start: Start) -> Any:
     """Run `entry` with arguments by Agency name, follow each `goto`, and give the last value."""
     signature = entry.signature
     await start_modules(signature.body.__globals__)
     if is_observed("onAgentStart"):
         await _announce_start(signature.name, given)
-    value = await _follow_hops(entry, *signature.arrange(given))
+    branch, boundaries, hop = current_branch(), None, None
+    if "goto" in signature.body.__globals__ or branch.run.replaying:
+        boundaries = Boundaries(signature, start)
+        hop = await boundaries.load()
+    carry_spend(branch)
+    value = await _follow_hops(hop or Hop(entry, *signature.arrange(given)), boundaries)
     if is_observed("onAgentEnd"):
         await notify("onAgentEnd", {"nodeName": signature.name, "result": {"data": value}})
     return value
@@ -47,18 +48,20 @@ async def _announce_start(name: str, given: dict[str, Any]) -> None:
     branch.raise_if_cancelled()
 
 
-async def _follow_hops(node: NodeCode, arguments: Sequence[Any], named: dict[str, Any]) -> Any:
+async def _follow_hops(hop: Hop, boundaries: Boundaries | None) -> Any:
     while True:
-        name = node.signature.name
+        name = hop.node.signature.name
         if is_observed("onNodeStart"):
             await notify("onNodeStart", {"nodeName": name})
         value = following = None
         try:
-            value = await node.enter(*arguments, **named)
+            value = await hop.node.enter(*hop.arguments, **hop.named)
         except Transfer as transfer:
-            following = transfer.node, transfer.arguments, transfer.named
+            following = Hop(transfer.node, transfer.arguments, transfer.named)
         if is_observed("onNodeEnd"):
             await notify("onNodeEnd", {"nodeName": name, "data": value})
         if following is None:
             return value
-        node, arguments, named = following
+        hop = following
+        if boundaries is not None:
+            await boundaries.save(hop)

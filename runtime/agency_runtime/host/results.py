@@ -8,6 +8,8 @@ from typing import Any, Generic
 from typing_extensions import TypeVar
 
 from agency_runtime.core import Charge, Interrupt, ThreadStore
+from agency_runtime.providers import ProviderError
+from agency_runtime.providers.errors import Reason
 from agency_runtime.stores.conversations import messages_of, write_conversation
 from agency_runtime.stores.errors import CheckpointError as CheckpointError
 from agency_runtime.values import Failure
@@ -119,12 +121,26 @@ class Paused(Generic[Interrupt_co]):
 class RunFailed(WithConversation, Exception):
     """The run ended in an error, or in a failure that its node's return type does not admit."""
 
+    reason: Reason | None = None
+    """Why a provider refused or failed, if that is what ended the run."""
+    status: int | None = None
+    """The HTTP status of the provider's last reply, if there was one."""
+    recoverable: bool = False
+    """Whether the run can go on by making the provider's request again."""
+    checkpoint: str | None = None
+    """If so and no store keeps the run, what to `resume` once, with no answers."""
+
     def __init__(self, failure: Failure, usage: Usage, place: str | None = None) -> None:
         super().__init__(failure, usage, place)
         self.failure = failure
         self.usage = usage
         self.place = place
         self.transcript = Transcript()
+
+    @property
+    def is_transient(self) -> bool:
+        """Whether a provider ended the run with an error that may pass by itself."""
+        return self.reason is not None and ProviderError(self.reason, "").retryable
 
     def __str__(self) -> str:
         return f"{self.place}: {self.failure.error}" if self.place else self.failure.error

@@ -14,6 +14,7 @@ from agency_runtime.core import (
     RunSetup,
     Verdict,
     execute,
+    find_outage,
     root_package,
 )
 from agency_runtime.schemas import host_result
@@ -33,7 +34,7 @@ from .endings import conclude, raise_if_refused, usage_of
 from .hops import NodeCode, run_nodes
 from .listeners import Callbacks, combine, for_host, on_copies
 from .options import Options, cost_limit, time_limit_ms
-from .results import Finished, Paused, RunFailed, Transcript
+from .results import Finished, Paused, Refused, RunFailed, Transcript
 from .settings import HostValues, Settings
 
 Ending = Finished[Any] | Paused
@@ -69,7 +70,7 @@ class Running:
 
     async def replay(self, journal: Sequence[JournalEntry]) -> None:
         """Raise `CheckpointError` unless the program fits the journal. Has no effect."""
-        setup = replace(self._setup(()), replay_only=True, answer=None, keeper=None)
+        setup = replace(self._setup(()), replay_only=True, answer=None, claim=None, keeper=None)
         outcome = await execute(self._program, setup, journal)
         if not isinstance(outcome.error, JournalEnded):
             raise_if_refused(outcome)
@@ -107,7 +108,9 @@ class Running:
         raise_if_refused(outcome)
         if not outcome.interrupts:
             ending = conclude(outcome, self.code.signature, self.keys, start.run_id)
-            await self.custody.settle(outcome, ending, None)
+            failed = ending if isinstance(ending, RunFailed) else None
+            way_on = await self._note_outage(outcome, failed) if failed else None
+            await self.custody.settle(outcome, ending, way_on)
             if isinstance(ending, RunFailed):
                 ending.transcript = Transcript(outcome.threads, self.keys)
                 raise ending
@@ -132,6 +135,31 @@ class Running:
             await self.custody.settle(outcome, paused, checkpoint.id)
         return paused
 
+    async def _note_outage(self, outcome: Outcome, failed: RunFailed) -> str | None:
+        """If a provider ended the run, say so, and go back to the last good entry if it can.
+
+        Gives the id by which going on from there is claimed.
+        """
+        outage = outcome.error is None and find_outage(outcome.run, failed.failure.error)
+        if not outage:
+            return None
+        failed.reason, failed.status = outage.error["reason"], outage.error["status"]
+        if outage.journal is None:
+            return None
+        if len(outage.journal) > outage.unchanged + 1:
+            try:
+                await self.replay(outage.journal)
+            except Refused:  # What the other branches did next depended on the failure.
+                return None
+        checkpoint = Checkpoint(self.start, outage.journal)
+        outcome.journal.entries = outage.journal
+        if self.custody.keeper is not None:
+            self.custody.keeper.rewind(outage.unchanged)
+        failed.recoverable = True
+        if self.start.run_id is None:
+            failed.checkpoint = write_checkpoint(checkpoint, self.keys)
+        return checkpoint.id
+
     def apply_options(self) -> None:
         """A resumed run keeps its model and budget, unless it is given others."""
         options, start = self.options, self.start
@@ -151,6 +179,7 @@ class Running:
             max_call_depth=settings.max_call_depth,
             max_restores=settings.max_restores,
             answer=self._answer,
+            claim=self._claim,
             callbacks=combine(listeners),
             new_threads=partial(self.custody.new_threads, start),
             secrets=self.keys,
@@ -187,15 +216,17 @@ class Running:
             pairs = self.numbered_arguments()
             start.arguments = pack(to_agency(pairs, f"the caller of {start.node}"))
         given = {names[at]: value for at, value in unpack(start.arguments) if at < len(names)}
-        return host_result(self.code.signature.returns, await run_nodes(self.code, given))
+        return host_result(self.code.signature.returns, await run_nodes(self.code, given, start))
 
     async def _answer(self, waiting: list[Interrupt]) -> Mapping[str, Verdict]:
-        """Reached only once a replay has matched, so this is where a pause is claimed."""
         answers, self._answers = dict(self._answers), {}
         unanswered = [interrupt for interrupt in waiting if interrupt.id not in answers]
         if unanswered and (answer := self.options.get("answer")):
             answers |= check_answers(unanswered, await answer(unanswered), partial=True)
-        if answers and self._unclaimed is not None:
+        return answers
+
+    async def _claim(self) -> None:
+        """Reached only once a replay has matched, so this is where a pause is used up."""
+        if self._unclaimed is not None:
             await self.custody.claim(self._unclaimed)
             self._unclaimed = None
-        return answers

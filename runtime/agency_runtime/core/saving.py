@@ -1,0 +1,76 @@
+"""What the core keeps of a run between two nodes, when the root is its only branch."""
+
+from dataclasses import astuple
+from itertools import count
+from typing import Any
+
+from .branch import Branch
+from .journal import GOTO, NO_BRANCH, JournalEntry
+from .ledger import Charge, Ledger
+from .recording import keep_journal
+
+
+def describe_run(branch: Branch) -> dict[str, Any]:
+    """Its spend, time and variables, as an Agency value. Raises `NotStorable`."""
+    run = branch.run
+    branch.count_time()
+    run.interrupt_ids = count(next_interrupt := next(run.interrupt_ids))
+    variables = {
+        variable.saved_as: variable.save(value)
+        for variable, value in run.variables.items()
+        if variable.saved_as is not None
+    }
+    return {
+        "spent": [list(astuple(total)) for total in run.ledger.entries()],
+        "counted": [branch.cost, branch.tokens],
+        "timed": next((timer.spent for timer in branch.timers.values()), None),
+        "feedback": list(branch.feedback.values()),
+        "nextInterrupt": next_interrupt,
+        "variables": run.saved_variables | variables,
+    }
+
+
+async def replace_journal(branch: Branch, position: int, state: Any) -> None:
+    """Put `state` in place of the entries from `position` on, and count afresh from there."""
+    run = branch.run
+    run.journal.cut(position)
+    run.journal.append(JournalEntry(NO_BRANCH, GOTO, "", state, kept_turn=True, at=run.elapsed))
+    _count_afresh(branch)
+    if run.setup.keeper is not None:
+        run.setup.keeper.rewind(position)
+        await keep_journal(run)
+
+
+def saved_state(branch: Branch) -> tuple[int, Any] | None:
+    """Step over the entry that `replace_journal` wrote, if it is next. Give its position too."""
+    journal = branch.run.journal
+    entry = journal.peek_past_output()
+    if entry is None or entry.kind != GOTO:
+        return None
+    position = journal.entries.index(entry, journal.position)
+    branch.run.turns.replay(entry)
+    _count_afresh(branch)
+    return position, entry.outcome
+
+
+def restore_run(branch: Branch, described: dict[str, Any]) -> None:
+    run = branch.run
+    run.ledger = Ledger()
+    for row in described["spent"]:
+        run.ledger.add(Charge(*row))
+    branch.cost, branch.tokens = described["counted"]
+    for budget in branch.guards:
+        budget.spent = sum(total.cost for total in run.ledger.charges)
+    for timer in branch.timers.values():
+        timer.spent = run.elapsed if described["timed"] is None else described["timed"]
+    branch.forgive_time()
+    branch.feedback = dict(enumerate(described["feedback"]))
+    run.interrupt_ids = count(described["nextInterrupt"])
+    run.variables = {each: value for each, value in run.variables.items() if not each.saved_as}
+    run.saved_variables = described["variables"]
+
+
+def _count_afresh(branch: Branch) -> None:
+    """Later entries name branches and ticks by number, which a replay must count alike."""
+    del branch.run.spawns[1:], branch.run.charged[:]
+    branch.restart_ticks()

@@ -1,0 +1,319 @@
+"""`goto` as a boundary: the run's state takes the place of the journal that led to it.
+
+The entries of the run's start stay. So a resumed run starts its modules as ever, which gives it
+its statics, its callbacks and the globals that it has not changed, and then jumps to the boundary.
+"""
+
+import importlib
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from agency_runtime.core import (
+    Diverged,
+    Signature,
+    current_branch,
+    describe_run,
+    module_globals,
+    refuse,
+    replace_journal,
+    restore_run,
+    root_package,
+    saved_state,
+)
+from agency_runtime.values import AgencyError, Instance, NotStorable, Success, decode, encode
+from agency_runtime.values.copying import FrozenDict, FrozenList
+
+from .checkpoints import Start
+
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_MUTABLE = (list, dict, Instance)
+_LLM_DEFAULTS = ("", "setLlmOptions")
+_SHORTEST_SECRET = 8
+_NODES = "__nodes__"
+
+# A loop that does not pause saves no more than this much for each entry that it journals.
+_CHARACTERS_PER_ENTRY = 4096
+
+Key = tuple[str, str]
+"""A global's file and name."""
+
+
+@dataclass(frozen=True, slots=True)
+class NodeCode:
+    signature: Signature
+    enter: Callable[..., Awaitable[Any]]
+
+    def __post_init__(self) -> None:
+        self.signature.body.__globals__.setdefault(_NODES, {})[self.signature.name] = self
+
+
+class Hop(NamedTuple):
+    """A node, and the Python arguments to enter it with."""
+
+    node: NodeCode
+    arguments: Sequence[Any]
+    named: dict[str, Any]
+
+
+class Boundaries:
+    """Those of one pass over a program. Make it once the modules have started."""
+
+    def __init__(self, entry: Signature, start: Start) -> None:
+        self._branch = branch = current_branch()
+        self._home = entry.body.__globals__
+        self._start = start
+        self._position = branch.run.journal.position
+        self._globals = module_globals(self._home)
+        self._identified: list[object] = []
+        """Kept alive, so that no other object takes the id of one in a first value."""
+        self._initial = {
+            key: _fingerprint(value, self._identified) for key, value in self._values().items()
+        }
+        self._size = 0
+        self._visited: set[object] = set()
+        self._latest = self._position, branch.run.answered
+        """The journal's length and the count of answers, at the latest try to save."""
+
+    async def load(self) -> Hop | None:
+        """Put the run in the state of its journal's boundary, if that has one."""
+        if (saved := saved_state(self._branch)) is None:
+            return None
+        self._position, state = saved
+        try:
+            return self._restore(state)
+        except Diverged as error:
+            await refuse(str(error))
+        except (AgencyError, AttributeError, LookupError, TypeError, ValueError) as error:
+            await refuse(f"the state that it saved at a goto cannot be loaded ({error})")
+
+    def _restore(self, state: dict[str, Any]) -> Hop:
+        branch = self._branch
+        node = self._find_node(state["module"], state["nodes"], state["node"])
+        described, given, values = _thaw(state["values"])
+        restore_run(branch, described)
+        variables = {key: variable for variable, key in self._globals.items()}
+        for source, name, value in values:
+            if (source, name) == _LLM_DEFAULTS:
+                branch.llm_defaults = value
+                continue
+            names = [each for file, each in variables if file == source]
+            if now := _now_called(name, state["globals"][source], names, "global"):
+                branch.globals.write(variables[source, now], value)
+        parameters = node.signature.parameters
+        names = [each.name for each in parameters]
+        given = {
+            now: value
+            for name, value in given.items()
+            if (now := _now_called(name, state["parameters"], names, "parameter"))
+        }
+        if missing := [p.name for p in parameters if not p.is_optional and p.name not in given]:
+            change = f"the run is in the node {node.signature.name}, and has no {missing[0]} for it"
+            raise Diverged(change, None)
+        return Hop(node, *node.signature.arrange(given))
+
+    async def save(self, hop: Hop) -> None:
+        """Make a boundary before `hop`, unless the state cannot be saved or is not worth it."""
+        branch, run = self._branch, self._branch.run
+        if run.replaying or run.setup.replay_only:
+            return
+        length, answered = self._latest
+        allowed = (run.journal.position - length) * _CHARACTERS_PER_ENTRY
+        if hop.node in self._visited and answered == run.answered and allowed < self._size:
+            return
+        self._visited.add(hop.node)
+        self._size = 1
+        try:
+            state = self._describe(hop)
+            threads = self._start.conversation.changes(run.threads)
+            self._check_secrets(state if self._start.run_id else [state, threads])
+        except (NotStorable, RecursionError):
+            pass
+        else:
+            self._start.conversation = self._start.conversation.plus([threads])
+            run.threads = run.setup.new_threads()
+            branch.open_thread(run.threads.root())
+            await replace_journal(branch, self._position, state)
+        self._latest = run.journal.position, run.answered
+
+    def _describe(self, hop: Hop) -> dict[str, Any]:
+        signature = hop.node.signature
+        namespace = signature.body.__globals__
+        module = namespace["__name__"].removeprefix(root_package(self._home))
+        nodes = _nodes_in(namespace)
+        if nodes.get(signature.name) is not hop.node:
+            raise NotStorable("Another process could not find the node")
+        globals_ = self._branch.globals
+        if any(each not in self._globals and globals_.read(each) for each in globals_.used()):
+            raise NotStorable("A global has no name")
+        given = signature.bind(hop.arguments, hop.named)
+        described, values = describe_run(self._branch), self._values()
+        changed = self._changed(values, [described, given])
+        rows = [[*key, value] for key, value in values.items() if key in changed]
+        names: dict[str, list[str]] = {source: [] for source, _ in changed}
+        for source, name in self._globals.values():
+            names.get(source, []).append(name)
+        return {
+            "module": None if namespace is self._home else module,
+            "node": signature.name,
+            "values": _freeze([described, given, rows]),
+            # These names tell a later build which of its own are new ones for the old.
+            "nodes": list(nodes),
+            "parameters": [each.name for each in signature.parameters],
+            "globals": dict(sorted(names.items())),
+        }
+
+    def _values(self) -> dict[Key, Any]:
+        values = self._branch.globals
+        named = {key: values.read(variable) for variable, key in self._globals.items()}
+        return named | {_LLM_DEFAULTS: self._branch.llm_defaults}
+
+    def _changed(self, values: Mapping[Key, Any], saved: Any) -> set[Key]:
+        """The globals that differ from their first values, or share a part with what is saved."""
+        prints = {key: _fingerprint(value, []) for key, value in values.items()}
+        self._size += sum(len(each or "") for each in prints.values())
+        changed = {key for key, each in prints.items() if not each or each != self._initial[key]}
+        reached = _parts_of([saved, *(values[key] for key in changed)])
+        others = {key: _parts_of(value) for key, value in values.items() if key not in changed}
+        while sharing := [key for key, parts in others.items() if reached.keys() & parts.keys()]:
+            for key in sharing:
+                reached |= others.pop(key)
+            changed.update(sharing)
+        return changed
+
+    def _check_secrets(self, data: Any) -> None:
+        """What `env()` gave is never stored, but read again by a replay."""
+        text = json.dumps(data)
+        self._size += len(text)
+        for secret in self._branch.run.environment_values:
+            if len(secret) >= _SHORTEST_SECRET and json.dumps(secret)[1:-1] in text:
+                raise NotStorable("A value came from the environment")
+
+    def _find_node(self, module: str | None, earlier: Sequence[str], name: str) -> NodeCode:
+        try:
+            path = root_package(self._home) + (module or "")
+            namespace = self._home if module is None else vars(importlib.import_module(path))
+        except ModuleNotFoundError:
+            namespace = {}
+        nodes = _nodes_in(namespace)
+        if not (now := _now_called(name, earlier, list(nodes), "node")):
+            raise Diverged(f"the run is in the node {name}, which is no longer there", None)
+        return nodes[now]
+
+
+def _nodes_in(namespace: Mapping[str, Any]) -> dict[str, NodeCode]:
+    nodes: dict[str, NodeCode] = namespace.get(_NODES, {})
+    return nodes
+
+
+def _now_called(name: str, earlier: Sequence[str], names: Sequence[str], kind: str) -> str | None:
+    """None if it has been removed. A new name in the place of one that is gone is a renaming."""
+    if name in names:
+        return name
+    added = [each for each in names if each not in earlier]
+    if not added:
+        return None
+    at = earlier.index(name)
+    if len(names) == len(earlier) and names[at] in added:
+        return names[at]
+    change = f"the {kind} {name} is gone, and it is not clear whether {added[0]} takes its place"
+    raise Diverged(change, None)
+
+
+def _fingerprint(value: Any, identified: list[object]) -> str | None:
+    """Text that changes if the value does, or anything that a function in it has captured."""
+    visited: set[int] = set()
+
+    def identify(part: object) -> Any:
+        if id(part) in visited:
+            return id(part)
+        visited.add(id(part))
+        identified.append(part)
+        return [id(part), encode(_captured(part), identify)]
+
+    try:
+        return json.dumps(encode(value, identify))
+    except (NotStorable, ValueError):
+        return None
+
+
+def _captured(part: object) -> Any:
+    if isinstance(part, Signature):
+        return part.body
+    if isinstance(part, FunctionType):
+        return [part.__kwdefaults__, *(cell.cell_contents for cell in part.__closure__ or ())]
+    return None
+
+
+def _inside(part: object) -> Iterable[Any]:
+    if isinstance(part, dict):
+        return part.values()
+    if isinstance(part, list | tuple):
+        return part
+    if isinstance(part, Success):
+        return [part.value]
+    return [part.state()] if isinstance(part, Instance) else ()
+
+
+def _parts_of(value: Any) -> dict[int, Any]:
+    """What can be changed or told apart in `value`, by id."""
+    found: dict[int, Any] = {}
+    pending = [value]
+    while pending:
+        part = pending.pop()
+        if type(part) not in _SCALARS and id(part) not in found:
+            found[id(part)] = part
+            pending += _inside(part)
+    return found
+
+
+def _freeze(value: list[Any]) -> Any:
+    """A snapshot in which a part that is held twice is still one part. Raises `NotStorable`.
+
+    It lists the parts, `value` first. In an array or an object, `[n]` stands for the part `n`.
+    """
+    parts: list[Any] = [value]
+    numbers = {id(value): 0}
+
+    def refer(item: Any) -> Any:
+        if type(item) in _SCALARS:
+            return item
+        if id(item) not in numbers:
+            numbers[id(item)] = len(parts)
+            parts.append(item)
+        return [numbers[id(item)]]
+
+    rows: list[Any] = []
+    sealed: dict[int, Any] = {}
+    """What is inside any other kind of part, where no number can stand."""
+    for part in parts:
+        if type(part) is list:
+            rows.append([refer(item) for item in part])
+        elif type(part) is dict:
+            rows.append({key: refer(item) for key, item in part.items()})
+        else:
+            inner = _parts_of(part)
+            if any(isinstance(each, FrozenList | FrozenDict) for each in inner.values()):
+                raise NotStorable("A copy of a static would not be that static")
+            del inner[id(part)]
+            mutable = {at: each for at, each in inner.items() if isinstance(each, _MUTABLE)}
+            if not sealed.keys().isdisjoint(mutable):
+                raise NotStorable("A part is held twice")
+            sealed |= mutable
+            rows.append((part,))
+    if not sealed.keys().isdisjoint(numbers):
+        raise NotStorable("A part is held twice")
+    return encode(rows)
+
+
+def _thaw(data: Any) -> Any:
+    rows = decode(data)
+    parts = [row[0] if type(row) is tuple else row for row in rows]
+    for row in rows:
+        items = () if type(row) is tuple else enumerate(row) if type(row) is list else row.items()
+        for key, item in items:
+            if type(item) is list:
+                row[key] = parts[item[0]]
+    return parts[0]
