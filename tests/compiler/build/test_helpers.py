@@ -11,7 +11,7 @@ import pytest
 from agencyc.build import build
 from agencyc.config import Config
 
-SAMPLE_OUTPUT = Path(__file__).parent / "samples" / "version-1"
+SAMPLE_OUTPUT = Path(__file__).parent / "samples" / "version-1-program"
 SHOP = {
     "shop/__init__.py": "",
     "shop/db.py": "url = None\ndef where() -> str:\n    from .pool import size\n"
@@ -183,6 +183,12 @@ def test_a_default_wheel_keeps_the_line_numbers(project):
         wheel.extractall()
     code = AGENT + "try: main.sync()\nexcept Exception as e: print(e)"
     assert project.python(code) == "a.agency:4: no\n"
+
+
+def test_a_build_of_the_first_release_still_runs(project):
+    shutil.copytree(SAMPLE_OUTPUT, "out")
+    code = AGENT + "print(main.sync(3).data)\ntry: main.sync(0)\nexcept Exception as e: print(e)"
+    assert project.python(code) == "A,B: 3\na.agency:5: none\n"
 
 
 def test_a_build_of_another_format_says_to_rebuild(project):
