@@ -11,7 +11,7 @@ import pytest
 from agencyc.build import build
 from agencyc.config import Config
 
-SAMPLE_OUTPUT = Path(__file__).parent / "samples" / "version-1-program"
+SAMPLE_OUTPUT = Path(__file__).parents[3] / "fixtures" / "builds" / "version-1"
 SHOP = {
     "shop/__init__.py": "",
     "shop/db.py": "url = None\ndef where() -> str:\n    from .pool import size\n"
