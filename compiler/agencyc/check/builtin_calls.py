@@ -78,10 +78,8 @@ def _callback(cx: Context, call: n.Call) -> t.Type:
             hint = did_you_mean(event.value, EVENTS) or f"the events are {listed(sorted(EVENTS))}"
             message = f"there is no event `{event.value}`, so this callback never runs"
             cx.report(event, None, message, hint, warn=True)
-    for each in (*map(value_of, call.arguments), call.block):
-        type = cx.type_of(each) if each else None
-        if isinstance(type, t.Function) and type.source and not type.preapproved:
-            cx.later(partial(cx.known.raising.check_callback, type.source, cx.module, call.callee))
+    for each in filter(None, (*call.arguments, call.block)):
+        cx.later(partial(cx.known.raising.check_callback, each, cx.module, call.callee))
     return t.ANY
 
 

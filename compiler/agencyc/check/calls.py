@@ -1,17 +1,15 @@
 """Calls, `new` and pipes: finding out what is called."""
 
-from collections.abc import Iterator
-
 from agency_runtime.methods import lookup
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
 from . import types as t
 from .access import holder_type, link, member_of
-from .arguments import infer_all, value_of
+from .arguments import infer_all
 from .builtin_calls import BUILTINS
 from .context import Context
-from .invocations import invoke, is_schema, runs
+from .invocations import invoke, is_schema
 from .methods import FUNCTION_METHODS, call_function_method, call_row
 from .mismatches import hint_for
 from .python_calls import call_python
@@ -23,28 +21,9 @@ def call(cx: Context, node: n.Call) -> t.Type:
     name = cx.builtin_name(node.callee)
     rule = BUILTINS.get(name) if name else None
     result = rule(cx, node) if rule else _call_value(cx, node)
-    if name != "callback" and _may_run_arguments(cx, node):
-        for argument in (*map(value_of, node.arguments), node.block):
-            for function in _functions_in(cx.type_of(argument)) if argument else ():
-                runs(cx, function, argument or node)
     if result is t.NEVER:
         cx.flow.reachable = False
     return link(cx, node, node.callee, node.optional, result)
-
-
-def _may_run_arguments(cx: Context, node: n.Call) -> bool:
-    """A function that is handed to a call may be run by it, unless it is only stored."""
-    return not (isinstance(node.callee, n.Member) and node.callee.name.text in ("push", "unshift"))
-
-
-def _functions_in(type: t.Type, depth: int = 4) -> Iterator[t.Function]:
-    """The known functions in an argument, such as those in `{ tools: [...] }`."""
-    if isinstance(type, t.Function):
-        if type.source:
-            yield type
-    elif depth and isinstance(type, (t.Array, t.Object, t.Union)):
-        for part in t.parts(type):
-            yield from _functions_in(part, depth - 1)
 
 
 def _call_value(cx: Context, node: n.Call) -> t.Type:
@@ -110,7 +89,6 @@ def pipe(cx: Context, node: n.Pipe) -> t.Type:
     function = t.shape(cx.infer(stage, t.Function((t.Parameter(None, value),), t.ANY)))
     result: t.Type = t.ANY
     if isinstance(function, t.Function):
-        runs(cx, function, stage)
         result = t.substitute(function.result, {})
         for slot in (function.parameters or ())[:1]:
             _check_slot(cx, stage, value, t.substitute(slot.type, {}))

@@ -1,14 +1,14 @@
 """Checking a whole program: declarations first, then each body after those that it uses."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple, TypeAlias
 
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
 from . import types as t
 from .annotations import Annotations
+from .call_graph import TopLevel, Unit, build_call_graph
 from .context import Context, Exit, Frame
 from .dispatch import RULES
 from .effect_sets import effects_in
@@ -23,29 +23,24 @@ from .reporting import Reporter
 from .result import Checked
 
 
-class _TopLevel(NamedTuple):
-    statement: n.Statement
-    module: r.Module
-    is_static: bool
-
-
-_Unit: TypeAlias = r.Definition | _TopLevel
-
-
 def check(program: r.Program, options: Mapping[str, object]) -> Checked:
     """Check the types of `program`. `options` is the `typechecker` object of `agency.json`."""
     known = _knowledge(program, Reporter(options))
     modules = program.modules.values()
     for module in modules:
         _check_declarations(known, module)
-    inferred = [(unit.module, _check_unit(known, unit)) for unit in _in_order(program)]
-    known.raising.apply_rules()
+    inferred = [
+        (unit.module, _check_unit(known, unit)) for unit in _in_order(program, _is_inferred)
+    ]
 
     checked, reporter = known.checked, known.reporter
     trusted = {each for each in modules if reporter.enabled and not each.syntax.nocheck}
     trusted -= reporter.doubted
     for module, types in inferred:
         (checked.expressions if module in trusted else checked.untrusted).update(types)
+    build_call_graph(program, _in_order(program, lambda _: True), checked)
+    for rule in known.effect_rules:
+        rule()
     for variable, slot in known.slots.items():
         if variable.module in trusted:
             checked.variables[variable] = slot.accepts
@@ -63,7 +58,7 @@ def _knowledge(program: r.Program, reporter: Reporter) -> Knowledge:
     annotations = Annotations(reporter, libraries, checked.annotations)
     payloads = Payloads(reporter, annotations, libraries, relations, program.prelude)
     return Knowledge(
-        checked, reporter, libraries, annotations, payloads, relations, Raising(reporter)
+        checked, reporter, libraries, annotations, payloads, relations, Raising(reporter, checked)
     )
 
 
@@ -90,16 +85,20 @@ def _check_schema_parameters(known: Knowledge, function: n.Function, module: r.M
         known.reporter.report(module, extra, None, message, hint)
 
 
-def _in_order(program: r.Program) -> Iterator[_Unit]:
-    """Functions and top-level statements, each after those whose inferred types it needs."""
-    units: list[_Unit] = []
-    defining: dict[r.Binding, _Unit] = {}
+def _is_inferred(function: n.Function) -> bool:
+    return function.return_type is None
+
+
+def _in_order(program: r.Program, is_needed: Callable[[n.Function], bool]) -> Iterator[Unit]:
+    """Functions and top-level statements, each after the globals and needed functions it names."""
+    units: list[Unit] = []
+    defining: dict[r.Binding, Unit] = {}
     for module in program.modules.values():
         for start_up, is_static in (
             *((each, True) for each in module.statics),
             *((each, False) for each in module.top_level),
         ):
-            units.append(unit := _TopLevel(start_up.statement, module, is_static))
+            units.append(unit := TopLevel(start_up.statement, module, is_static))
             for variable in start_up.variables:
                 defining.setdefault(variable, unit)
         for statement in module.syntax.body:
@@ -107,10 +106,10 @@ def _in_order(program: r.Program) -> Iterator[_Unit]:
                 definition = module.bindings.get(statement.name)
                 if isinstance(definition, r.Definition):
                     units.append(definition)
-                    if statement.return_type is None:
+                    if is_needed(statement):
                         defining[definition] = definition
 
-    def needs(unit: _Unit) -> list[_Unit]:
+    def needs(unit: Unit) -> list[Unit]:
         if isinstance(unit, r.Definition):
             return [defining[each] for each in unit.scope.free if each in defining]
         named = (unit.module.bindings.get(each) for each in n.walk(unit.statement))
@@ -120,9 +119,8 @@ def _in_order(program: r.Program) -> Iterator[_Unit]:
         yield from component
 
 
-def _check_unit(known: Knowledge, unit: _Unit) -> dict[n.Node, t.Type]:
-    source = unit if isinstance(unit, r.Definition) else unit.statement
-    cx = Context(known, RULES, unit.module, Frame(source, Exit()))
+def _check_unit(known: Knowledge, unit: Unit) -> dict[n.Node, t.Type]:
+    cx = Context(known, RULES, unit.module, Frame(Exit()))
     if isinstance(unit, r.Definition):
         check_function(cx, unit)
     else:

@@ -14,7 +14,6 @@ _GUARD_OPTIONS = options_of(cost=t.NUMBER, time=t.NUMBER, label=t.STRING)
 
 def interrupt(cx: Context, node: n.Interrupt) -> t.Type:
     infer_all(cx, node.arguments)
-    cx.uses(node.effect, node)
     named = [each for each in node.arguments if isinstance(each, n.NamedArgument)]
     payload = cx.known.payloads.declared(node.effect, cx.module)
     if named:
@@ -60,7 +59,6 @@ def guard(cx: Context, node: n.Guard) -> t.Type:
     check_options(cx, given, _GUARD_OPTIONS, "guard")
     target = cx.targets.get(node)
     result = run_block(cx, node.block, (), Exit("this guard", wanted=target, annotation=target))
-    cx.uses(node.block, node)
     return t.as_result(result)
 
 

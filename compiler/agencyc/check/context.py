@@ -12,7 +12,6 @@ from agencyc.syntax import nodes as n
 from . import types as t
 from .flow import Changes, Flow, Reference
 from .knowledge import Knowledge, Slot
-from .raising import Source, Use
 
 
 @dataclass(eq=False, slots=True)
@@ -51,10 +50,8 @@ class Jumps:
 class Frame:
     """The innermost function, block or finalize block."""
 
-    source: Source
     exit: Exit
     loop: Jumps | None = None
-    handled: bool = False
     unassigned: frozenset[r.Variable] = frozenset()
     """In a finalize block, the variables whose declarations may not have run."""
 
@@ -168,11 +165,6 @@ class Context:
         is_news = type is not slot.reads and not variable.written_by_inner_scope
         self.flow.assign(Reference(variable), type if is_news else None)
 
-    def uses(self, what: Source | str, place: n.Node, *, handled: bool = False) -> None:
-        """Note that the current frame raises an effect, or runs something that may."""
-        use = Use(what, place, handled or self.frame.handled)
-        self.known.raising.uses[self.frame.source].append(use)
-
     def later(self, rule: Callable[[], None]) -> None:
         """Apply `rule` once the effects of every function are known."""
-        self.known.raising.rules.append(rule)
+        self.known.effect_rules.append(rule)

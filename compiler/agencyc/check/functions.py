@@ -116,7 +116,7 @@ def _run_scope(cx: Context, scope: r.Scope | None, body: n.Body) -> bool:
 def _check_finalize(cx: Context, scope: r.Scope, body: n.Body, finalize: n.Finalize) -> None:
     outer = cx.frame
     exit = replace(outer.exit, has_finalize=False)
-    cx.frame = Frame(finalize, exit, unassigned=_maybe_unassigned(scope, body))
+    cx.frame = Frame(exit, unassigned=_maybe_unassigned(scope, body))
     if draft := finalize.draft:
         type = cx.written(draft.type) if draft.type else exit.annotation
         cx.declare(draft.name, t.nullable(type or t.ANY))
@@ -152,7 +152,7 @@ def run_block(cx: Context, node: n.Block, offered: Sequence[t.Parameter], exit: 
     flow, outer = cx.flow, cx.frame
     mark, reachable = flow.mark(), flow.reachable
     scope = cx.module.scopes.get(node)
-    cx.frame = Frame(node, exit, unassigned=outer.unassigned)
+    cx.frame = Frame(exit, unassigned=outer.unassigned)
     flow.reachable = True
     _declare_parameters(cx, node.parameters, offered)
     falls_through = _run_scope(cx, scope, node.body)

@@ -30,17 +30,8 @@ def invoke(cx: Context, call: n.Call, function: t.Function) -> t.Type:
         infer_all(cx, call.arguments, call.block)
     else:
         bound = _Invocation(cx, call, function, function.parameters).check()
-    runs(cx, function, call)
     is_open = _is_library(function) or _is_generic(function)
     return instantiate(function.result, bound) if is_open else function.result
-
-
-def runs(cx: Context, function: t.Function, place: n.Node) -> None:
-    """Note that `function` may be called at `place`."""
-    if isinstance(function.source, r.Definition) and function.source.is_node:
-        return
-    for what in [function.source] if function.source else sorted(function.raises or ()):
-        cx.uses(what, place, handled=function.preapproved)
 
 
 def _is_library(function: t.Function) -> bool:

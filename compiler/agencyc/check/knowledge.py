@@ -1,5 +1,6 @@
 """What is known about the whole program while its parts are checked in turn."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agencyc import resolve as r
@@ -37,6 +38,7 @@ class Knowledge:
     payloads: Payloads
     relations: t.Relations
     raising: Raising
+    effect_rules: list[Callable[[], None]] = field(default_factory=list)
     writes: Writes = field(default_factory=Writes)
     slots: dict[r.Variable, Slot] = field(default_factory=dict)
     signatures: dict[r.Definition, t.Function] = field(default_factory=dict)

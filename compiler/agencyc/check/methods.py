@@ -87,8 +87,6 @@ def call_function_method(cx: Context, call: n.Call, method: str, function: t.Fun
     if method == "partial":
         return _partial(cx, call, function)
     infer_all(cx, call.arguments, call.block)
-    if method == "preapprove":
-        return replace(function, preapproved=True)
     return function
 
 

@@ -7,7 +7,7 @@ from agencyc.diagnostics import Diagnostic
 from agencyc.syntax import nodes as n
 
 from . import types as t
-from .reach import Reach
+from .summaries import Summaries
 
 
 @dataclass(eq=False, slots=True)
@@ -27,7 +27,9 @@ class Checked:
     annotations: dict[n.Node, t.Type] = field(default_factory=dict)
     outputs: dict[n.Call, t.Type] = field(default_factory=dict)
     schemas: dict[n.Call, tuple[str, t.Type]] = field(default_factory=dict)
-    reach: Reach = field(default_factory=Reach)
+    summaries: Summaries = field(default_factory=Summaries)
+    written_sources: set[n.Node] = field(default_factory=set)
+    """The paths and URLs of attachments that are written in the source."""
     untrusted: dict[n.Node, t.Type] = field(default_factory=dict)
     """The types of the expressions of `@tc-nocheck` modules, and of those with type errors."""
 
@@ -37,8 +39,11 @@ class Checked:
 
     def includes_result(self, expression: n.Expression) -> bool:
         """Whether the author was told that this may be a failure. Checking does not affect that."""
-        type = self.expressions.get(expression) or self.untrusted.get(expression, t.ANY)
-        return any(isinstance(each, t.Result) for each in t.shapes(type))
+        return any(isinstance(each, t.Result) for each in t.shapes(self.apparent_type(expression)))
+
+    def apparent_type(self, expression: n.Node) -> t.Type:
+        """The type that the annotations give `expression`, whether or not they are trusted."""
+        return self.expressions.get(expression) or self.untrusted.get(expression, t.ANY)
 
     def variable_type(self, variable: r.Variable) -> t.Type:
         """A type that covers everything `variable` ever holds."""

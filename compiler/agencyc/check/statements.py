@@ -1,6 +1,6 @@
 """Control flow."""
 
-from dataclasses import replace
+from functools import partial
 
 from agencyc.syntax import nodes as n
 
@@ -8,7 +8,6 @@ from . import types as t
 from .conditions import condition
 from .context import Context, Jumps
 from .flow import Changes, Reference
-from .invocations import runs
 from .matches import match_value
 from .patterns import bind_loop
 from .payloads import INTERRUPT
@@ -24,8 +23,18 @@ def nothing(cx: Context, node: n.Statement) -> None:
 def expression(cx: Context, node: n.ExpressionStatement) -> None:
     if isinstance(node.value, n.Match):
         cx.types[node.value] = match_value(cx, node.value, None, is_used=False)
+        for arm in node.value.arms:
+            if not arm.braced and isinstance(arm.body[0], n.ExpressionStatement):
+                _discard(cx, arm.body[0].value)
     else:
         cx.infer(node.value)
+        _discard(cx, node.value)
+
+
+def _discard(cx: Context, value: n.Expression) -> None:
+    if isinstance(value, n.Call) and cx.builtin_name(value.callee) not in ("success", "llm"):
+        name = cx.quote(value.callee, "this call")
+        cx.later(partial(cx.known.raising.check_discarded, value, name, cx.module))
 
 
 def sequence(cx: Context, node: n.Seq | n.Destructive) -> None:
@@ -139,13 +148,8 @@ def with_handler(cx: Context, node: n.With) -> None:
 
 
 def _handled(cx: Context, handler: n.Expression, body: n.Body) -> None:
-    frame = cx.frame
-    outer, frame.handled = frame.handled, True
     cx.run(body)
-    frame.handled = outer
     # The handler comes second, because it may read variables that the body declares.
     reachable = cx.flow.reachable
-    if isinstance(function := t.shape(cx.infer(handler, _HANDLER)), t.Function):
-        # What a handler raises is answered by outer handlers or rejected: it never pauses.
-        runs(cx, replace(function, preapproved=True), handler)
+    cx.infer(handler, _HANDLER)
     cx.flow.reachable = reachable

@@ -131,6 +131,8 @@ class Builder:
             value = py.with_looseness(value, False)
         elif not value.loose and self._needs_cast(node):
             value = self.as_any(value)
+        if node in self.checked.written_sources:
+            value = py.call(self.runtime("written"), value)
         if node in self.must_succeed:
             value = py.with_looseness(self.helper("usable", value), value.loose)
         return self.shallow(value)

@@ -15,18 +15,18 @@ def forwarded(b: Builder, value: py.Expr, node: n.Expression | None) -> py.Expr:
     """`return f()` yields the draft of `f` instead of its own. Say so where either can have one."""
     if not (isinstance(node, n.Call) and isinstance(value, py.Prefix)):
         return value
-    scope = b.frame.scope
+    scope, summary = b.frame.scope, b.checked.summaries.of
     match b.bindings.get(node.callee):
         case r.Builtin() | r.JsGlobal() | r.PythonImport():
             matters = False
         case r.Definition() as callee:
-            matters = callee.scope.may_draft or scope.saves_draft
+            matters = summary(callee).may_draft or scope.saves_draft
         case r.StdFunction():
             arguments = (*node.arguments, node.block)
-            blocks = [b.module.scopes[each] for each in arguments if isinstance(each, n.Block)]
+            blocks = [summary(each) for each in arguments if isinstance(each, n.Block)]
             matters = scope.saves_draft or any(block.may_draft for block in blocks)
         case None if isinstance(node.callee, n.Member):
-            matters = scope.may_draft and node.callee.name.text not in _METHOD_NAMES
+            matters = node.callee.name.text not in _METHOD_NAMES
         case _:
             matters = True
     if not matters:

@@ -55,7 +55,7 @@ def _options(
     if isinstance(node.docstring, n.InterpolatedString):
         options["description"] = deferred(b, node.docstring, b.module)
     if node.is_node:
-        pauses = pause_type(b, binding) if binding.scope.can_pause else py.FALSE
+        pauses = pause_type(b, binding)
         return options | {"pauses": pauses} if pauses else options
     markers = {
         "destructive": node.destructive,

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from typing_extensions import is_typeddict
+
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
@@ -11,12 +13,24 @@ from .builder import Builder
 
 
 def pause_type(b: Builder, node: r.Definition) -> py.Expr | None:
-    """A union of `Interrupt[effect, data]`, or None if no effect has a declared payload."""
-    effects = b.checked.reach.of(node).items()
-    payloads = {effect: _payload(b, effect, declared) for effect, declared in effects}
+    """A union of `Interrupt[effect, data]`, False with no effects, or None with no payloads."""
+    effects = sorted(b.checked.summaries.of_run(node).effects)
+    if not effects:
+        return py.FALSE
+    declared = _declarations(node.module)
+    payloads = {effect: _payload(b, effect, declared.get(effect)) for effect in effects}
     if not any(payloads.values()):
         return None
     return py.joined("|", [_interrupt(b, effect, data) for effect, data in payloads.items()])
+
+
+def _declarations(module: r.Module) -> dict[str, Any]:
+    """Agency's declaration of each effect that `module` sees, or else the library's TypedDict."""
+    modules = r.reachable([module], lambda each: each.dependencies)
+    libraries = [r.prelude(), *(library for each in modules for library in each.std_modules)]
+    payloads = (pair for library in libraries for pair in library.effects.items())
+    found: dict[str, Any] = {effect: each for effect, each in payloads if is_typeddict(each)}
+    return found | {each.name.text: each for owner in modules[::-1] for each in owner.effects}
 
 
 def _interrupt(b: Builder, effect: str, data: py.Expr | None) -> py.Expr:

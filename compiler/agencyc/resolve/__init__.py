@@ -35,6 +35,8 @@ from .python_model import (
     outline,
 )
 from .resolver import resolve
+from .signatures import method_names
+from .std import prelude
 
 __all__ = [
     "SCOPE_TAGS",
@@ -68,7 +70,9 @@ __all__ = [
     "Variable",
     "components",
     "leading_to",
+    "method_names",
     "outline",
+    "prelude",
     "reachable",
     "resolve",
 ]

@@ -87,7 +87,6 @@ class Lookup:
         elif found is None or (rest and not isinstance(found, Undefined)):
             found = self._undefined_type(named, in_pattern, environment)
         self._module.bindings[named] = found
-        environment.scope.mentions[found] = None
 
     def _python_type(self, named: n.NamedType, owner: PythonImport, rest: str) -> Binding:
         symbol = owner.symbol
@@ -199,7 +198,6 @@ def _gives_way(variable: Variable, name: n.Name, use: Use) -> bool:
 
 
 def _record(binding: Binding, use: Use, scope: Scope) -> None:
-    scope.mentions[binding] = None
     owner = None
     if isinstance(binding, Variable):
         binding.writes += use in ("write", "update")

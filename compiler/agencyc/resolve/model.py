@@ -185,8 +185,7 @@ class Scope:
     """Code with variables of its own: what becomes one Python function.
 
     `reads` and `writes` hold the locals of enclosing scopes that this scope itself uses. `free`
-    holds every value from outside that it or a scope inside it names, and `mentions` every value
-    and type that it names itself. All four are ordered sets.
+    holds every value from outside that it or a scope inside it names. All three are ordered sets.
     """
 
     kind: ScopeKind
@@ -198,12 +197,8 @@ class Scope:
     reads: dict[Variable, None] = field(default_factory=dict, repr=False)
     writes: dict[Variable, None] = field(default_factory=dict, repr=False)
     free: dict[Binding, None] = field(default_factory=dict, repr=False)
-    mentions: dict[Binding, None] = field(default_factory=dict, repr=False)
     finalize: n.Finalize | None = field(default=None, repr=False)
-    calls_unknown: bool = False
     saves_draft: bool = False
-    may_draft: bool = False
-    can_pause: bool = False
 
 
 @dataclass(eq=False, slots=True)

@@ -7,7 +7,6 @@ from agencyc.syntax import room_to_recurse
 
 from .binder import bind_names
 from .declarations import declare_top_level
-from .facts import infer_facts
 from .graphs import components
 from .linking import Linker
 from .loader import Loader
@@ -38,7 +37,6 @@ def resolve(
                 bind_names(module, program.prelude, report)
                 check_rules(module, report)
         order_start_up(program, diagnostics)
-        infer_facts(program)
     return program, diagnostics
 
 

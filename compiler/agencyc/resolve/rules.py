@@ -8,7 +8,6 @@ from agencyc.syntax import nodes as n
 from . import signatures, top_level
 from .declarations import unwrapped
 from .model import (
-    Binding,
     Definition,
     Module,
     Scope,
@@ -45,7 +44,7 @@ class _Place(NamedTuple):
 
 
 def check_rules(module: Module, report: Report) -> None:
-    """Report misplaced code, and note the scopes that interrupt, draft or call unknown values."""
+    """Report misplaced code, and note the scopes that save a draft."""
     rules = _Rules(module, report)
     for statement in module.syntax.body:
         top_level.check_statement(statement, module, report)
@@ -124,7 +123,6 @@ class _Rules:
     def call(self, node: n.Call, place: _Place) -> None:
         signatures.check_argument_order(node, self.report)
         callee = self.bindings.get(node.callee)
-        place.scope.calls_unknown |= _is_unknown(node.callee, callee)
         match callee:
             case Definition(is_node=True, name=name) if node not in self.transfers:
                 hint = f"go to it with `goto {name}(...)`, or make it a `def`"
@@ -132,10 +130,6 @@ class _Rules:
             case StdFunction(name="saveDraft") if place.in_finalize:
                 message = "`saveDraft` has no effect inside `finalize`"
                 self.report.error(node, message, "AG6034", hint="return the value instead")
-
-    def pipe(self, node: n.Pipe, place: _Place) -> None:
-        stage = node.stage.value if isinstance(node.stage, n.Catch) else node.stage
-        place.scope.calls_unknown |= _is_unknown(stage, self.bindings.get(stage))
 
     def return_value(self, node: n.Return, place: _Place) -> None:
         if isinstance(node.value, n.Call) and self.is_node(node.value.callee):
@@ -163,9 +157,6 @@ class _Rules:
             keyword = "break" if isinstance(node, n.Break) else "continue"
             hint = "to leave a block, use `return`" if place.scope.kind == "block" else None
             self.report.error(node, f"`{keyword}` is outside a loop", hint=hint)
-
-    def may_pause(self, _node: n.Interrupt | n.Guard, place: _Place) -> None:
-        place.scope.can_pause = True
 
     def thread(self, node: n.Thread, _place: _Place) -> None:
         signatures.check_thread_options(node, self.report)
@@ -235,13 +226,6 @@ def _contains(outer: n.Node, inner: n.Node) -> bool:
     return outer.span[:2] <= inner.span[:2] < outer.span[2:]
 
 
-def _is_unknown(callee: n.Expression, binding: Binding | None) -> bool:
-    """Whether calling `callee` may run an Agency function that is not named there."""
-    if isinstance(callee, n.Member) and binding is None:
-        return callee.name.text not in signatures.method_names()
-    return isinstance(binding, Variable | None) and not isinstance(callee, n.Block)
-
-
 _RULES: dict[type[n.Node], Callable[[_Rules, Any, _Place], None]] = {
     n.Assign: _Rules.assignment,
     n.Break: _Rules.loop_exit,
@@ -253,12 +237,9 @@ _RULES: dict[type[n.Node], Callable[[_Rules, Any, _Place], None]] = {
     n.Finalize: _Rules.finalize,
     n.Function: _Rules.function,
     n.Goto: _Rules.goto,
-    n.Guard: _Rules.may_pause,
-    n.Interrupt: _Rules.may_pause,
     n.Name: _Rules.name,
     n.NamedType: _Rules.named_type,
     n.Parallel: _Rules.parallel,
-    n.Pipe: _Rules.pipe,
     n.Return: _Rules.return_value,
     n.Thread: _Rules.thread,
     n.TypeDeclaration: _Rules.type_declaration,

@@ -81,7 +81,7 @@ def test_a_mistake_is_reported_once(expected, body, analyse):
     [
         "relay()",
         "fork([1]) as i { send() }",
-        "guard(cost: $1) { send() }",
+        "guard(cost: $1) { 1 }",
         'llm("a", { tools: [send] })',
         "const later = send\n later()",
         '"a" |> read',

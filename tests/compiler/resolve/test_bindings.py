@@ -104,39 +104,6 @@ def test_modules_that_import_each_other_are_a_cycle():
     assert {member.path for member in module.cycle} == {"main.agency", "b.agency"}
 
 
-def test_which_nodes_can_pause():
-    module = resolved(
-        """
-        import { ask } from "./lib.agency"
-        def apply(f) { return f() }
-        def pure() { return 1 }
-        node calm() { return apply(pure) }
-        node through_a_value() { return apply(ask) }
-        node through_goto() { goto through_a_value() }
-        node through_std() { return read("a.txt") }
-        node through_guard() { return guard(cost: $1) { return 1 } }
-        """,
-        lib='export def ask() { raise interrupt("ok?") }',
-    )
-    calm = [name for name, d in module.declared.values.items() if not d.scope.can_pause]
-    assert calm == ["pure", "calm"]
-
-
-def test_a_function_held_by_a_global_makes_a_node_pausable():
-    module = resolved('def ask() { raise interrupt("?") }\nconst f = ask\nnode main() { f() }')
-    assert module.declared.values["main"].scope.can_pause
-
-
-def test_which_functions_may_leave_a_draft():
-    module = resolved("""
-        def saves() { saveDraft(1) }
-        def calls() { return saves() }
-        def unknown(f) { return f() }
-        def plain(xs) { return xs.join(",") }""")
-    drafting = [name for name, d in module.declared.values.items() if d.scope.may_draft]
-    assert drafting == ["saves", "calls", "unknown"]
-
-
 def names(steps):
     return [variable.name for step in steps for variable in step.variables]
 

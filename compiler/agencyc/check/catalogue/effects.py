@@ -124,4 +124,10 @@ ENTRIES = (
         "`@always` or `@alwaysUnder` is not on an effect",
         "Put the tag directly above an `effect` declaration.",
     ),
+    Entry(
+        "AG3024",
+        "A call that may fail is discarded",
+        "A rejection or a Result's failure is the call's value, so the program goes on as if the "
+        "call had worked. Test the value. To drop it on purpose, write `try` before the call.",
+    ),
 )

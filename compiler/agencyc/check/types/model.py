@@ -146,15 +146,13 @@ class Parameter:
 class Function:
     """`parameters` is None if they are unknown. `raises` is None if it may raise anything.
 
-    `source` is the definition or block that the value is known to come from. A `preapproved`
-    one answers its own interrupts.
+    `source` is the definition or block that the value is known to come from.
     """
 
     parameters: tuple[Parameter, ...] | None
     result: Type
     raises: frozenset[str] | None = None
     source: r.Definition | r.StdFunction | n.Block | None = field(default=None, repr=False)
-    preapproved: bool = False
 
 
 @dataclass(frozen=True, slots=True)
