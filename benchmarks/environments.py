@@ -16,12 +16,13 @@ REQUIREMENTS = {
     "langgraph": [
         "langgraph",
         "langchain-openai",
+        "langchain-anthropic",
         "langgraph-checkpoint-sqlite",
         "langgraph-checkpoint-postgres",
         "psycopg[binary,pool]",
     ],
     "openai-agents": ["openai-agents"],
-    "pydantic-ai": ["pydantic-ai-slim[openai]"],
+    "pydantic-ai": ["pydantic-ai-slim[openai,anthropic]"],
     "chart": ["matplotlib"],
 }
 
@@ -55,6 +56,7 @@ def variables(**added):
         "LANG": "C.UTF-8",
         "PYTHONPATH": os.pathsep.join([str(ROOT), str(HOME / "built")]),
         "OPENAI_API_KEY": "a-key-for-the-local-server",
+        "ANTHROPIC_API_KEY": "a-key-for-the-local-server",
         "LITELLM_OFFLINE_MODE": "True",
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
         **added,

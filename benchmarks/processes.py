@@ -32,7 +32,8 @@ def model_server(delay=0):
     """Gives the variables that point a client at a new server."""
     command = [install("agencyc") / "python", "-m", "benchmarks.server", str(delay)]
     with running(command, variables()) as process:
-        yield {"OPENAI_BASE_URL": f"http://127.0.0.1:{int(process.stdout.readline())}/v1"}
+        origin = f"http://127.0.0.1:{int(process.stdout.readline())}"
+        yield {"OPENAI_BASE_URL": f"{origin}/v1", "ANTHROPIC_BASE_URL": origin}
 
 
 class Worker:

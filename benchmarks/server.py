@@ -1,4 +1,4 @@
-"""A fast OpenAI-compatible server, whose replies show what it was sent.
+"""A fast server of the three protocols, whose replies show what it was sent.
 
 Usage: python -m benchmarks.server DELAY_SECONDS. It prints its port.
 """
@@ -10,8 +10,10 @@ import sys
 
 from aiohttp import web
 
+from benchmarks import replies
+from benchmarks.contestants import WORDS
+
 CITY = {"name": "Oslo", "population": 717710, "districts": ["Frogner", "Sagene"]}
-WORDS = [f"word{number} " for number in range(50)]
 
 _USAGE = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
 _ADD = {"name": "add", "arguments": '{"a": 19, "b": 23}'}
@@ -46,25 +48,39 @@ _EVENTS = [
 ]
 
 
-async def stream(request):
+def chat_completions(body, raw):
+    if body.get("stream"):
+        return _EVENTS
+    message = {"role": "assistant", **message_for(body)}
+    reason = "tool_calls" if "tool_calls" in message else "stop"
+    choices = [{"index": 0, "message": message, "finish_reason": reason}]
+    return envelope("chat.completion", choices, _USAGE)
+
+
+_PROTOCOLS = {
+    "/v1/chat/completions": chat_completions,
+    "/v1/responses": replies.responses,
+    "/v1/messages": replies.messages,
+}
+
+
+async def stream(request, events):
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
-    for each in _EVENTS:
+    for each in events:
         await response.write(each)
     return response
 
 
 async def serve(delay):
     async def complete(request):
-        body = json.loads(await request.read())
+        raw = await request.read()
         if delay:
             await asyncio.sleep(delay)
-        if body.get("stream"):
-            return await stream(request)
-        message = {"role": "assistant", **message_for(body)}
-        reason = "tool_calls" if "tool_calls" in message else "stop"
-        choices = [{"index": 0, "message": message, "finish_reason": reason}]
-        return web.json_response(text=envelope("chat.completion", choices, _USAGE))
+        reply = _PROTOCOLS[request.path](json.loads(raw), raw)
+        if isinstance(reply, str):
+            return web.json_response(text=reply)
+        return await stream(request, reply)
 
     listener = socket.create_server(("127.0.0.1", 0))
     server = web.Server(complete, access_log=None)

@@ -8,11 +8,13 @@ from benchmarks.parts import (
     growth,
     memory,
     pausing,
+    protocols,
     start,
     stores,
 )
 
 PARTS = {
+    "protocols": protocols.measure,
     "calls": calls.direct,
     "litellm": calls.through_litellm,
     "start": start.measure,

@@ -3,10 +3,11 @@
 from contextlib import ExitStack
 from functools import partial
 
+from benchmarks.contestants import WORDS
 from benchmarks.environments import AGENCYC, FLOOR, LITELLM, PEERS, THROUGH_LITELLM
 from benchmarks.figures import Row, Table, Target, interleave
 from benchmarks.processes import model_server, worker
-from benchmarks.server import CITY, WORDS
+from benchmarks.server import CITY
 
 PLAIN_ANSWER = "Messages read: 1."
 SUM_ANSWER = "The sum is 42."
@@ -23,23 +24,23 @@ _WORK = {
 
 
 def direct(repeats):
-    rows = _rows([AGENCYC, *PEERS, FLOOR], Target(PEER_NAMES, 1 / 4), repeats)
+    rows = cpu_rows([AGENCYC, *PEERS, FLOOR], Target(PEER_NAMES, 1 / 4), repeats)
     return [Table("CPU time", rows)]
 
 
 def through_litellm(repeats):
-    rows = _rows([THROUGH_LITELLM, LITELLM], Target([LITELLM.name], margin=0.5), repeats * 2)
+    rows = cpu_rows([THROUGH_LITELLM, LITELLM], Target([LITELLM.name], margin=0.5), repeats * 2)
     tool_round = next(row for row in rows if row.work == "A tool round")
     tool_round.targets = [Target([LITELLM.name], margin=1.0)]  # it is two calls
     return [Table("CPU time through litellm", rows)]
 
 
-def _rows(contestants, target, repeats):
+def cpu_rows(contestants, target, repeats, works=_WORK):
     with model_server() as server, ExitStack() as stack:
         workers = [stack.enter_context(worker(each, **server)) for each in contestants]
         return [
             Row(work, "ms", milliseconds(workers, repeats, function, expect=answer), [target])
-            for work, (function, answer) in _WORK.items()
+            for work, (function, answer) in works.items()
         ]
 
 

@@ -17,7 +17,7 @@ def measure(repeats):
     with model_server() as server:
         options = {"expect": PLAIN_ANSWER, **server}
         measures = {
-            each.name: partial(time_python, each, _ask(each), **options)
+            each.name: partial(time_python, each, first_answer(each), **options)
             for each in [AGENCYC, *PEERS, LITELLM, FLOOR]
         }
         measures[_FROM_SOURCE] = partial(time_agencyc, *run, **options)
@@ -32,6 +32,6 @@ def measure(repeats):
     return [Table("Wall time", rows)]
 
 
-def _ask(contestant):
+def first_answer(contestant):
     module = contestant.module_name(basic=True)
     return f"import asyncio; from {module} import plain; print(asyncio.run(plain()))"

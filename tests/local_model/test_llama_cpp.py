@@ -6,12 +6,14 @@ import socket
 import subprocess
 import sys
 import time
+import urllib.error
 import urllib.request
 from pathlib import Path
 
 import pytest
 
 from agency_runtime import events
+from agency_runtime.providers import ChatRequest, ProviderClient, ProviderError
 from tests.support.programs import load
 
 pytestmark = [
@@ -21,15 +23,16 @@ pytestmark = [
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODEL = "openai/local"
+BY_PATH = {"responses": "openai/responses/local", "messages": "anthropic/local"}
 EXAMPLE = Path(__file__).parents[2] / "examples" / "concierge"
 
 
 @pytest.fixture(scope="module")
 def base_url():
-    from tests.local_model.to_gguf import convert
-
     weights = Path(os.environ["AGENCY_TEST_LLAMA"], "smollm2.gguf")
     if not weights.exists():
+        from tests.local_model.to_gguf import convert
+
         convert(REPOSITORY, partial := weights.with_suffix(".partial"))
         partial.rename(weights)
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -55,6 +58,46 @@ def wait_until_healthy(url, server):
 @pytest.fixture(autouse=True)
 def local_server(base_url, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", base_url)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", base_url)
+
+
+@pytest.fixture(params=BY_PATH)
+def other_model(request, base_url):
+    """The same model behind another protocol, which older builds lack."""
+    with pytest.raises(urllib.error.HTTPError) as refusal:
+        urllib.request.urlopen(f"{base_url}/{request.param}", data=b"{}")
+    if refusal.value.code == 404:
+        pytest.skip(f"this llama-server has no /{request.param}")
+    return BY_PATH[request.param]
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_a_thread_moves_between_protocols(other_model, streamed):
+    main = load("""
+    import { lastReply, systemMessage, toolMessage } from "std::thread"
+    def add(a: number, b: number): number { return a + b }
+    node main(other: string, stream: boolean) {
+      systemMessage("Answer briefly.")
+      const first = llm("What is the capital of France?", model: other, stream: stream)
+      const usage = lastReply().usage
+      llm("And of Italy?")
+      toolMessage("add", { a: 1, b: 2 }, "3")
+      const last = llm("And of Spain?", model: other, stream: stream, tools: [add])
+      return { first, usage, last }
+    }""").main.with_options(model=MODEL)
+    result = (await main(other_model, streamed)).data
+    assert "Paris" in result["first"]
+    assert result["usage"]["outputTokens"] > 0
+    assert result["last"]
+
+
+@pytest.mark.anyio
+async def test_an_overflow_is_recognised(other_model):
+    prompt = {"role": "user", "content": "word " * 5000}
+    with pytest.raises(ProviderError) as refusal:
+        await ProviderClient().complete(ChatRequest(model=other_model, messages=[prompt]))
+    assert (refusal.value.reason, refusal.value.window) == ("contextWindow", 4096)
 
 
 def test_the_example_holds_a_conversation(tmp_path):

@@ -60,6 +60,8 @@ def _explain(error: Exception, route: Route) -> ProviderError:
     text = text.partition(" Original exception:")[0].partition("\nTraceback")[0]
     if any(isinstance(cause, ReplyTooLargeError) for cause in causes):
         return failures.too_large(route)
+    if "Google Cloud SDK not found" in text or "No module named 'google" in text:
+        return ProviderError("badRequest", 'Vertex AI needs: pip install "agencyc[vertex]"')
     if "LLM Provider NOT provided" in text:
         return ProviderError(
             "unknownModel",
