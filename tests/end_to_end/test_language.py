@@ -89,7 +89,7 @@ def test_a_likely_mistake_builds_with_a_warning(source, warning, snapshot):
 
 
 def test_pausing_is_reported_only_on_request():
-    sources = {"main.agency": 'node main() { write("notes.txt", "") }'}
+    sources = {"main.agency": 'node main() { return write("notes.txt", "") }'}
     assert compile_sources(sources).diagnostics == []
     strict = compile_sources(sources, options={"unhandledInterrupts": "error"})
     assert [(each.code, each.is_error) for each in strict.diagnostics] == [("AG3009", True)]
