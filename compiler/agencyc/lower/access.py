@@ -1,5 +1,6 @@
 """Fields, elements, slices and optional chains."""
 
+import sys
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -61,7 +62,27 @@ def member(b: Builder, node: n.Member) -> py.Expr:
     if b.kinds.is_length(node):
         is_certain = b.kinds.certain(node.value) in (Kind.ARRAY, Kind.STRING)
         return b.builtin("len", value) if is_certain else b.helper("length", value)
+    if _may_be_lazy(b, node):
+        read = py.call(b.runtime("attribute", "calls"), value, py.string(name))
+        return py.with_looseness(b.awaited(read), True)
     return _result_field(b, node, value) or field_of(b, value, owner_type(b, node), name)
+
+
+def _may_be_lazy(b: Builder, node: n.Member) -> bool:
+    """Whether this may read an attribute of a Python object, which an ORM may answer by a query."""
+    if b.frame.exit is None or node.name.text == "length":
+        return False
+    is_imported = isinstance(b.bindings.get(node.value), r.PythonImport)
+    if is_imported or not is_loose(b.checked.type_of(node.value)):
+        return False
+    return any(map(_is_helper, b.module.imported.values.values()))
+
+
+def _is_helper(binding: r.Binding) -> bool:
+    if not isinstance(binding, r.PythonImport):
+        return False
+    package = binding.source.partition(".")[0] if isinstance(binding.source, str) else ""
+    return package != "agency_std" and package not in sys.stdlib_module_names
 
 
 def _result_field(b: Builder, node: n.Member, value: py.Expr) -> py.Expr | None:

@@ -14,7 +14,7 @@ from .conditions import truth
 from .destinations import Destination, Discard, Store, validation
 from .failures import operand
 from .fields import field_type
-from .kinds import LOGICAL, Kind
+from .kinds import LOGICAL, NUMERIC, Kind
 from .operators import arithmetic, operands
 from .patterns import destructure
 
@@ -110,8 +110,10 @@ def update(b: Builder, node: n.Update, destination: Destination) -> None:
     store, old = _setter(b, node.target), operand(b, node.target)
     operator, one = node.operator[0], py.constant(1)
     is_count = b.kinds.certain(node.target) is Kind.COUNT
-    if not is_count and (operator == "+" or not isinstance(destination, Discard)):
-        old = py.with_looseness(b.helper("to_number", old), False)
+    is_number = b.kinds.certain(node.target) in NUMERIC
+    if not is_number and (operator == "+" or not isinstance(destination, Discard)):
+        # This makes a number of it, as `to_number` would, but leaves a `Decimal` exact.
+        old = py.with_looseness(b.helper("multiply", old, one), False)
     if not isinstance(destination, Discard):
         old = b.save(old, "previous")
     helper = "add" if operator == "+" else "subtract"
