@@ -10,13 +10,13 @@ from agency_runtime.calls import (
     describe,
     fork,
     idempotent,
+    matches,
     partial,
     pipe,
     preapprove,
     race,
     rename,
 )
-from agency_runtime.calls.matching import matches
 from agency_runtime.core import (
     OMITTED,
     Charge,

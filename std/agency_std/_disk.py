@@ -23,17 +23,39 @@ agent_cwd = Global[str]()
 
 async def on_disk(kind: str, request: object, work: Callable[[], T], *, reads: bool = False) -> T:
     """Do blocking work as an effect, off the event loop."""
+    outcome: T = await effect(kind, request, lambda: _off_the_loop(work), repeatable=reads)
+    return outcome
+
+
+async def search_disk(kind: str, request: object, work: Callable[[Callable[[], None]], T]) -> T:
+    """Like `on_disk`, for reading that a time guard may cut short.
+
+    `work` is given a function to call often, which raises once nobody waits for the result.
+    """
 
     async def perform() -> T:
-        try:
-            return await asyncio.to_thread(work)
-        except OSError as error:
-            if error.strerror and error.filename:
-                raise AgencyError(f"{error.strerror}: {error.filename}") from None
-            raise
+        is_wanted = True
 
-    outcome: T = await effect(kind, request, perform, repeatable=reads)
+        def check() -> None:
+            if not is_wanted:
+                raise AgencyError("The search was stopped")
+
+        try:
+            return await _off_the_loop(lambda: work(check))
+        finally:
+            is_wanted = False
+
+    outcome: T = await effect(kind, request, perform, repeatable=True, on_timer="repeat")
     return outcome
+
+
+async def _off_the_loop(work: Callable[[], T]) -> T:
+    try:
+        return await asyncio.to_thread(work)
+    except OSError as error:
+        if error.strerror and error.filename:
+            raise AgencyError(f"{error.strerror}: {error.filename}") from None
+        raise
 
 
 async def process_cwd() -> str:

@@ -78,7 +78,7 @@ async def apply_agent_cwd(dir: str) -> str:
 async def read(
     filename: str, dir: str = ".", offset: float = 0, limit: float = 0, use_agent_cwd: bool = False
 ) -> Result[Any]:
-    """Read a text file of up to 64 MB.
+    """Read a UTF-8 text file of up to 64 MB.
 
     @param filename - The file, relative to dir, which it may not leave
     @param dir - The directory that holds the file
@@ -91,8 +91,17 @@ async def read(
     await interrupt("Allow reading this file?", payload, effect="std::read")
 
     def work() -> str:
-        text = read_bytes(pinned(*place.values())).decode(errors="replace")
-        return _lines(text, to_integer(offset), to_integer(limit))
+        path = pinned(*place.values())
+        text = read_bytes(path).decode(errors="surrogateescape")
+        wanted = _lines(text, to_integer(offset), to_integer(limit))
+        try:
+            wanted.encode()
+        except UnicodeEncodeError as error:
+            line = max(to_integer(offset), 1) + wanted.count("\n", 0, error.start)
+            raise AgencyError(
+                f"{path} is not UTF-8 text at line {line}. readBinary gives its bytes."
+            ) from None
+        return wanted
 
     return Success(await on_disk("read", [place, offset, limit], work, reads=True))
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from agency_runtime.core import OMITTED, begin_destructive, interrupt, library
+from agency_runtime.core import OMITTED, begin_destructive, current_run, interrupt, library
 from agency_runtime.values import AgencyError, Result, Success, deep_copy, field, truthy
 
 from ._defaults import listed
@@ -48,6 +48,7 @@ class MkdirPayload(TypedDict):
 class TransferPayload(TypedDict):
     src: PinnedPath
     dest: PinnedPath
+    overwrites: bool
 
 
 class RemovePayload(TypedDict):
@@ -160,7 +161,7 @@ async def copy(
         destination.parent.mkdir(parents=True, exist_ok=True)
         _copy(origin, destination)
 
-    return await _change("copy", "Allow this copy?", {"src": source, "dest": target}, work)
+    return await _transfer("copy", source, target, work)
 
 
 @library(raises=["std::move"])
@@ -182,7 +183,7 @@ async def move(
             raise AgencyError(f"{destination} is a directory: dest must include the new name")
         shutil.move(origin, destination)
 
-    return await _change("move", "Allow this move?", {"src": source, "dest": target}, work)
+    return await _transfer("move", source, target, work)
 
 
 @library(raises=["std::remove"])
@@ -222,6 +223,30 @@ async def _change(
     await interrupt(question, data, effect=f"std::{name}")
     begin_destructive()
     return Success(await on_disk(name, data, work))
+
+
+async def _transfer(name: str, source: str, target: str, work: Callable[[], None]) -> Result[Any]:
+    places = {"src": source, "dest": target}
+    data: dict[str, Any] = {**places}
+    # What version 1 asked about said nothing of overwriting, and allowed it.
+    if not current_run().replays_version_1:
+        data["overwrites"] = await on_disk(
+            "overwrites", places, lambda: _overwrites(Path(source), Path(target)), reads=True
+        )
+
+    def work_as_approved() -> None:
+        if data.get("overwrites") is False and _overwrites(Path(source), Path(target)):
+            raise AgencyError(f"The {name} would now overwrite {target}, which was not approved")
+        work()
+
+    warning = f" It overwrites what is at {target}." if data.get("overwrites") else ""
+    return await _change(name, f"Allow this {name}?{warning}", data, work_as_approved)
+
+
+def _overwrites(source: Path, target: Path) -> bool:
+    if source.is_dir() and not source.is_symlink() and target.is_dir():
+        return any(_overwrites(child, target / child.name) for child in source.iterdir())
+    return target.is_symlink() or target.exists()
 
 
 def _replace_all(text: str, edits: list[Edit]) -> tuple[str, int]:

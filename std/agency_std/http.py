@@ -8,10 +8,19 @@ a failure whose `data` has `status`, `url` and `body`.
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict, get_args
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Literal,
+    NotRequired,
+    Protocol,
+    TypeAlias,
+    TypedDict,
+    get_args,
+)
 from urllib.parse import unquote
 
-from agency_runtime.core import OMITTED, effect, failure, interrupt, library
+from agency_runtime.core import OMITTED, current_run, effect, failure, interrupt, library
 from agency_runtime.values import (
     AgencyError,
     Failure,
@@ -51,6 +60,7 @@ class FetchPayload(TypedDict):
     method: Pinned
     baseUrl: Pinned
     path: str
+    body: NotRequired[str | None]
 
 
 EFFECTS = {f"std::http::{name}": FetchPayload for name in ("fetch", "fetchJSON", "fetchMarkdown")}
@@ -149,6 +159,8 @@ async def _follow(
             base, path = _address(url, base)
         question = "Allow following this redirect?" if redirects else "Allow this request?"
         data = {"baseUrl": base, "path": path, "method": request.method}
+        if request.body is not None and not current_run().replays_version_1:
+            data["body"] = request.body
         await interrupt(question, data, effect=f"std::http::{name}")
         reply = await exchange(request)
         if reply["status"] in _REDIRECTS and reply["location"]:

@@ -1,27 +1,43 @@
 """Running programs, and looking through directories.
 
 A command that is cancelled, runs out of time or writes over 10 MB is killed with its process group;
-in the last two cases it gives exit code 1 and the reason in `stderr`. Searches never follow a
-symbolic link, and skip `node_modules`, `.git`, `dist`, `build`, `.next` and `.cache`.
+in the last two cases it gives exit code 1 and the reason in `stderr`. Commands do not inherit model
+providers' keys or agencyc's own; `setEnv` passes one on.
+
+Searches leave out symbolic links, and do not go down into `node_modules`, `.git`, `dist`, `build`,
+`.next` or `.cache` unless `dir` or a glob names it. A search that finds more than its default
+`maxResults`, or cannot read something, is a failure whose `data.results` has what it found. A
+`maxResults` that the program gives asks for the first so many. A model that calls one of these
+gets the `results` under a note that they are `incomplete`, whoever chose the limit.
 """
 
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 from typing import Any, Literal, TypedDict
 
-from agency_runtime.core import OMITTED, begin_destructive, environment_overlay, interrupt, library
+from agency_runtime.core import (
+    OMITTED,
+    Omitted,
+    begin_destructive,
+    environment_overlay,
+    failure,
+    interrupt,
+    library,
+)
+from agency_runtime.models import is_called_by_model
 from agency_runtime.values import AgencyError, Result, Success, to_integer, to_text
 
 from ._defaults import listed
-from ._disk import allowed, contained, from_agent_cwd, locate, on_disk, pinned, real
-from ._globs import check_braces, matcher
+from ._disk import allowed, contained, from_agent_cwd, locate, on_disk, pinned, real, search_disk
+from ._globs import check_braces
 from ._processes import ExecResult, run_program
 from ._scopes import Pinned, PinnedPath
-from ._search import Search, children, grep_regex, walk
+from ._search import Search, Walk, grep_regex
 
 __all__ = [
     "ExecResult",
@@ -35,6 +51,8 @@ __all__ = [
     "stat",
     "which",
 ]
+
+_MOST_GAPS = 5
 
 
 class StatInfo(TypedDict):
@@ -157,20 +175,21 @@ async def bash(
 async def ls(
     dir: str = ".",
     recursive: bool = False,
-    max_results: float = 1000,
+    max_results: float = OMITTED["1000"],
     allowed_paths: list[str] = OMITTED["[]"],
     use_agent_cwd: bool = False,
 ) -> Result[Any]:
     """List a directory. Each entry has a name, a path, a type (file, dir or other) and a size.
 
-    @param recursive - Whether to list the directories inside it too
+    @param recursive - Whether to list the directories inside it too, except those such as
+        node_modules, .git and build
     @param maxResults - The most entries to give
     @param allowedPaths - The only directories under which dir may be
     @param useAgentCwd - Whether a relative dir starts from the agent's working directory
     """
 
-    def entries(root: Path) -> Iterable[dict[str, Any]]:
-        for path, entry in walk(root) if recursive else ((e.name, e) for e in children(root)):
+    def entries(walk: Walk) -> Iterable[dict[str, Any]]:
+        for path, entry in walk.entries() if recursive else walk.entries(lambda _: False):
             info = _describe(entry.stat())
             yield {"name": entry.name, "path": path, "type": info["type"], "size": info["size"]}
 
@@ -183,7 +202,7 @@ async def grep(
     pattern: str,
     dir: str = ".",
     flags: str = "",
-    max_results: float = 200,
+    max_results: float = OMITTED["200"],
     allowed_paths: list[str] = OMITTED["[]"],
     use_agent_cwd: bool = False,
     ignore_case: bool = False,
@@ -194,7 +213,8 @@ async def grep(
 ) -> Result[Any]:
     """Search the text files beneath a directory. Each match has a file, a line and a text.
 
-    Files over 5 MB are skipped, and a line is cut at 2,000 characters.
+    It skips directories such as node_modules, .git and build, and the files .env*,
+    agency.local.json and checkpoints. A line is cut at 2,000 characters, and says so.
 
     @param pattern - A regular expression, in JavaScript's syntax
     @param flags - Its flags: any of i, m, s and u
@@ -224,11 +244,13 @@ async def grep(
 async def glob(
     pattern: str,
     dir: str = ".",
-    max_results: float = 500,
+    max_results: float = OMITTED["500"],
     allowed_paths: list[str] = OMITTED["[]"],
     use_agent_cwd: bool = False,
 ) -> Result[Any]:
     """Give the paths beneath a directory that match a pattern, such as `src/**/*.{md,py}`.
+
+    `**` skips directories such as node_modules, .git and build, unless the pattern names them.
 
     @param maxResults - The most paths to give
     @param allowedPaths - The only directories under which dir may be
@@ -236,9 +258,8 @@ async def glob(
     """
     check_braces(pattern)
 
-    def paths(root: Path) -> Iterable[str]:
-        matches = matcher(pattern.removeprefix("./"), dot=True)
-        return (path for path, _ in walk(root) if matches(path))
+    def paths(walk: Walk) -> Iterable[str]:
+        return walk.glob(pattern.removeprefix("./").removeprefix(f"{walk.root}/"))
 
     directory = await locate(from_agent_cwd(dir, use_agent_cwd), listed(allowed_paths))
     return await _find("glob", directory, max_results, {"pattern": pattern}, paths)
@@ -307,15 +328,33 @@ async def _find(
     directory: str,
     max_results: float,
     data: dict[str, Any],
-    results: Callable[[Path], Iterable[Any]],
+    results: Callable[[Walk], Iterable[Any]],
 ) -> Result[Any]:
+    is_chosen = not isinstance(max_results, Omitted)
+    if isinstance(max_results, Omitted):
+        max_results = int(max_results.source)
+    most = max(to_integer(max_results), 0)
     data = {"dir": directory, **data, "maxResults": max_results}
     await interrupt("Allow looking through this directory?", data, effect=f"std::{name}")
 
-    def work() -> list[Any]:
-        return list(islice(results(pinned(directory)), max(to_integer(max_results), 0)))
+    def work(check: Callable[[], None]) -> Any:
+        walk = Walk(pinned(directory), check)
+        found = list(islice(results(walk), min(most + 1, sys.maxsize)))
+        return {"found": found, "gaps": walk.gaps[:_MOST_GAPS]} if walk.gaps else found
 
-    return Success(await on_disk(name, data, work, reads=True))
+    outcome = await search_disk(name, data, work)
+    found: list[Any] = outcome if isinstance(outcome, list) else outcome["found"]
+    gaps: list[str] = [] if isinstance(outcome, list) else outcome["gaps"]
+    is_for_model = is_called_by_model()
+    if len(found) > most and (is_for_model or not is_chosen):
+        gaps.append(f"there are more than {most} results, so narrow it or raise maxResults")
+    if not gaps:
+        return Success(found[:most])
+    problem = f"The {name} of {directory} is incomplete: {'; '.join(gaps)}"
+    if is_for_model:
+        # First, where cutting a long result cannot lose it.
+        return Success({"incomplete": problem, "results": found[:most]})
+    return failure(problem, {"results": found[:most]})
 
 
 async def _stat(filename: str, directory: str, roots: list[str], use_agent_cwd: bool) -> StatInfo:

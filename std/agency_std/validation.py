@@ -9,8 +9,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 
 from typing_extensions import TypeAliasType
 
-from agency_runtime import matches as has_match
-from agency_runtime.calls import partial
+from agency_runtime.calls import first_match, partial
 from agency_runtime.core import failure, library
 from agency_runtime.schemas import JsonSchema, Parameters, Validate
 from agency_runtime.values import (
@@ -147,7 +146,7 @@ async def matches(pattern: str, value: str) -> Result[Any]:
     """Accept text in which a regular expression finds a match."""
     given: object = pattern
     regex = given if isinstance(given, Regex) else Regex(pattern)
-    return _verdict(value, await has_match(value, regex), f"match {regex}")
+    return _verdict(value, await first_match(regex, value) is not None, f"match {regex}")
 
 
 @library

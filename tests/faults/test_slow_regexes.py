@@ -109,7 +109,13 @@ async def test_branches_that_match_at_length_replay_in_their_order():
     [r"\s+", r"^[^\s@]+@[^\s@]+\.[^\s@]+$", r"^([a-z]+\.)+[a-z]{2,}$", r'"(?:[^"\\]|\\.)*"'],
 )
 def test_an_ordinary_pattern_is_matched_on_the_spot(source):
-    assert Regex(source).safe_length > 500
+    assert Regex(source).is_quick("a" * 1000)
+
+
+def test_a_long_text_is_judged_by_its_longest_run():
+    regex = Regex(r"(\w+)@(cat|car)+\.com")
+    assert regex.is_quick("some words " * 2000)
+    assert not regex.is_quick("a" * 22000)
 
 
 _PATTERNS = st.recursive(
@@ -131,7 +137,8 @@ def test_what_is_matched_on_the_spot_ends(source, unit):
         regex = Regex(source + "!")
     except AgencyError:
         return
-    if regex.safe_length >= 0:
+    texts = [(unit * size + " ") * copies for size in (10, 99, 999) for copies in (1, 9)]
+    for text in filter(regex.is_quick, texts):
         started = time.process_time()
-        assert not regex.occurs_in((unit * 3000)[: min(regex.safe_length, 3000)])
+        assert not regex.occurs_in(text)
         assert time.process_time() - started < 2

@@ -200,3 +200,26 @@ async def test_allowed_paths_are_compared_after_resolving(fs, here, path):
 
 async def test_an_empty_path_is_not_the_current_directory(fs):
     assert (await fs.value('remove("")')).error == "The path is empty"
+
+
+async def test_read_refuses_what_is_not_text_and_names_the_line(fs, here):
+    (here / "menu").write_bytes("tea\ncafé\n".encode("latin-1"))
+    whole, start = await fs.value('[read("menu"), read("menu", limit: 1)]')
+    assert "is not UTF-8 text at line 2" in whole.error
+    assert start == Success("tea")
+
+
+@pytest.mark.parametrize("verb", ["copy", "move"])
+async def test_an_approval_says_whether_it_overwrites(fs, here, verb):
+    for name in "abc":
+        (here / name).write_text(name)
+    await fs.run(f'{verb}("a", "new")\n{verb}("b", "c")')
+    assert [each["overwrites"] for each in fs.asked] == [False, True]
+    assert ["overwrites" in each["message"] for each in fs.interrupts] == [False, True]
+
+    def approve_late(_):
+        (here / "late").write_text("kept")
+        return approve()
+
+    assert "not approved" in (await fs.value(f'{verb}("c", "late")', decide=approve_late)).error
+    assert (here / "late").read_text() == "kept"

@@ -47,7 +47,7 @@ async def test_an_object_is_sent_as_json(http, sites):
     site, _, _ = sites
     call = f'fetchJSON("{site}", "echo", {{ "X-Key": 1 }}, method: "POST", body: {{ a: 1 }})'
     assert await http.value(call) == Success(["POST", "1", '{"a":1}', "application/json"])
-    assert http.asked == [{"baseUrl": site, "path": "echo", "method": "POST"}]
+    assert http.asked == [{"baseUrl": site, "path": "echo", "method": "POST", "body": '{"a":1}'}]
 
 
 async def test_a_page_becomes_markdown(http, sites):

@@ -7,10 +7,10 @@ import pytest
 
 import agency_std
 from agency_runtime import reject
-from agency_runtime.values import Success
+from agency_runtime.values import AgencyError, Success
 from agency_std.policy import apply_policy, builtin_policy, policy_problem
 from tests.support.library import Program
-from tests.support.programs import load
+from tests.support.programs import load, write
 
 pytestmark = pytest.mark.anyio
 
@@ -33,7 +33,8 @@ def decision(policy, effect, **data):
         ("**", ["/a/b", "a"], [".a"]),
         ("{a,b}", ["a", "b"], ["ab"]),
         ("git *", ["git status"], ["gitk"]),
-        ("!/tmp/**", ["/etc", "/tmp/../etc"], ["/tmp", "/tmp/a/b", None]),
+        ("!/tmp/**", ["/etc"], ["/tmp", "/tmp/a/b", "/tmp/.ssh", None]),
+        ("!*.env", ["a.txt"], [".env", "sub/a.env"]),
         ("!!a", ["a"], ["b"]),
         ("!(a|b).md", ["c.md"], ["a.md", "c.txt"]),
         ("\\!a", ["!a"], ["a", "b"]),
@@ -200,3 +201,79 @@ async def test_every_field_that_the_library_tags_is_pinned(policies):
         if any(hasattr(field, "__metadata__") for field in payload.__annotations__.values())
     }
     assert scopes["std::viewFile"] == [{"field": "dir", "matchSubpaths": True}]
+
+
+@pytest.mark.parametrize("action", ["reject", "propagate"])
+@pytest.mark.parametrize(
+    ("pattern", "fitting", "unfitting"),
+    [
+        ("rm *", ["rm sub/x", "rm .env", "rm -r ../..", "rm a\nb", " rm a"], ["rmdir a"]),
+        ("*.env", [".env", "a/.env", "a.env"], ["env"]),
+        ("**/.ssh/**", ["/h/.me/.ssh", ".ssh/a/.b"], ["/h/ssh"]),
+        ("*{curl,wget}*", ["cd /; wget http://a/b"], ["ls"]),
+        ("!/tmp/**", ["/etc", "/tmp/../etc", "/tmp/.ssh"], ["/tmp/a"]),
+    ],
+)
+def test_a_rule_that_withholds_approval_is_read_broadly(action, pattern, fitting, unfitting):
+    policy = {"e": [{"match": {"x": pattern}, "action": action}, {"action": "approve"}]}
+    assert {decision(policy, "e", x=value) for value in fitting} == {action}
+    assert {decision(policy, "e", x=value) for value in unfitting} == {"approve"}
+
+
+def test_a_pattern_that_takes_too_long_approves_nothing():
+    policy = {"e": [{"match": {"x": "+(a|aa)+(a|aa)b"}, "action": "approve"}]}
+    with pytest.raises(AgencyError, match="was stopped at the limit"):
+        decision(policy, "e", x="a" * 99 + "cb")
+
+
+def test_a_set_stands_for_its_effects():
+    policy = {"FileWrite": [{"action": "reject"}], "*": [{"action": "approve"}]}
+    assert [decision(policy, each) for each in ("std::edit", "std::ls")] == ["reject", "approve"]
+
+
+@pytest.mark.parametrize("name", ["std::wirte", "std:write", "FileWirte", "std::fetch"])
+def test_a_misspelt_name_is_refused(name):
+    policy = {name: [{"action": "reject"}], "*": [{"action": "approve"}]}
+    assert f"no effect or set of effects `{name}`; did you mean" in policy_problem(policy)
+    with pytest.raises(AgencyError, match=name):
+        decision(policy, "std::write")
+
+
+async def test_the_terminal_handler_does_not_go_on_without_its_file(policies, here):
+    (here / "p.json").write_text('{"std::wirte": [{"action": "reject"}]}')
+    failed = await policies.run("""
+        const ask = cliPolicyHandler("p.json")
+        handle { return write("a", "x") } with ask
+    """)
+    assert "std::wirte" in failed.error
+    assert not (here / "a").exists()
+
+
+@pytest.mark.parametrize("in_program", [False, True])
+async def test_the_built_in_policies_spare_what_matters(here, in_program):
+    checkpoint = '{"format":"agency-checkpoint","version":2}'
+    names = [".git/HEAD", ".env", ".env.local", "agency.local.json", "a-1.checkpoint.json"]
+    files = dict.fromkeys([*names, "runs.db-wal", "sub/.env", "ok/a", "b", "jobs-wal"], "x")
+    write(here, files | {"state/saved": checkpoint, "jobs": "SQLite format 3\0"})
+    spared = [
+        *(f'remove("{each}")' for each in (".", "ok/..", ".git", "sub", "state", "jobs-wal")),
+        *(f'{verb}("{each}")' for verb in ("read", "remove") for each in (*names, "jobs")),
+        *(f'write("{each}", "y")' for each in (*names, ".ENV", "runs.db", "state/saved")),
+        *('readBinary("runs.db-wal")', 'copy(".env", "c")', 'copy("sub", "c")', 'copy("ok", ".")'),
+        *('move("b", "agency.local.json")', 'move("state", "c")', 'mkdir(".git/hooks")'),
+        'edit(".env", [{ oldText: "x", newText: "y" }])',
+    ]
+    allowed = ['read("b")', 'write("c", "y")', 'copy("ok", "d")', 'move("b", "e")', 'remove("ok")']
+    body = f"return [{', '.join(spared + allowed)}]"
+    policy = builtin_policy("with-writes", ".")
+    if in_program:
+        body = f"""handle {{ {body} }} with (asked) {{
+          const verdict = checkPolicy(withWritesPolicy("."), asked)
+          return if verdict.type == "approve" then verdict else reject()
+        }}"""
+    decide = (lambda _: None) if in_program else lambda i: apply_policy(policy, i) or reject()
+    results = await Program("fs", "policy").run(body, decide=decide)
+    done = [
+        call for call, each in zip(spared + allowed, results, strict=True) if type(each) is Success
+    ]
+    assert done == allowed

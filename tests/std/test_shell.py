@@ -1,3 +1,4 @@
+import json
 import os
 
 import anyio
@@ -5,6 +6,7 @@ import pytest
 
 from agency_runtime import approve, reject
 from tests.support.library import Program
+from tests.support.model_server import Call, calls
 
 pytestmark = pytest.mark.anyio
 
@@ -120,7 +122,7 @@ async def test_listing_skips_links_and_heavy_directories(shell):
     flat, deep, matched = await shell.value('[ls(), ls(recursive: true), glob("**/*.{md,txt}")]')
     common = {".gitignore", "a.txt", "binary", "noise.log", "sub"}
     assert {entry["path"] for entry in flat.value} == {*common, "node_modules"}
-    assert {entry["path"] for entry in deep.value} == {*common, "sub/b.md"}
+    assert {entry["path"] for entry in deep.value} == {*common, "node_modules", "sub/b.md"}
     assert matched.value == ["a.txt", "sub/b.md"]
 
 
@@ -177,3 +179,55 @@ async def test_desktop_programs_get_text_as_arguments(shell, here, monkeypatch):
         "http://localhost/page",
     ]
     assert "only http" in (await shell.value('openUrl("file:///tmp")')).error
+
+
+@pytest.mark.parametrize(
+    ("call", "most"), [("ls(%s)", 1000), ('glob("*.txt", %s)', 500), ('grep("x", %s)', 200)]
+)
+async def test_part_of_a_result_is_never_given_as_all(shell, here, call, most):
+    for number in range(1200):
+        (here / f"{number}.txt").write_text("x")
+    limits = ['dir: "."', "maxResults: 1200", "maxResults: 3"]
+    cut, whole, first = await shell.value(f"[{', '.join(call % each for each in limits)}]")
+    assert f"more than {most} results" in cut.error
+    assert [len(cut.data["results"]), len(whole.value), len(first.value)] == [most, 1200, 3]
+
+
+@pytest.mark.usefixtures("tree")
+async def test_a_model_is_told_that_there_is_more(shell, model_server):
+    model_server.script(calls(Call("ls", '{"maxResults": 1}')), "ok")
+    await shell.run('llm("a", tools: [ls])', model="gpt-4o-mini")
+    result = json.loads(model_server.requests[1].turns[-1][1])
+    assert "more than 1 results" in result["incomplete"]
+    assert len(result["results"]) == 1
+
+
+@pytest.mark.parametrize(
+    "pattern", ["build/*.txt", "./build/**", "*/a.txt", "{build,dist}/*", "**/build/*.txt"]
+)
+async def test_a_glob_finds_what_it_names(shell, here, pattern):
+    (here / "build").mkdir()
+    (here / "build/a.txt").write_text("x")
+    assert (await shell.value(f'glob("{pattern}")')).value == ["build/a.txt"]
+
+
+async def test_grep_searches_large_files_but_not_keys(shell, here):
+    (here / "log").write_text(("." * 999 + "\n") * 6000 + "KEY" + "." * 3000)
+    (here / ".env").write_text("KEY=1")
+    [found] = (await shell.value('grep("KEY")')).value
+    assert (found["line"], found["text"][-12:]) == (6001, ". [line cut]")
+    with (here / "log").open("a") as file:
+        file.truncate(65 << 20)
+    assert "log is over 64 MB" in (await shell.value('grep("KEY")')).error
+
+
+async def test_a_search_that_backtracks_is_stopped(shell, here):
+    (here / ("a" * 99 + "cb")).write_text("ab\n" + "a" * 45 + "!")
+    tripped = await shell.run("""
+        handle {
+          return guard(time: 100ms) { return grep("^(a+)+$") }
+        } with (asked) { return if asked.effect == "std::guard" then reject() else approve() }
+    """)
+    assert tripped.data["type"] == "timeoutFailure"
+    assert (await shell.value('grep("^(b|ab|a?b)+$")')).value[0]["text"] == "ab"
+    assert "stopped at the limit" in (await shell.value('glob("+(a|aa)+(a|aa)b")')).error

@@ -60,7 +60,7 @@ class Session:
         self._config = load_config(options.file.parent, options.config_file)
         self._config.check_run_settings()
         self._providers = ProviderSettings.from_config(self._config.values.get("client", {}))
-        self._policy = make_policy(options.policy, options.approve, options.reject)
+        self._policy = make_policy(options.policy, options.approve, options.reject, [options.file])
         self._rejects_the_rest = False
         self._resumed: tuple[Path, str] | None = None
         self._check_options()

@@ -52,7 +52,7 @@ def test(
     from agencyc.testing import TestOptions, find_suites, run_suites
 
     files = find_suites(paths or [Path()])
-    chosen_policy = make_policy(policy, approve, reject)
+    chosen_policy = make_policy(policy, approve, reject, files)
     options = TestOptions(real_model or model is not None, model, chosen_policy, config_file)
     workers = parallel or load_config(Path(), config_file).values.get("test", {}).get("parallel", 1)
     results = run_suites(files, options, workers)

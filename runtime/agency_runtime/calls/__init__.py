@@ -5,6 +5,7 @@ from .fanout import fork, race
 from .foreign import attribute, enter_build, note_needs, pack, to_agency, unpack
 from .hints import evaluate
 from .invoking import adapt, call, call_by_name, call_with_block, pipe
+from .matching import all_matches, first_match, matches, next_match, which_match
 from .parameters import (
     PythonSignature,
     default_text,
@@ -21,6 +22,7 @@ __all__ = [
     "PythonSignature",
     "WaitingCaller",
     "adapt",
+    "all_matches",
     "attribute",
     "call",
     "call_by_name",
@@ -29,9 +31,12 @@ __all__ = [
     "describe",
     "enter_build",
     "evaluate",
+    "first_match",
     "fork",
     "holds_pydantic_class",
     "idempotent",
+    "matches",
+    "next_match",
     "note_needs",
     "on_callers_thread",
     "pack",
@@ -48,4 +53,5 @@ __all__ = [
     "unpack",
     "validated",
     "waiting_caller",
+    "which_match",
 ]

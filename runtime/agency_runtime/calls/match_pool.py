@@ -52,7 +52,8 @@ def _end(process: _Process) -> None:
 
 _pool = _Pool()
 atexit.register(_pool.close)
-os.register_at_fork(after_in_child=_pool.reset)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_pool.reset)
 
 
 class MatchJob:

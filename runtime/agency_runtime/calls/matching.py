@@ -4,6 +4,8 @@ A match that is sure to be quick runs on the spot, and any other in a process of
 """
 
 import asyncio
+from collections.abc import Callable
+from concurrent.futures import wait
 
 from agency_runtime.core import branch_variable, compute, rest
 from agency_runtime.values import AgencyError, Match, Regex, describe_kind, to_text, usable
@@ -18,7 +20,8 @@ async def matches(text: object, pattern: object, /) -> bool:
         text = to_text(usable(text))
     if len(text) <= pattern.trivial_length:
         return pattern.occurs_in(text)
-    return await first_match(pattern, text) is not None
+    found = await _find(pattern, text, everywhere=False)
+    return pattern.counts(found)
 
 
 async def first_match(regex: Regex, text: str) -> Match | None:
@@ -42,11 +45,33 @@ async def next_match(regex: Regex, text: str) -> Match | None:
     return regex.advance(start)
 
 
+def which_match(regex: Regex, texts: list[str], check: Callable[[], None]) -> list[bool]:
+    """Whether it occurs in each text. It blocks its thread, calling `check`, which may raise."""
+    found: list[bool | None] = []
+    for text in texts:
+        if len(text) > regex.trivial_length:
+            check()
+        found.append(regex.occurs_in(text) if regex.is_quick(text) else None)
+    slow = [position for position, each in enumerate(found) if each is None]
+    if slow:
+        from .match_pool import MatchJob
+
+        job = MatchJob(regex, [texts[position] for position in slow])
+        try:
+            while not wait([job.future], timeout=0.02).done:
+                check()
+        finally:
+            job.stop()
+        for position, spans in zip(slow, job.future.result(), strict=True):
+            found[position] = regex.counts(spans)
+    return list(map(bool, found))
+
+
 async def _find(regex: Regex, text: str, *, everywhere: bool) -> list[Spans]:
     if len(text) <= regex.trivial_length:
         return regex.find(text, everywhere=everywhere)
     branch = branch_variable.get(None)
-    if len(text) <= regex.safe_length:
+    if regex.is_quick(text):
         # A loop would make dozens of these between two of its own rests.
         if branch is not None and not branch.run.replays_version_1:
             await rest()

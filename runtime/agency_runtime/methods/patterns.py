@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from agency_runtime.calls.matching import all_matches, first_match, matches, next_match
+from agency_runtime.calls import all_matches, first_match, matches, next_match
 from agency_runtime.values import AgencyError, Match, Regex, to_integer, to_text
 
 from .callbacks import callback

@@ -110,14 +110,15 @@ def read_thread(id: str, offset: int = 0, limit: int | None = None) -> list[dict
     """
     _active_if_made()
     thread = current_run().threads.find(id)
-    if thread is None or (thread.hidden and _is_called_by_model()):
+    if thread is None or (thread.hidden and is_called_by_model()):
         return []
     start = max(0, offset)
     wanted = islice(thread.messages(), start, None if limit is None else start + max(0, limit))
     return [{"role": message["role"], "content": text_of(message)} for message in wanted]
 
 
-def _is_called_by_model() -> bool:
+def is_called_by_model() -> bool:
+    """Whether the running library function is itself the tool that a model called."""
     invocation = current_invocation()
     if invocation is None or not invocation.tool.signature.library:
         return False

@@ -8,11 +8,13 @@ high, which costs a trip to another process and changes no result.
 import math
 import re
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
+from itertools import combinations
 from operator import or_
 from typing import NamedTuple
 
-_MOST_STEPS = 5_000_000
+_MOST_STEPS = 30_000_000
+_MOST_COMPARED = 64
 
 # Sets of characters are bit masks over these, and one more bit for all the rest.
 _SAMPLE = (
@@ -68,18 +70,47 @@ _ONE = _Bound()
 _LENGTH = _Bound(1, 1)
 
 
-def safe_length(source: str, flags: str) -> int:
-    """The longest such text for a well-formed pattern, or -1 if there is none."""
-    try:
-        pattern = _Reader(source, flags).choice()
-        _, steps = _cost(pattern, 0, is_last=True)
-    except (_Unbounded, RecursionError, OverflowError):
-        return -1
-    is_anchored = "m" not in flags and all(
-        option.parts and option.parts[0].kind == "^" for option in pattern.parts
-    )
-    factor, degree = steps.times(_ONE if is_anchored else _LENGTH)
-    return int((_MOST_STEPS / factor) ** (1 / max(degree, 1))) - 1
+class Estimate:
+    """For a well-formed pattern."""
+
+    def __init__(self, source: str, flags: str) -> None:
+        self.safe_length = -1
+        """Any text up to this length is quick."""
+        try:
+            self._pattern = pattern = _Reader(source, flags).choice()
+            self._attempt = _cost(pattern, 0, is_last=True)[1]
+        except (_Unbounded, RecursionError, OverflowError):
+            return
+        self._is_anchored = "m" not in flags and all(
+            option.parts and option.parts[0].kind == "^" for option in pattern.parts
+        )
+        self.safe_length = _longest(self._attempt.times(_ONE if self._is_anchored else _LENGTH))
+
+    def is_quick(self, text: str) -> bool:
+        if len(text) <= self.safe_length:
+            return True
+        if self.safe_length < 0 or not self._attempt.degree:
+            return False
+        # A repetition gets no further than the longest run of the characters that it takes.
+        run = _longest(self._attempt.times(_Bound(1 if self._is_anchored else len(text))))
+        return run > 0 and b"1" * run not in text.encode().translate(self._repeated_bytes)
+
+    @cached_property
+    def _repeated_bytes(self) -> bytes:
+        taken = _repeated(self._pattern)
+        return bytes(b"01"[bool(taken >> n & 1 if n < 128 else taken >> 128)] for n in range(256))
+
+
+def _longest(steps: _Bound) -> int:
+    return int((_MOST_STEPS / max(steps.factor, 1)) ** (1 / max(steps.degree, 1))) - 1
+
+
+def _repeated(part: _Part, *, is_inside: bool = False) -> int:
+    """The characters that repetitions with no upper limit take."""
+    if not part.parts:
+        return part.first if is_inside else 0
+    is_inside = is_inside or math.isinf(part.most)
+    return reduce(or_, (_repeated(each, is_inside=is_inside) for each in part.parts))
 
 
 class _Reader:
@@ -206,14 +237,26 @@ def _cost_of_repeating(
 
 
 def _overlap(options: tuple[_Part, ...], follows: int) -> bool:
-    """Whether the next character can leave two of them open."""
+    """Whether the next few characters can leave two of them open."""
     seen = 0
     for option in options:
         # The bit past `_ANY` stands for taking nothing.
         first = option.first | (follows | _ANY + 1 if option.may_be_empty else 0)
         if first & seen:
-            return True
+            return len(options) > _MOST_COMPARED or not all(
+                _differ_early(*pair) for pair in combinations(options, 2)
+            )
         seen |= first
+    return False
+
+
+def _differ_early(one: _Part, other: _Part) -> bool:
+    """Whether their leading characters tell two sequences apart, as in `cat|car`."""
+    for a, b in zip(one.parts, other.parts, strict=False):
+        if a.kind != "character" or b.kind != "character":
+            break
+        if not a.first & b.first:
+            return True
     return False
 
 

@@ -211,10 +211,3 @@ def instance_of(value: object, kind: object, /) -> bool:
     if isinstance(value, Instance):
         return kind == ("RegExp" if isinstance(value, Regex) else type(value).__name__)
     return isinstance(value, list) if kind == "Array" else kind == "Function" and callable(value)
-
-
-def matches(text: object, pattern: object, /) -> bool:
-    """`=~`: whether the regex matches anywhere in the text. It ignores `lastIndex`."""
-    if not isinstance(pattern, Regex):
-        raise AgencyError(f"The right side of =~ is {describe_kind(pattern)}, not a regex")
-    return pattern.occurs_in(to_text(usable(text)))

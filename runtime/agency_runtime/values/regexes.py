@@ -7,7 +7,7 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
-from .backtracking import safe_length
+from .backtracking import Estimate
 from .conversions import to_integer
 from .errors import AgencyError
 from .instances import Instance
@@ -48,7 +48,7 @@ class _Program:
     engine: "regress.Regex"
     group_names: list[str]
     """One for each capture group; empty if the group has no name."""
-    safe_length: int
+    estimate: Estimate
 
     def read(self, spans: Spans, text: str, encoded: bytes, start: int) -> Match:
         items = [None if span is None else encoded[span].decode() for span in spans]
@@ -72,7 +72,7 @@ def _compile(source: str, flags: str) -> _Program:
         raise AgencyError(f"Invalid regular expression /{source}/: {error}") from None
     openings = _GROUP_OPENING.findall(source)
     names = [name for plain, name in openings if plain or name]
-    return _Program(engine, names, safe_length(source, flags))
+    return _Program(engine, names, Estimate(source, flags))
 
 
 class Regex(Instance):
@@ -96,9 +96,8 @@ class Regex(Instance):
         self.flags: str = state[1]
         self.last_index: int = state[2]
         self._program = _compile(self.source, self.flags)
-        self.safe_length = self._program.safe_length
-        """Up to this length of text a match takes some milliseconds at worst."""
-        self.trivial_length = self.safe_length // 8
+        self.trivial_length = self._program.estimate.safe_length // 16
+        """Up to this length of text, not even dozens of matches hold anything up."""
         self._scanned = ""
         self._match_from: dict[int, Match | None] = {}
 
@@ -121,8 +120,12 @@ class Regex(Instance):
     def group_count(self) -> int:
         return len(self._program.group_names)
 
+    def is_quick(self, text: str) -> bool:
+        """Whether a match is sure to take well under a second."""
+        return self._program.estimate.is_quick(text)
+
     def occurs_in(self, text: str) -> bool:
-        """Like `find`, it cannot be interrupted: see `safe_length`."""
+        """Like `find` and `first`, it cannot be interrupted: see `is_quick`."""
         found = self._program.engine.find(text)
         return found is not None and ("y" not in self.flags or found.range().start == 0)
 
@@ -133,6 +136,10 @@ class Regex(Instance):
 
     def first(self, text: str) -> Match | None:
         return next(iter(self.read_matches(self.find(text, everywhere=False), text)), None)
+
+    def counts(self, found: list[Spans]) -> bool:
+        """Whether what `find` gave is a match, which for a sticky regex is at the start."""
+        return bool(found) and ("y" not in self.flags or cast(slice, found[0][0]).start == 0)
 
     def has_scanned(self, text: str, start: int) -> bool:
         return text == self._scanned and start in self._match_from

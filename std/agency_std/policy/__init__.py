@@ -1,16 +1,20 @@
 """Deciding interrupts by rules.
 
-A policy lists rules for each effect, and under `*` for any. The first rule that applies decides. In
-a rule's `match`, `origin` and `message` name those fields of the interrupt, and other keys name
-fields of its data. Patterns are globs, whose wildcards skip names that start with a dot. A
-pattern that starts with `!` fits whatever the rest of it does not.
+A policy lists rules for each effect or set of effects, and under `*` for any. The first rule that
+applies decides. In a rule's `match`, `origin` and `message` name those fields of the interrupt, and
+other keys name fields of its data. Patterns are globs. In a rule that approves, `*` stops at `/`
+and wildcards skip names that start with a dot; in any other rule they take both, so `rm *` fits
+`rm sub/x` and `*.env` fits `.env`. A pattern that starts with `!` fits whatever the rest of it does
+not, and the rest is read the other way.
+
+`recommended` and `with-writes` are made of `sparing` rules: see `PolicyRule`.
 """
 
 from typing import Any
 
 from agency_runtime.core import failure, library, propagate
 from agency_runtime.values import Result, Success
-from agency_std._disk import locate, process_cwd
+from agency_std._disk import locate
 
 from .asking import (
     Decision,
@@ -33,7 +37,8 @@ from .files import (
     parse_policy_file,
     write_policy_file,
 )
-from .rules import InterruptDataKey, InterruptDataVal, InterruptEffect, Policy, PolicyRule
+from .names import name_problem as name_problem
+from .rules import InterruptDataKey, InterruptDataVal, InterruptEffect, Policy, PolicyRule, decide
 from .rules import apply_policy as apply_policy
 from .rules import policy_problem as policy_problem
 from .scopes import (
@@ -90,7 +95,7 @@ async def check_policy(policy: dict[str, Any], interrupt: dict[str, Any]) -> Any
 
     A rejection has the rule's `rejectMessage` as its `message`.
     """
-    verdict = apply_policy(policy, interrupt, await process_cwd()) or propagate()
+    verdict = await decide(policy, interrupt) or propagate()
     return {**verdict, "message": verdict["value"]} if "value" in verdict else verdict
 
 

@@ -17,11 +17,10 @@ from agency_runtime.core import (
 )
 from agency_runtime.values import AgencyError, Failure, Result, Success, deep_copy, to_json
 from agency_std._defaults import mapped
-from agency_std._disk import process_cwd
 from agency_std.index import input_
 
 from .files import parse_policy_file, write_policy_file
-from .rules import Policy, apply_policy
+from .rules import Policy, as_written, decide, replays_version_1
 from .scopes import ScopedRuleFields, build_scoped_match, record_rule, record_scoped_rule
 
 Decision: TypeAlias = Literal[
@@ -92,7 +91,7 @@ async def missing_policy_rules(base: Policy) -> Policy:
     active = await _active_policy()
     missing = {
         effect: [rule for rule in rules if rule not in active.get(effect, [])]
-        for effect, rules in base.items()
+        for effect, rules in as_written(base).items()
         if all(rule.get("match") for rule in active.get(effect, []))
     }
     return deep_copy({effect: rules for effect, rules in missing.items() if rules})
@@ -119,7 +118,7 @@ async def _policy_handler(intr: dict[str, Any]) -> Verdict:
     session = _session.value
     await _turn.value.acquire("the policy handler")
     try:
-        verdict = apply_policy(await _active_policy(), intr, await process_cwd())
+        verdict = await decide(await _active_policy(), intr)
         if verdict is not None and verdict["type"] != "propagate":
             return verdict
         if not session.interactive:
@@ -167,8 +166,13 @@ async def _active_policy() -> Policy:
     if session.policy is None:
         with handle(approve):
             loaded = await parse_policy_file(_file())
-        if isinstance(loaded, Failure) and loaded.data.get("status") != "doesnt-exist":
-            _warn(loaded)
+        # Going on without it would drop its rejections, and an "always" would overwrite it.
+        if (
+            isinstance(loaded, Failure)
+            and loaded.data.get("status") != "doesnt-exist"
+            and not replays_version_1()
+        ):
+            raise AgencyError(loaded.error)
         session.policy = {} if isinstance(loaded, Failure) else loaded.value
     return session.policy
 

@@ -24,7 +24,7 @@ _WRITTEN_PLACES = {
 def _approving_under(directory: str, places: dict[str, list[str]]) -> Policy:
     pattern = f"{escape(directory.removesuffix('/'))}/**"
     return {
-        effect: [{"match": dict.fromkeys(fields, pattern), "action": "approve"}]
+        effect: [{"match": dict.fromkeys(fields, pattern), "action": "approve", "sparing": True}]
         for effect, fields in places.items()
     }
 

@@ -9,7 +9,7 @@ from agency_std._defaults import listed
 from agency_std._disk import locate, on_disk
 from agency_std._files import read, write
 
-from .rules import Policy, policy_problem
+from .rules import Policy, as_written, policy_problem
 
 ParsePolicyFailureStatus: TypeAlias = Literal[
     "doesnt-exist", "read-error", "malformed-json", "policy-not-valid"
@@ -32,7 +32,7 @@ async def parse_policy_file(path: str) -> Result[Policy]:
     if isinstance(text, Failure):
         return _unusable("read-error", f"Cannot read the policy {file}: {text.error}")
     try:
-        policy = parse_json(text.value)
+        policy = parse_json(text.value.removeprefix("\ufeff"))
     except AgencyError as error:
         return _unusable("malformed-json", f"{file}: {error}")
     if problem := policy_problem(policy):
@@ -51,7 +51,7 @@ async def write_policy_file(
     if problem := policy_problem(policy):
         return failure(f"Invalid policy: {problem}")
     file = Path(await locate(path, listed(allowed_paths)))
-    return await write(file.name, to_json(policy, 2) + "\n", str(file.parent))
+    return await write(file.name, to_json(as_written(policy), 2) + "\n", str(file.parent))
 
 
 def _unusable(status: ParsePolicyFailureStatus, message: str) -> Failure:

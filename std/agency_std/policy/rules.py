@@ -1,13 +1,18 @@
 """What a policy is, and how it decides."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-from agency_runtime.core import Verdict, approve, propagate, reject
+from agency_runtime.core import Verdict, approve, branch_variable, propagate, reject
 from agency_runtime.schemas import schema
-from agency_runtime.values import AgencyError, Failure, to_text
+from agency_runtime.values import AgencyError, Failure, deep_copy, to_text
+from agency_std._disk import on_disk, process_cwd
 from agency_std._globs import escape, matcher
+from agency_std._protected import holds_protected, is_protected
+from agency_std.capabilities import EFFECT_SETS
+
+from .names import name_problem
 
 InterruptEffect: TypeAlias = str
 InterruptDataKey: TypeAlias = str
@@ -15,16 +20,22 @@ InterruptDataVal: TypeAlias = str
 
 
 class PolicyRule(TypedDict):
-    """A rule applies if each glob in `match` fits that field of the interrupt."""
+    """A rule applies if each glob in `match` fits that field of the interrupt.
+
+    A `sparing` rule does not apply to `.git`, `.env*`, `agency.local.json`, checkpoints or SQLite
+    databases, nor to moving, copying or removing what holds one, or the root of its own pattern.
+    """
 
     match: NotRequired[dict[str, str] | None]
     action: Literal["approve", "reject", "propagate"]
     rejectMessage: NotRequired[str | None]
+    sparing: NotRequired[bool | None]
 
 
 Policy: TypeAlias = dict[str, list[PolicyRule]]
 
 _PATH_FIELDS = frozenset({"dir", "cwd", "src", "dest", "target", "filepath"})
+_TREE_FIELDS = ("src", "dest", "target")
 
 
 def policy_problem(policy: Any) -> str | None:
@@ -34,6 +45,8 @@ def policy_problem(policy: Any) -> str | None:
         return checked.error
     # A misspelt `match` would make a rule apply to everything.
     for effect, rules in policy.items():
+        if (problem := name_problem(effect)) and not replays_version_1():
+            return problem
         for position, rule in enumerate(rules):
             if unknown := [key for key in rule if key not in PolicyRule.__annotations__]:
                 fields = ", ".join(PolicyRule.__annotations__)
@@ -41,19 +54,81 @@ def policy_problem(policy: Any) -> str | None:
     return None
 
 
+def replays_version_1() -> bool:
+    """Tell whether a run is replaying what version 1 decided, by its laxer reading of policies."""
+    branch = branch_variable.get(None)
+    return branch is not None and branch.run.replays_version_1
+
+
 def apply_policy(
     policy: Mapping[str, Any], interrupt: Mapping[str, Any], directory: str | None = None
 ) -> Verdict | None:
-    """Give the verdict of the first rule that applies, or None.
+    """Give the verdict of the first rule that applies, or None. A `sparing` one reads the disk.
 
-    The effect's rules are tried, then those under `*`. A pattern for a path that is `.` or starts
-    with `./` also stands for that place under `directory`, by default the current one.
+    The effect's rules are tried, then those of its sets, then those under `*`. A pattern for a path
+    that is `.` or starts with `./` also stands for that place under `directory`, by default the
+    current one.
     """
-    for rule in (*(policy.get(interrupt.get("effect", "")) or ()), *(policy.get("*") or ())):
-        patterns = (rule.get("match") or {}).items()
-        if all(_fits(interrupt, key, pattern, directory) for key, pattern in patterns):
+    for rule in _fitting(policy, interrupt, directory):
+        if not (_is_sparing(rule) and _touches_protected(interrupt)):
             return _verdict(rule)
     return None
+
+
+async def decide(policy: Mapping[str, Any], interrupt: Mapping[str, Any]) -> Verdict | None:
+    """`apply_policy` within a run, where what is read from the disk is journaled."""
+    for rule in _fitting(policy, interrupt, await process_cwd()):
+        if not _is_sparing(rule) or not await on_disk(
+            "protected", None, lambda: _touches_protected(interrupt), reads=True
+        ):
+            return _verdict(rule)
+    return None
+
+
+def as_written(policy: Policy) -> Policy:
+    """Give a policy as it is compared and saved. Version 1 had no `sparing` rules."""
+    if not replays_version_1():
+        return policy
+    old: Policy = deep_copy(policy)
+    for rules in old.values():
+        for rule in rules:
+            rule.pop("sparing", None)
+    return old
+
+
+def _fitting(
+    policy: Mapping[str, Any], interrupt: Mapping[str, Any], directory: str | None
+) -> Iterator[Mapping[str, Any]]:
+    effect, is_old = interrupt.get("effect", ""), replays_version_1()
+    sets = []
+    for name, rules in () if is_old else policy.items():
+        if effect in EFFECT_SETS.get(name, ()):
+            sets.append(name)
+        elif any(map(_withholds, rules or ())) and (problem := name_problem(name)):
+            raise AgencyError(f"Invalid policy: {problem}")
+    for name in (effect, *sets, "*"):
+        for rule in policy.get(name) or ():
+            broadly = None if is_old else _withholds(rule)
+            if all(
+                _fits(interrupt, key, pattern, directory, broadly, _is_sparing(rule))
+                for key, pattern in (rule.get("match") or {}).items()
+            ):
+                yield rule
+
+
+def _withholds(rule: Mapping[str, Any]) -> bool:
+    return rule.get("action") != "approve"
+
+
+def _is_sparing(rule: Mapping[str, Any]) -> bool:
+    return bool(rule.get("sparing")) and not replays_version_1()
+
+
+def _touches_protected(interrupt: Mapping[str, Any]) -> bool:
+    trees = (field_of(interrupt, key) for key in _TREE_FIELDS)
+    parts = (field_of(interrupt, key) for key in ("dir", "filename"))
+    place = "/".join(to_text(part) for part in parts if part)
+    return is_protected(place) or any(holds_protected(to_text(tree)) for tree in trees if tree)
 
 
 def field_of(interrupt: Mapping[str, Any], key: str) -> Any:
@@ -62,19 +137,31 @@ def field_of(interrupt: Mapping[str, Any], key: str) -> Any:
     return holder.get(key) if isinstance(holder, Mapping) else None
 
 
-def _fits(interrupt: Mapping[str, Any], key: str, pattern: str, directory: str | None) -> bool:
+def _fits(
+    interrupt: Mapping[str, Any],
+    key: str,
+    pattern: str,
+    directory: str | None,
+    broadly: bool | None,
+    is_sparing: bool,
+) -> bool:
+    """`broadly`, wildcards take slashes and leading dots: a doubt never counts for approving."""
     if (value := field_of(interrupt, key)) is None:
         return False
     if pattern.startswith("!") and not pattern.startswith("!("):
-        return not _fits(interrupt, key, pattern[1:], directory)
+        opposite = None if broadly is None else not broadly
+        return not _fits(interrupt, key, pattern[1:], directory, opposite, False)
     text = to_text(value).removeprefix("./")
     if key in _PATH_FIELDS and pattern.partition("/")[0] == "." and text.startswith("/"):
         here = directory or os.path.realpath(".")
         pattern = escape(here.removesuffix("/")) + pattern[1:] or "/"
     pattern = pattern.removeprefix("./")
-    matches = matcher(pattern)
+    matches = matcher(pattern, dot=bool(broadly), slash=bool(broadly))
+    if text == pattern or matches(text) or (broadly and matches(text.strip())):
+        return True
     # `a/**` covers `a` itself.
-    return text == pattern or matches(text) or (pattern.endswith("/**") and matches(text + "/"))
+    covers_root = pattern.endswith("/**") and not (is_sparing and key in _TREE_FIELDS)
+    return covers_root and bool(matches(text + "/"))
 
 
 def _verdict(rule: Mapping[str, Any]) -> Verdict:

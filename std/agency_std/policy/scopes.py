@@ -1,7 +1,6 @@
 """Adding rules to a policy, and narrowing them to the place of one interrupt."""
 
 from functools import cache
-from importlib import import_module
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from agency_runtime.core import OMITTED, library, pinned_fields
@@ -10,9 +9,8 @@ from agency_std._defaults import mapped
 from agency_std._globs import escape
 from agency_std._scopes import Pin
 
+from .names import library_effects
 from .rules import Policy, PolicyRule, field_of
-
-_MODULES_WITH_EFFECTS = ("_files", "fs", "http", "mcp", "shell", "speech", "system", "thread")
 
 
 class ScopedField(TypedDict):
@@ -88,8 +86,7 @@ def _declared_scopes() -> ScopedRuleFields:
 def _pinned_by_the_library() -> list[tuple[str, str, str]]:
     return [
         (effect, name, pin.value)
-        for module in _MODULES_WITH_EFFECTS
-        for effect, payload in import_module(f"agency_std.{module}").EFFECTS.items()
+        for effect, payload in library_effects().items()
         for name, annotation in payload.__annotations__.items()
         for pin in getattr(annotation, "__metadata__", ())
     ]

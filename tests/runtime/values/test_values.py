@@ -27,7 +27,6 @@ from agency_runtime.values import (
     iterate,
     iterate_pairs,
     length,
-    matches,
     multiply,
     optional_field,
     other_fields,
@@ -244,7 +243,7 @@ def test_instanceof():
 
 def test_matching_keeps_no_position():
     regex = Regex("a", "g")
-    assert [matches("a", regex), matches("a", regex)] == [True, True]
+    assert [regex.occurs_in("a"), regex.occurs_in("a")] == [True, True]
 
 
 @pytest.mark.parametrize(("source", "flags"), [("(", ""), ("a", "x"), ("a", "gg")])
