@@ -1,4 +1,5 @@
 import json
+import tomllib
 
 import pytest
 from pathspec import GitIgnoreSpec
@@ -46,7 +47,10 @@ def test_a_new_project_passes_its_test_and_runs_in_its_app(project, model_server
     model_server.script(json.dumps({"response": {"text": "Hej", "language": "Danish"}}))
     assert project.agencyc("init").exit_code == 0
     assert project.agencyc("test", "src").stdout == "1 passed, 0 failed\n"
-    assert project.agencyc("build", "src").exit_code == 0
+    assert "2 passed" in project.python("import pytest; pytest.main(['-q'])")
+    settings = tomllib.loads((project.root / "pyproject.toml").read_text())["project"]
+    assert settings["name"] == "project"
+    assert settings["dependencies"][0].startswith("agencyc @ file:")
     assert "Hej" in project.python("import app")
     assert project.agencyc("init").exit_code == 1
 
