@@ -26,7 +26,7 @@ current_job: ContextVar["Job | None"] = ContextVar("agency_job", default=None)
 
 @dataclass(slots=True)
 class Message:
-    kind: Literal["return", "raise", "call", "primitive", "busy", "lost"]
+    kind: Literal["return", "raise", "call", "primitive", "nested", "trip", "busy", "lost"]
     value: Any = None
     target: int | str | None = None
     reply: Future[Any] | None = None
@@ -40,6 +40,10 @@ class Job:
         """The objects whose fields will be read again when the function ends."""
         self._is_chained = is_chained
         self.branch = current_branch()
+        self.guards = self.branch.guards
+        self.nested: Any = None
+        """The `NestedRuns`, once the function has started a run."""
+        self.was_stopped = False
         self.primitives: list[list[Any]] = []
         """The name and arguments of each primitive that the function has used."""
         self._loop = asyncio.get_running_loop()
@@ -48,7 +52,7 @@ class Job:
         self._listener: asyncio.Future[None] | None = None
         self._replies: list[Future[Any]] = []
         self._scope: anyio.CancelScope | None = None
-        self._is_over = False
+        self.is_over = False
 
     @property
     def has_message(self) -> bool:
@@ -98,7 +102,7 @@ class Job:
 
     def on_loop(self, action: Callable[[], Any]) -> Any:
         """Do something on the event loop's thread, from any thread, and give its result."""
-        if self._is_over:
+        if self.is_over:
             raise AgencyError("The call from Agency that this belongs to is over.")
         if self._is_on_loop:
             return action()
@@ -118,9 +122,25 @@ class Job:
         self._messages.append(message)
         self._alert()
 
+    def post(self, message: Message) -> None:
+        """Send a message from any thread, without waiting. A call that is over replies None."""
+
+        def deliver() -> None:
+            if not self.is_over:
+                (self.send if message.reply is None else self._ask)(message)
+            elif message.reply is not None and not message.reply.done():
+                message.reply.set_result(None)
+
+        if self._is_on_loop or self.is_over:
+            deliver()
+        else:
+            self._loop.call_soon_threadsafe(deliver)
+
     def end(self) -> None:
         """Cancel what is still running. A thread cannot be stopped, so it is left to finish."""
-        self._is_over = True
+        self.was_stopped, self.is_over = self._scope is not None, True
+        if self.nested is not None:
+            self.nested.end()
         if self._scope is not None:
             self._scope.cancel()
         for reply in self._replies:

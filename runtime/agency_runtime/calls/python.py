@@ -7,13 +7,17 @@ blocks again, without the function.
 
 import inspect
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from types import MethodType
 from typing import Any, TypeVar
 
 from agency_runtime.core import (
+    Charge,
     Unwind,
+    charge,
+    check_budget,
     current_branch,
     current_run,
     effect,
@@ -120,6 +124,8 @@ class _Call:
         """The latest message, if it came live."""
         self._heard = 0
         """How many of the job's primitives have been acted on."""
+        self._has_spent = False
+        self._awaits_a_run = False
 
     async def finish(self) -> Any:
         request = [self._exchange.request, self._keywords]
@@ -130,6 +136,8 @@ class _Call:
                 if "result" in answer:
                     return answer["result"]
         value = self._value_of(step)
+        if self._has_spent:
+            await check_budget(after_charge=True)
         if step["kind"] == "raise":
             raise AgencyError(value) from self._message.error if self._message else None
         return value
@@ -140,10 +148,12 @@ class _Call:
             step = await self._step(request, self._start, is_first=True)
             while step["kind"] not in ("return", "raise", "lost"):
                 await self._act_on(step)
-                step = await self._step(None, self._listen, is_first=False)
+                with self._no_pausing() if self._awaits_a_run else nullcontext():
+                    step = await self._step(None, self._listen, is_first=False)
             return step
         except Unwind:
             self._keep_unheard_primitives()
+            self._charge_stopped_runs()
             raise
         finally:
             if self._job is not None:
@@ -157,6 +167,20 @@ class _Call:
             for name, arguments in unheard or ():
                 repeat_primitive(name, arguments)
 
+    def _charge_stopped_runs(self) -> None:
+        nested = self._job and self._job.nested
+        spent = observe_if_any("charges", lambda: nested and nested.take(stopped=True))
+        self._bill({"spent": spent or ()})
+
+    def _bill(self, step: dict[str, Any] | None) -> None:
+        """Charge for the runs that the function has started."""
+        if step is not None and "spent" in step:
+            for spent in step["spent"]:
+                self._has_spent = True
+                charge(Charge(*spent))
+            if self._job is not None and self._job.nested is not None:
+                self._job.nested.release_taken()
+
     async def _step(self, request: Any, perform: Any, *, is_first: bool) -> dict[str, Any]:
         self._message = None
         is_quick = is_first and self._is_worth_waiting_for()
@@ -169,6 +193,8 @@ class _Call:
             frozen=True,
             snapshot=self._record,
             if_lost={"kind": "lost"},
+            on_timer="repeat" if self._awaits_a_run else "wait",
+            bill=self._bill,
         )
         return step
 
@@ -206,7 +232,11 @@ class _Call:
 
     def _record(self, message: Message) -> dict[str, Any]:
         self._message = message
-        if message.kind in ("busy", "lost", "primitive"):
+        step, nested = self._describe(message), self._job and self._job.nested
+        return {**step, "spent": spent} if nested and (spent := nested.take()) else step
+
+    def _describe(self, message: Message) -> dict[str, Any]:
+        if message.kind in ("busy", "lost", "primitive", "nested", "trip"):
             return {"kind": message.kind, "target": message.target, "value": message.value}
         if message.kind == "raise":
             message.error, message.value = message.value, error_text(message.value)
@@ -224,10 +254,17 @@ class _Call:
             repeat_primitive(step["target"], step["value"])
         elif step["kind"] == "primitive":
             self._heard += 1
+        elif step["kind"] == "nested":
+            self._awaits_a_run = step["value"]
+        elif step["kind"] == "trip":
+            reply = self._message.reply if self._message else None
+            with self._no_pausing():
+                await check_budget()
+            if reply is not None and not reply.done():
+                reply.set_result(None)
 
-    async def _run_block(self, step: dict[str, Any]) -> None:
-        reply = self._message.reply if self._message else None
-        arguments, named = self._value_of(step)
+    @contextmanager
+    def _no_pausing(self) -> Iterator[None]:
         branch = current_branch()
         outer_ban = branch.pause_ban
         branch.pause_ban = (
@@ -235,15 +272,22 @@ class _Call:
             "answer it with a handler"
         )
         try:
+            yield
+        finally:
+            branch.pause_ban = outer_ban
+
+    async def _run_block(self, step: dict[str, Any]) -> None:
+        reply = self._message.reply if self._message else None
+        arguments, named = self._value_of(step)
+        try:
             block = self._exchange.parts[step["target"]]
-            result = await self._call_block(block, *arguments, **named)
+            with self._no_pausing():
+                result = await self._call_block(block, *arguments, **named)
             if reply is not None and not reply.done():
                 reply.set_result(to_python(result))
         except Exception as error:
             if reply is not None and not reply.done():
                 reply.set_exception(error)
-        finally:
-            branch.pause_ban = outer_ban
 
 
 def _is_standard(function: Any) -> bool:

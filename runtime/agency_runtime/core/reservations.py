@@ -17,6 +17,7 @@ from .branch import Branch
 from .ledger import Charge
 from .meters import Guard
 from .run import Run
+from .setup import Payer
 
 _ROUNDING = 1e-12
 
@@ -50,18 +51,18 @@ class Limit(NamedTuple):
         return float("inf") if limit is None else limit - self.guard.spent
 
 
-def cost_limits(branch: Branch) -> list[Limit]:
-    """The limits on `branch`, outermost first, with those of the runs that pay for its run."""
+def cost_limits(branch: Branch, guards: Sequence[Guard]) -> list[Limit]:
+    """The limits among the `guards` of `branch`, after those of the runs that pay for its run."""
     payer = branch.run.setup.payer
     limits = []
     if payer is not None:
         sharers = len(payer.runs) * _sharers(branch, None)
-        limits = [
-            each._replace(sharers=each.sharers * sharers) for each in cost_limits(payer.branch)
-        ]
-    for guard in branch.guards:
+        outer = cost_limits(payer.branch, payer.guards)
+        limits = [each._replace(sharers=each.sharers * sharers) for each in outer]
+    for guard in guards:
         if guard.max_cost is not None:
-            guard.room = guard.room or Room()
+            with _lock:
+                guard.room = guard.room or Room()
             limits.append(Limit(guard, guard.room, _sharers(branch, guard)))
     return limits
 
@@ -73,11 +74,15 @@ def _sharers(branch: Branch, guard: Guard | None) -> int:
     return max(count, 1)
 
 
-def _callers(branch: Branch) -> Iterator[Branch]:
-    """`branch`, the branch whose helper started its run, and so on."""
-    yield branch
+def _payers(branch: Branch) -> Iterator[Payer]:
+    """The call that started the run of `branch`, the call that started its run, and so on."""
     while (payer := branch.run.setup.payer) is not None:
-        yield (branch := payer.branch)
+        yield payer
+        branch = payer.branch
+
+
+def _callers(branch: Branch) -> list[Branch]:
+    return [branch, *(payer.branch for payer in _payers(branch))]
 
 
 class Reservation:
@@ -89,10 +94,10 @@ class Reservation:
     _is_in_flight = False
     _queued_in: Room | None = None
 
-    def __init__(self, branch: Branch) -> None:
+    def __init__(self, branch: Branch, guards: Sequence[Guard]) -> None:
         self.branch = branch
-        is_free = not branch.guards and branch.run.setup.payer is None
-        self.limits: Sequence[Limit] = () if is_free else cost_limits(branch)
+        is_free = not guards and branch.run.setup.payer is None
+        self.limits: Sequence[Limit] = () if is_free else cost_limits(branch, guards)
 
     def size(self) -> float:
         """The dollars to reserve, were the request sent now."""
@@ -124,17 +129,18 @@ class Reservation:
             passed = answer.result() if answer.done() else await self._wait_for(answer)
             if passed is None:
                 break
-            payer = self.branch.run.setup.payer
-            if payer is None or passed in self.branch.guards:
+            if passed in self.branch.guards:
                 return False
-            await payer.settle()
-            self.limits = cost_limits(self.branch)
+            for payer in _payers(self.branch):
+                if passed in payer.guards:
+                    await payer.settle()
+            self.limits = cost_limits(self.branch, self.branch.guards)
         return True
 
     def mark_sent(self) -> None:
         self.is_sent = True
         if self.branch.run.setup.payer is not None:
-            for payer in filter(None, (each.run.setup.payer for each in _callers(self.branch))):
+            for payer in _payers(self.branch):
                 payer.requests.add(self)
 
     def abandon(self) -> Charge | None:
@@ -160,11 +166,18 @@ class Reservation:
         """Give the room back. Whatever the request cost must have been charged by now."""
         self.is_sent = False
         if self.branch.run.setup.payer is not None:
-            for payer in filter(None, (each.run.setup.payer for each in _callers(self.branch))):
+            for payer in _payers(self.branch):
                 payer.requests.discard(self)
         if self._is_held:
             self._shrink(0)
             self._is_held = False
+
+    def close(self) -> None:
+        """`release`, however the request ended. The caller of a cancelled run still pays."""
+        payer = self.branch.run.setup.payer
+        if payer is not None and (charge := self.abandon()) is not None:
+            payer.owe(charge)
+        self.release()
 
     def give_way_if_stuck(self) -> None:
         """Stop being waited for, if the run does nothing but wait for room.

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from .clock import Clock
 from .journal import JournalEntry, Keeper
+from .ledger import Charge
+from .meters import Guard
 from .threads import ThreadStore
 from .verdicts import Interrupt, InterruptInfo, Verdict
 
@@ -33,6 +35,10 @@ class Payer(Protocol):
     def branch(self) -> "Branch": ...
 
     @property
+    def guards(self) -> "Sequence[Guard]":
+        """Those around the call."""
+
+    @property
     def runs(self) -> Sized:
         """Those that the helper has under way."""
 
@@ -42,6 +48,10 @@ class Payer(Protocol):
 
     def charge(self, run: "Run") -> None:
         """Hear of the latest charge in the ledger of `run`."""
+
+    @property
+    def owe(self) -> "Callable[[Charge], None]":
+        """Takes a charge that is in no ledger."""
 
     async def settle(self) -> None:
         """Return once the trips of the branch's cost guards have been granted."""

@@ -66,7 +66,7 @@ def _needs_others(guard: Guard) -> bool:
 def cost_is_limited() -> bool:
     """Whether a cost limit applies here, if only that of a run which pays for this one."""
     branch = current_branch()
-    return bool((branch.guards or branch.run.setup.payer) and cost_limits(branch))
+    return bool((branch.guards or branch.run.setup.payer) and cost_limits(branch, branch.guards))
 
 
 async def check_time(branch: Branch, *, may_pause: bool = True) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from agency_runtime.calls import enter_build, pack, to_agency, unpack
+from agency_runtime.calls.nested import execute_for_caller
 from agency_runtime.core import (
     Interrupt,
     JournalEnded,
@@ -84,7 +85,7 @@ class Running:
         ending = problem = None
         try:
             setup = self._setup([each for each in listeners if each])
-            outcome = await execute(self._program, setup, journal)
+            outcome = await execute_for_caller(self._program, setup, journal)
             ending = await self._end(outcome)
         except BaseException as error:
             problem = error

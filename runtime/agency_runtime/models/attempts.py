@@ -149,7 +149,7 @@ async def attempt_whole(attempt: Attempt) -> ChatReply:
     except BaseException as error:
         if isinstance(error, Unwind):
             charge_abandoned(None)
-        attempt.reservation.release()
+        attempt.reservation.close()
         raise
     return reply_of(outcome)
 

@@ -46,6 +46,10 @@ class _Seen:
 class Estimated(Reservation):
     streamed_tokens = 0
 
+    def __init__(self) -> None:
+        branch = current_branch()
+        super().__init__(branch, branch.guards)
+
     def unreported(self, error: ProviderError) -> dict[str, float]:
         """For an outcome: the `estimate` of what a failed request cost beyond what it reported."""
         was_worked_on = error.was_taken and (error.reason in _CUT_OFF or self.streamed_tokens)
@@ -63,7 +67,7 @@ class ChatReservation(Estimated):
 
     def __init__(self, request: ChatRequest, model: ModelInfo, cut_at: int) -> None:
         """`cut_at` is the cap that cut this request's last reply, or 0."""
-        super().__init__(current_branch())
+        super().__init__()
         self._request = request
         self._model = model
         self._cut_at = cut_at
@@ -160,7 +164,7 @@ class MediaReservation(Estimated):
     """Once a request has shown what its unit costs, later ones like it are reckoned from that."""
 
     def __init__(self, request: MediaRequest, model: ModelInfo) -> None:
-        super().__init__(current_branch())
+        super().__init__()
         self.request = request
         self._model = model
 

@@ -72,7 +72,7 @@ async def request_media(
                 kind, identity, perform, repeatable=True, on_timer="repeat", bill=bill
             )
     finally:
-        reservation.release()
+        reservation.close()
     if "error" in outcome:
         raise AgencyError(outcome["error"])
     await check_budget(after_charge=True)

@@ -63,7 +63,7 @@ async def attempt_streamed(attempt: Attempt) -> ChatReply:
         raise
     finally:
         reader.stop()
-        attempt.reservation.release()
+        attempt.reservation.close()
         floor.leave()
 
 
@@ -96,6 +96,7 @@ class _Reader:
         """A stream can end, and be billed, while its callbacks are busy with earlier pieces."""
         if not self._ending:
             return self._attempt.reservation.abandon()
+        self._attempt.reservation.is_sent = False
         return None if self._has_given_ending else self._attempt.charge_for(self._ending)
 
     async def pull(self) -> Outcome:

@@ -47,9 +47,7 @@ class Toolbox:
             return choice if self._tools else None
         if choice not in self._tools and not (choice == "required" and self._tools):
             offered = ", ".join(self._tools) or "none"
-            raise AgencyError(
-                f'The toolChoice of llm() is "{choice}", but its tools are: {offered}.'
-            )
+            raise AgencyError(f'The toolChoice of llm() is "{choice}". Its tools are: {offered}.')
         return choice
 
     def choice(self) -> str | None:

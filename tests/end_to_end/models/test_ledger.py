@@ -47,9 +47,7 @@ async def test_the_program_and_the_host_read_the_same_six_kinds(server, tmp_path
     assert total == pytest.approx(sum(costs)) == result.usage.cost
     fields = ["kind", "model", "cost", "inputTokens", "outputTokens"]
     fields += ["cachedInputTokens", "cacheCreationInputTokens"]
-    assert entries == [
-        dict(zip(fields, astuple(e)[:-1], strict=True)) for e in result.usage.entries
-    ]
+    assert entries == [dict(zip(fields, astuple(e), strict=False)) for e in result.usage.entries]
     kinds = {entry["kind"]: entry for entry in entries}
     assert kinds.keys() == {"completion", "image", "embedding", "transcription", "speech", "manual"}
     priced = pytest.approx((100 * 1 + 600 * 0.1 + 300 * 1.25 + 20 * 5) / 1e6)
