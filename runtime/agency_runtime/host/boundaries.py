@@ -240,11 +240,10 @@ def _fingerprint(value: Any, identified: list[object]) -> str | None:
 
 
 def _captured(part: object) -> Any:
-    if isinstance(part, Signature):
-        return part.body
-    if isinstance(part, FunctionType):
-        return [part.__kwdefaults__, *(cell.cell_contents for cell in part.__closure__ or ())]
-    return None
+    if not isinstance(part, FunctionType):
+        return None
+    cells = (cell.cell_contents for cell in part.__closure__ or ())
+    return [part.__kwdefaults__, *(c.body if isinstance(c, Signature) else c for c in cells)]
 
 
 def _inside(part: object) -> Iterable[Any]:
