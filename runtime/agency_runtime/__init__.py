@@ -93,6 +93,8 @@ else:
         return sorted({*globals(), *__all__})
 
 
+from agency_runtime.models.sites import Prompts
+
 __all__ = [
     "OMITTED",
     "AgencyError",
@@ -110,6 +112,7 @@ __all__ = [
     "Options",
     "Paused",
     "ProgramExit",
+    "Prompts",
     "Result",
     "RunFailed",
     "Stream",

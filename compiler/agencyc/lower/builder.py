@@ -22,6 +22,7 @@ from . import python as py
 from .imports import Imports
 from .kinds import Kinds
 from .names import Names, TopLevel
+from .prompts import call_names
 from .usage import Usages
 from .variance import crosses_python_type, mentions_python, needs_cast
 
@@ -95,6 +96,7 @@ class Builder:
         self.names = Names(module)
         self.imports = Imports(self.names)
         self.usages = Usages(module)
+        self.call_names = call_names(module)
         self.kinds = Kinds(self.bindings, self.usages.of, checked)
         self.types = TypeTable()
         self.diagnostics: list[Diagnostic] = []

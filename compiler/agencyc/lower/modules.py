@@ -6,8 +6,8 @@ from dataclasses import replace
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
+from . import prompts, start_up
 from . import python as py
-from . import start_up
 from .aliases import define_alias
 from .builder import Builder
 from .functions import definition
@@ -25,7 +25,13 @@ def module(b: Builder) -> py.Module:
         _definitions(b)
     if body:
         body[0].spaced = True
-    body = [*_SHARING_NOTE * b.shares_loop_variables, *_constants(b), *exports, *body]
+    body = [
+        *_SHARING_NOTE * b.shares_loop_variables,
+        *_constants(b),
+        *exports,
+        *body,
+        *prompts.table(b),
+    ]
     return py.Module(_docstring(b), b.imports.entries, b.imports.kept, body)
 
 

@@ -46,7 +46,7 @@ class Entry:
         self.previous: Entry | None = None
         self.length = 1
         self.digest: str | None = None
-        """The hash of the history up to here, once it has been sent."""
+        """Set once it has been sent. A version 1 replay needs the hash of the history to here."""
 
     def after(self, previous: "Entry | None") -> "Entry":
         """Links this new entry to the end of a history."""
@@ -207,10 +207,14 @@ class Thread:
         return entries
 
     def digest(self, hash_text: Callable[[str], str]) -> str:
-        """A hash of the whole history. Each message is hashed once, however often it is sent."""
+        """A hash of the whole history, by which version 1 knew a request."""
         for entry in self.unsent():
             entry.digest = hash_text(_digest_at(entry.previous) + _encode(entry.message))
         return _digest_at(self.last)
+
+    def mark_sent(self) -> None:
+        for entry in self.unsent():
+            entry.digest = "sent"
 
     def _release_held(self) -> None:
         for entry in self._held:

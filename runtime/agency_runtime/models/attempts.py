@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from agency_runtime.core import Charge, Unwind, charge_abandoned, effect
+from agency_runtime.core import Charge, Difference, Unwind, charge_abandoned, effect
 from agency_runtime.providers import ChatReply, ChatRequest, ModelInfo, ProviderError
 
 from .estimates import ChatReservation
@@ -24,6 +24,7 @@ class Sending(NamedTuple):
     model: ModelInfo
     request: ChatRequest
     identity: str
+    difference: Difference
     is_outdated: Callable[[], bool]
     """Whether a guard's grant has brought a message that the request lacks."""
     may_resend: bool
@@ -61,6 +62,8 @@ class Attempt:
             "model request",
             self.sending.identity,
             perform,
+            subject=self.sending.identity,
+            difference=self.sending.difference,
             repeatable=True,
             on_timer="repeat",
             frozen=True,

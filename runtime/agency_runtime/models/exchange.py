@@ -25,8 +25,14 @@ from .output import correction, mismatch
 from .requests import Requests
 from .rounds import Round
 from .settings import model_settings
+from .sites import Site, check_fit
 from .toolbox import Toolbox
 from .transcripts import value_text
+
+_OTHER_TYPE = "the recorded reply does not fit the type of this llm() call as it did"
+_OTHER_TOOLS = (
+    "the tool calls in the recorded reply do not fit the tools of this llm() call as they did"
+)
 
 
 @overload
@@ -41,13 +47,15 @@ async def llm(
     /,
     *,
     output: Any = str,
+    site: Site | None = None,
     **named: Any,
 ) -> Any:
     """Sends a prompt on the active thread, runs the tools that are called, and gives the answer.
 
     `output` is the answer's type. A reply that does not fit it gives a failure in place of the
     value, whereas an error from the provider is thrown. A blank prompt sends nothing.
-    Options have their Agency names, and `named` ones win over those in `options`.
+    Options have their Agency names, and `named` ones win over those in `options`. `site` is the
+    compiler's description of the call, by which a paused run recognizes it after an edit.
     """
     if is_blank(prompt):
         return _answer_to_blank(output)
@@ -61,7 +69,7 @@ async def llm(
         # A callback in the middle of a round of tool calls can only talk on the side.
         thread = Thread(thread.id, thread)
     chosen = Options(model_settings(), branch_defaults(), options or {}, named)
-    answer = await Exchange(thread, prompt, chosen, output).run()
+    answer = await Exchange(thread, prompt, chosen, output, site=site).run()
     if isinstance(answer, Failure):
         note_place(answer)
     await check_budget(after_charge=True)
@@ -80,7 +88,14 @@ class Exchange:
     """One `llm()` call. Unless it is `aside`, it passes on the messages of guards' grants."""
 
     def __init__(
-        self, thread: Thread, prompt: object, options: Options, output: Any, *, aside: bool = False
+        self,
+        thread: Thread,
+        prompt: object,
+        options: Options,
+        output: Any,
+        *,
+        aside: bool = False,
+        site: Site | None = None,
     ) -> None:
         """Throws if the prompt, the tools and the output type do not suit the model."""
         entry = user_entry(prompt, options.label)
@@ -89,7 +104,9 @@ class Exchange:
         self._model = model_settings().client.info(options.model, options.provider)
         self._toolbox = Toolbox(options, output)
         self._expected = expected_answer(output, entry.message, self._model, options)
-        self._requests = Requests(thread, entry, options, self._model, self._expected, aside=aside)
+        self._requests = Requests(
+            thread, entry, options, self._model, self._expected, aside=aside, site=site
+        )
 
     async def run(self) -> Any:
         """The answer. The caller checks the budget afterwards, once it has kept what it needs."""
@@ -112,6 +129,7 @@ class Exchange:
                 can_correct = self._expected.can_correct(reply)
                 is_last = not can_correct or corrections == self._options.validation_retries
                 result = await self._validate(self._expected.read(reply), is_last=is_last)
+                await check_fit("unfit answer", isinstance(result, Failure), _OTHER_TYPE)
                 if isinstance(result, Success):
                     return result.value
                 if is_last:
@@ -134,6 +152,8 @@ class Exchange:
         if message is not None:
             self._thread.add(Entry(message, self._options.label, reply))
         await self._requests.conclude(reply)
+        if calls is not None:
+            await check_fit("refused calls", calls.refused, _OTHER_TOOLS)
         return reply, calls
 
     async def _ask_for_correction(self, problem: str, attempt: int) -> None:

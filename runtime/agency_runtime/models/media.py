@@ -45,7 +45,7 @@ async def request_media(
                 whole, model, settings.client.media, reservation, resends=True
             )
         except ProviderError as error:
-            return {"error": str(error), **reservation.unreported(error)}
+            return {"error": error.to_json(), **reservation.unreported(error)}
         outcome = {**reply._asdict(), "usage": list(reply.usage or ())}
         if reservation.limits and reply.cost is None and (guess := reservation.abandon()):
             outcome["estimate"] = guess.cost
@@ -74,6 +74,6 @@ async def request_media(
     finally:
         reservation.close()
     if "error" in outcome:
-        raise AgencyError(outcome["error"])
+        raise AgencyError(outcome["error"]["message"])
     await check_budget(after_charge=True)
     return outcome["value"], outcome["model"]

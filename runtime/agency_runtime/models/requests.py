@@ -1,6 +1,5 @@
 """The requests of one `llm()` call: what goes into each, and the callbacks around it."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
@@ -23,10 +22,9 @@ from .metering import check_affordable, check_counted
 from .options import Options
 from .retries import Delivery, RequestFailed
 from .settings import model_settings
+from .sites import Call, Site
 from .toolbox import Toolbox
 from .transcripts import copies, without_data
-
-_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 class Requests:
@@ -41,6 +39,7 @@ class Requests:
         expected: Expected,
         *,
         aside: bool,
+        site: Site | None,
     ) -> None:
         self._thread = thread
         self._prompt = prompt
@@ -50,6 +49,7 @@ class Requests:
         self._model = model
         self._expected = expected
         self._aside = aside
+        self._call = Call(site, self._content, options, aside=aside)
         self._branch = current_branch()
 
     async def add_prompt(self) -> None:
@@ -96,9 +96,15 @@ class Requests:
         while True:
             await self._update_thread()
             self._latest = request = self._build(name, provider, toolbox)
-            identity = self._identify(request)
+            identity = self._call.identify(self._thread, request)
             sending = Sending(
-                settings, model, request, identity, self._has_feedback, options.retries > 0
+                settings,
+                model,
+                request,
+                identity,
+                self._call.difference,
+                self._has_feedback,
+                options.retries > 0,
             )
             if is_observed("onLLMCallStart"):
                 await notify("onLLMCallStart", self._describe(request))
@@ -108,6 +114,7 @@ class Requests:
 
     async def conclude(self, reply: ChatReply) -> None:
         """Tells callbacks of the latest reply, now on the thread. Throws if it escapes a limit."""
+        self._call.count_reply()
         if is_observed("onLLMCallEnd"):
             ending = {
                 "model": reply.model,
@@ -157,15 +164,6 @@ class Requests:
             api_keys=options.api_keys,
             env=environment_overlay(),
         )
-
-    def _identify(self, request: ChatRequest) -> str:
-        """Text that changes if the program asks for anything else, but not with the settings."""
-        identity = request.identity()
-        identity["messages"] = self._thread.digest(self._branch.run.digest)
-        if not self._options.models:
-            del identity["model"]
-            identity.pop("provider", None)
-        return _encode(identity)
 
     def _describe(self, request: ChatRequest) -> dict[str, Any]:
         tools = [

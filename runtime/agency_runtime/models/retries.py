@@ -106,7 +106,7 @@ class Delivery:
             stop=tenacity.stop_after_attempt(self._options.retries + 1),
             wait=self._wait_ms,
             before_sleep=self._announce_retry,
-            sleep=lambda ms: sleep(float(ms)),
+            sleep=lambda ms: sleep(float(ms), setting=True),
             reraise=True,
         )
         return await retrying(attempt)

@@ -43,6 +43,11 @@ class Round:
         self.message = without_calls(reply.message, {each.call.id for each in self._handoffs})
         """The reply's message without its handoffs, or None if that leaves nothing."""
 
+    @property
+    def refused(self) -> list[str]:
+        """The ids of the calls that are not to be run."""
+        return list(self._refusals)
+
     async def run(self) -> Invocation | None:
         """Answers every call. Gives the one that asked to end the turn, if it is entitled to."""
         for call_id, refusal in self._refusals.items():

@@ -1,0 +1,234 @@
+"""Telling whether a recorded reply belongs to the `llm()` call that asks for it after an edit.
+
+It does if the call is the same one in the program, and was given the same data. Its wording,
+options, tools and model may differ.
+"""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from agency_runtime.core import (
+    JournalEntry,
+    Thread,
+    current_run,
+    keep_note,
+    observe_if_any,
+    refuse,
+)
+from agency_runtime.providers import ChatRequest
+
+from .options import Options
+
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+
+def fingerprint(texts: Iterable[str]) -> str:
+    return f"{zlib.crc32(chr(0).join(texts).encode(errors='surrogatepass')):08x}"
+
+
+class _Wording:
+    """The pieces of a text that the source spells out, each known by its start and its length."""
+
+    def __init__(self, outline: Sequence[Any]) -> None:
+        self.fingerprint: str = outline[0]
+        self._pieces: list[tuple[str, int]] = list(zip(outline[1::2], outline[2::2], strict=True))
+
+    def data_in(self, text: str) -> list[str] | None:
+        """What stands between the pieces, or None if `text` is not worded like this."""
+        pieces, data, end = [], [], 0
+        for number, (head, length) in enumerate(self._pieces):
+            if number == 0:
+                start = 0
+            elif number == len(self._pieces) - 1:
+                start = len(text) - length
+            else:
+                start = text.find(head, end)
+            if start < end or not text.startswith(head, start):
+                return None
+            if number:
+                data.append(text[end:start])
+            end = start + length
+            pieces.append(text[start:end])
+        return data if end == len(text) and fingerprint(pieces) == self.fingerprint else None
+
+
+class Site(NamedTuple):
+    """One `llm()` call in the source."""
+
+    prompts: "Prompts"
+    number: int
+    wording: _Wording
+    is_model_data: bool
+
+
+class Prompts:
+    """A module's `llm()` calls, as the compiler describes them.
+
+    A call has a fingerprint of its options, then the outline of its prompt's wording. `messages`
+    has the outlines of the messages that the module adds to threads.
+    """
+
+    MODEL_IS_DATA = "*"
+    """Follows the options of a call whose model depends on a variable."""
+
+    def __init__(
+        self, calls: Mapping[str, Sequence[Any]], messages: Sequence[Sequence[Any]] = ()
+    ) -> None:
+        self._sites = {
+            name: Site(self, number, _Wording(row[1:]), row[0].endswith(self.MODEL_IS_DATA))
+            for number, (name, row) in enumerate(calls.items())
+        }
+        self.messages = [_Wording(outline) for outline in messages]
+        self.calls = [[name.partition("#")[0], row[1], row[0]] for name, row in calls.items()]
+        """The name, wording and options of each, which a journal keeps."""
+
+    def __getitem__(self, name: str) -> Site:
+        return self._sites[name]
+
+    @cached_property
+    def key(self) -> str:
+        return fingerprint(part for call in self.calls for part in call)
+
+
+_Calls = Sequence[Sequence[str]]
+_NAME, _WORDING, _OPTIONS = range(3)
+_EVIDENCE = ((_NAME, _WORDING), (_WORDING, _OPTIONS), (_WORDING,), (_NAME,))
+
+
+def _pair(old: _Calls, new: _Calls) -> dict[int, int]:
+    """What became of each old call, by the best evidence that fits only one call on each side."""
+    pairs: dict[int, int] = {}
+    for parts in ((_NAME, _WORDING, _OPTIONS), *_EVIDENCE):
+        groups = defaultdict[tuple[str, ...], tuple[list[int], list[int]]](lambda: ([], []))
+        for side, (calls, taken) in enumerate(((old, pairs), (new, set(pairs.values())))):
+            for number, call in enumerate(calls):
+                if number not in taken:
+                    groups[tuple(call[part] for part in parts)][side].append(number)
+        for before, after in groups.values():
+            if parts not in _EVIDENCE or len(before) == len(after) == 1:
+                pairs.update(zip(before, after, strict=False))
+    return pairs
+
+
+class Call:
+    """One `llm()` call of a run, as the journal knows it."""
+
+    def __init__(self, site: Site | None, prompt: Any, options: Options, *, aside: bool) -> None:
+        """An `aside` is worded by the runtime, from messages that may have been reworded."""
+        self._run = current_run()
+        self._site = site
+        self._prompt = None if aside else prompt
+        self._options = options
+        self._identity: str | None = None
+        self._version_1_digest: str | None = None
+        self._replies = 0
+
+    def identify(self, thread: Thread, request: ChatRequest) -> str:
+        """The subject of the journal's entries for `request`, which sends `thread`."""
+        run = self._run
+        if run.replays_version_1:
+            asked = self._asked(request, thread.digest(run.digest))
+            self._version_1_digest = run.digest(_encode(asked))
+        if self._identity is None:
+            said, data = self._said(thread)
+            site = self._site
+            if site and site.is_model_data:
+                data.append(request.model)
+            exact = run.digest(_encode(self._asked(request, said)))
+            place = f"{site.prompts.key} {site.number}" if site else "- 0"
+            self._identity = f"{exact} {run.digest(_encode(data))} {place}"
+        thread.mark_sent()
+        self._note_site()
+        return f"{self._identity} {self._replies}"
+
+    def count_reply(self) -> None:
+        self._replies += 1
+        self._note_site()  # The journal may have ended while the request waited.
+
+    def _note_site(self) -> None:
+        """Has the journal keep the module's calls, to compare with those of a later build."""
+        if self._site is not None:
+            keep_note(self._site.prompts.key, self._site.prompts.calls)
+
+    def difference(self, entry: JournalEntry) -> str | None:
+        """Why `entry` is not a reply to this call, unless it is."""
+        if entry.version == 1:
+            if entry.digest == self._version_1_digest:
+                return None
+            return (
+                "this llm() call has another prompt, other options or other tools, and a run from "
+                "agencyc 0.1.0 cannot tell whether it is the same call"
+            )
+        if not entry.subject:
+            return "this llm() call stands where the run recorded a different request"
+        was_exact, had_data, key, number, replies = entry.subject.split()
+        exact, data, *_ = str(self._identity).split()
+        old, site = self._run.journal.notes.get(key), self._site
+        if int(replies) != self._replies:
+            return "this llm() call now takes another number of requests"
+        if old is None or site is None:
+            is_same = exact == was_exact or (key == "-" and site is None)
+        elif old[int(number)] == site.prompts.calls[site.number]:
+            is_same = True
+        else:
+            heir = _pair(old, site.prompts.calls).get(int(number))
+            is_same = exact == was_exact if heir is None else heir == site.number
+        if not is_same:
+            whose = f"the call at {old[int(number)][_NAME]}" if old else "another call"
+            return f"the recorded reply belongs to {whose}, and this llm() call may be another"
+        if exact != was_exact and data != had_data:
+            return "this llm() call is given other data than the recorded one"
+        return None
+
+    def _asked(self, request: ChatRequest, messages: Any) -> dict[str, Any]:
+        """What the program asks for, without what the settings decide."""
+        asked = request.identity()
+        asked["messages"] = messages
+        if not self._options.models:
+            del asked["model"]
+            asked.pop("provider", None)
+        return asked
+
+    def _said(self, thread: Thread) -> tuple[list[Any], list[Any]]:
+        """The prompt and the messages before it back to the last reply, and the data in them."""
+        if self._prompt is None:
+            return [], []
+        site, prompt = self._site, self._prompt
+        text, *rest = prompt if isinstance(prompt, list) and prompt else [prompt]
+        text = text.get("text", text) if isinstance(text, dict) else text
+        said, data = [prompt], [_data_in(text, [site.wording] if site else [], [text]), *rest]
+        messages = site.prompts.messages if site else []
+        said.append(self._options.instructions)
+        data += _data_in(self._options.instructions, messages, [])
+        earlier = thread.newest_first()
+        next(earlier, None)
+        for entry in earlier:
+            role, content = entry.message["role"], entry.message.get("content")
+            said.append(content)
+            if entry.reply is not None:
+                data.append(content)
+                break
+            if role != "tool":
+                # Instructions are wording, unless this module's source shows data in them.
+                is_data = role in ("user", "assistant")
+                data += _data_in(content, messages, [content] * is_data)
+        return said, data
+
+
+def _data_in(content: Any, wordings: Sequence[_Wording], otherwise: list[Any]) -> list[Any]:
+    if not (content and isinstance(content, str)):
+        return otherwise
+    found = (data for wording in wordings if (data := wording.data_in(content)) is not None)
+    return min(found, key=lambda data: sum(map(len, data)), default=otherwise)
+
+
+async def check_fit(kind: str, misfits: list[str] | bool, change: str) -> None:
+    """Refuses a replay in which other parts of a reply fail to fit the program than first did."""
+    if current_run().replays_version_1:
+        return
+    if (observe_if_any(kind, lambda: misfits) or None) != (misfits or None):
+        await refuse(change)
