@@ -6,14 +6,16 @@ Only those that the helper's text names come along, and none that may be secret 
 import glob
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from agencyc.files import MAX_FILE_MEGABYTES, find_files
 
 from .sources import SourceTree
 
-_FINDS_OWN_FOLDER = re.compile(r"__file__|__spec__|__package__|\bresources\b|\bget_data\b")
+_FINDS_OWN_FOLDER = re.compile(
+    r"__file__|importlib[._]resources|importlib import .*resources|pkgutil"
+)
 
 _CODE = (".py", ".pyc", ".agency")
 _PRIVATE = re.compile(
@@ -21,6 +23,11 @@ _PRIVATE = re.compile(
     r"|(^|[\W_])(secrets?|credentials?|passwords?|tokens?|keys?|apikeys?|env|service.account)([\W_]|$)"
     r"|\.(db|sqlite3?|duckdb|mdb|rdb)(-\w+|\.\w+)?$|\.(pem|p12|pfx|jks|log)$"
     r"|(^|/)(id_(rsa|ecdsa|ed25519)|agency(\.local)?\.json)$|\.checkpoint\.json$",
+    re.IGNORECASE,
+)
+_PRIVATE_CONTENTS = re.compile(
+    rb"\ASQLite format 3|PRIVATE KEY|://[^\s/:@]{1,99}:[^\s/@]{1,99}@"
+    rb"""|(api.?key|secret|password|token)["']? ?[:=] ?["']?[\w+/-]{8}""",
     re.IGNORECASE,
 )
 
@@ -32,33 +39,14 @@ def patterns_named(path: str, text: str) -> list[str]:
     """
     if not _FINDS_OWN_FOLDER.search(text):
         return []
-    names = {name.strip("/") for name in _strings(text) if re.fullmatch(r"[^\n\0]{1,200}", name)}
-    # A name needs some letters of its own, or it would bring a whole folder.
-    names = {
-        name
-        for name in names
-        if re.search(r"\w", name) and not re.search(r"\[|\w\*\*|\*\*\w", name)
-    }
+    from .path_literals import paths_in
+
+    names = set(paths_in(text))
     folders = [posixpath.dirname(path)]
     while re.search(r"\.parent\.parent|parents\[|dirname\(.*dirname\(", text) and folders[-1]:
         folders.append(posixpath.dirname(folders[-1]))
     found = (posixpath.join(glob.escape(folder), name) for folder in folders for name in names)
     return sorted({glob.escape(path), *map(posixpath.normpath, found)})
-
-
-def _strings(text: str) -> Iterator[str]:
-    """Its string literals, with `*` for each part that is filled in."""
-    import ast
-    import warnings
-
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(text)
-    for node in ast.walk(tree):
-        match node:
-            case ast.JoinedStr(parts):
-                yield "".join(str(p.value) if isinstance(p, ast.Constant) else "*" for p in parts)
-            case ast.Constant(str(value)):
-                yield re.sub(r"^(?=\.\w+$)|\{\w*\}|%s", "*", value)
 
 
 def files_matching(patterns: Iterable[str], tree: SourceTree, out: Path) -> dict[str, bool]:
@@ -91,5 +79,4 @@ def _may_be_copied(path: str, file: Path, folder: Path) -> bool:
     if _PRIVATE.search(path) or _PRIVATE.search(real.name):
         return False
     with file.open("rb") as stream:
-        start = stream.read(4096)
-    return not start.startswith(b"SQLite format 3") and b"PRIVATE KEY" not in start
+        return not _PRIVATE_CONTENTS.search(stream.read(1 << 16))

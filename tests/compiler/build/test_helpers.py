@@ -101,7 +101,8 @@ HERE = Path(__file__).parent
 def read(name):
     texts = [(HERE / "policy.txt").read_text(), (HERE / "prompts" / name).read_text()]
     return [*texts, (HERE / f"{name}.json").read_text(), (HERE / "orders.db").exists()]
-PRIVATE = [".env", "credentials.json", "cache", "agency.json", "outside.txt"]
+PRIVATE = [HERE / ".env", "credentials.json", HERE / "cache", "agency.json", "outside.txt"]
+LABELS = {"uploads": f"{HERE}_{HERE}"}
 """
 NEIGHBOURS = {
     "shop/my-tools/reader.py": READER,
@@ -110,6 +111,9 @@ NEIGHBOURS = {
     "shop/my-tools/prompts/.env": "KEY=1",
     "shop/my-tools/en.json": "{}",
     "shop/my-tools/notes.md": "never named",
+    "shop/my-tools/uploads/tax_return": "named, but not as a path",
+    "shop/my-tools/our_plan": "matched by chance",
+    "shop/my-tools/vendor.json": '{"apiKey": "sk-1234567890"}',
     "shop/my-tools/.env": "KEY=1",
     "shop/my-tools/credentials.json": "{}",
     "shop/my-tools/orders.db": "",
@@ -130,6 +134,23 @@ def test_files_beside_a_helper_are_found_and_private_ones_stay_behind(project):
     assert project.python(AGENT + RUN) == "['kind', 'hello', '{}', True]\n"
     shutil.rmtree("shop")
     assert project.python(AGENT + RUN) == "['kind', 'hello', '{}', False]\n"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "Path(__file__).with_name(name)",
+        "Path(os.path.join(os.path.dirname(__file__), name[:-4] + '.txt'))",
+        "importlib.resources.files(__package__) / 'policy.txt'",
+        "next(Path(__file__).parent.glob('*.txt'))",
+    ],
+)
+def test_each_usual_way_to_name_a_file_brings_it_along(project, path):
+    helper = "import importlib.resources, os\nfrom pathlib import Path\n"
+    helper += f"def read(name): return ({path}).read_text()\n"
+    program = 'import { read } from "./h.py"\nnode main() { return read("policy.txt") }'
+    built(project, {"shop/h.py": helper, "shop/a.agency": program, "shop/policy.txt": "kind"})
+    assert project.files("out")["policy.txt"] == b"kind"
 
 
 def test_data_files_are_kept_up_to_date(project):
@@ -158,6 +179,15 @@ def test_only_an_edit_to_a_signature_rebuilds_the_importers(project):
     project.write({"shop/kinds.py": kinds.replace("city", "town")})
     for command in (["build", "shop", "-o", "out"], ["run", "shop/a.agency"]):
         assert "`Row` has no `.city`" in project.agencyc(*command).stderr
+
+
+def test_the_import_hook_notices_an_edit_to_a_signature(project, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    project.write(SHOP)
+    code = "import agencyc.hook; agencyc.hook.install()\nimport shop.a"
+    assert error_of(project, code) == ""
+    project.write({"shop/db.py": "def where(city): ..."})
+    assert "`where` needs a value for `city`" in error_of(project, code)
 
 
 def test_other_sources_are_not_built_over_the_first(project):
