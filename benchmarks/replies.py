@@ -42,9 +42,10 @@ def _response(model, item):
     usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
     usage["input_tokens_details"] = {"cached_tokens": 0, "cache_write_tokens": 0}
     usage["output_tokens_details"] = {"reasoning_tokens": 0}
-    header = {"id": "resp_1", "object": "response", "created_at": 1, "status": "completed"}
+    # LangGraph takes two replies with one id for the same message.
+    header = {"id": f"resp_{item['id']}", "object": "response", "created_at": 1}
     echoed = {"model": model, "parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
-    return header | echoed | {"output": [item], "usage": usage}
+    return header | echoed | {"status": "completed", "output": [item], "usage": usage}
 
 
 @cache
@@ -84,7 +85,7 @@ def messages(body, raw):
 
 
 def _message(model, content, stop):
-    header = {"id": "msg_1", "type": "message", "role": "assistant", "model": model}
+    header = {"id": f"msg_{stop}", "type": "message", "role": "assistant", "model": model}
     usage = {"input_tokens": 100, "output_tokens": 20}
     return header | {"content": content, "stop_reason": stop, "stop_sequence": None, "usage": usage}
 

@@ -80,7 +80,7 @@ async def test_a_thread_moves_between_protocols(other_model, streamed):
     node main(other: string, stream: boolean) {
       systemMessage("Answer briefly.")
       const first = llm("What is the capital of France?", model: other, stream: stream)
-      const usage = lastReply().usage
+      const usage = lastReply()?.usage
       llm("And of Italy?")
       toolMessage("add", { a: 1, b: 2 }, "3")
       const last = llm("And of Spain?", model: other, stream: stream, tools: [add])
