@@ -192,6 +192,7 @@ class _Call:
             repeatable=not is_first or _is_idempotent(self._function),
             frozen=True,
             snapshot=self._record,
+            subject=self._name,
             if_lost={"kind": "lost"},
             on_timer="repeat" if self._awaits_a_run else "wait",
             bill=self._bill,
