@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from agency_runtime.core import current_run
@@ -33,7 +32,7 @@ from agency_runtime.values import (
     too_deep,
 )
 
-from .foreign import handle_for, pack, unpack
+from .foreign import intake, pack, unpack
 from .native import is_native
 
 
@@ -189,7 +188,7 @@ class Exchange:
         return is_new
 
     def _intake(self) -> Intake:
-        return Intake(partial(handle_for, source=self._name), self._known)
+        return intake(self._name, self._known)
 
     def _pack(self, value: Any) -> Any:
         def named(part: Any) -> Any:

@@ -1,7 +1,7 @@
 """Live Python objects in a run: their handles, and the journaling of what is read from them."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -15,10 +15,15 @@ from agency_runtime.core import (
     signature_of,
 )
 from agency_runtime.values import (
+    AgencyError,
     CallableHandle,
+    Failure,
     Handle,
+    Intake,
     Method,
     Reading,
+    Replay,
+    Success,
     Unsaved,
     attribute_from,
     attribute_reading,
@@ -27,13 +32,14 @@ from agency_runtime.values import (
     decode,
     encode,
     field,
-    from_python,
+    form_of,
+    is_scalar,
     needs_reading,
-    note_build,
     python_kind,
     read_directly,
     reader,
     to_python,
+    too_deep,
 )
 
 from .gathering import gathered, in_its_session
@@ -42,14 +48,41 @@ from .placement import run_helper, wait_for_worker
 
 def enter_build(package: str) -> None:
     """From here on, this context runs the program in `package`, and journals its readings."""
-    note_build(package)
     current_build.set(package)
     reader.set(_read)
 
 
 def to_agency(value: Any, source: str, *, exact: bool = False) -> Any:
     """What Python gave, as a new Agency value. `source` names the call, for errors."""
-    return from_python(value, partial(handle_for, source=source), exact=exact)
+    try:
+        return intake(source).take(value, exact=exact)
+    except RecursionError:
+        raise AgencyError(too_deep(f"take from {source}")) from None
+
+
+def intake(source: str, known: Mapping[int, Any] | None = None) -> Intake:
+    kind = _IntakeOfVersion1 if Replay in current_run().keepsakes else Intake
+    return kind(partial(handle_for, source=source), known)
+
+
+class _IntakeOfVersion1(Intake):
+    """For a static of a run that that version paused, whose journal expects it to be a handle."""
+
+    def take(self, part: Any, *, exact: bool = False) -> Any:
+        form = None if isinstance(part, (tuple, dict, Success, Failure)) else form_of(type(part))
+        if is_scalar(part) or (form and (form.is_live or _has_behaviour(type(part)))):
+            return self._live(part)
+        taken = super().take(part)
+        return {k: v for k, v in taken.everything().items() if k[0] != "_"} if form else taken
+
+
+def _has_behaviour(kind: type) -> bool:
+    return any(
+        not name.startswith("_") and (callable(member) or isinstance(member, property))
+        for base in kind.__mro__[:-1]
+        if not base.__module__.startswith("pydantic")
+        for name, member in vars(base).items()
+    )
 
 
 def handle_for(target: Any, source: str) -> Any:
@@ -60,6 +93,7 @@ def handle_for(target: Any, source: str) -> Any:
     if handle is None:
         kind = CallableHandle if callable(target) else Handle
         handle = kind(secrets.token_hex(6), type(target).__name__, source, target)
+        handle.is_version_1 = Replay in keepsakes
         keepsakes[Handle, id(target)] = handle
     return handle
 

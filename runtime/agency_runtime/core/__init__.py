@@ -13,7 +13,7 @@ from .branches import Arm, Branches, parallel
 from .callbacks import EVENTS, add_callback, check_event, is_observed, notify
 from .clock import Alarm, Clock
 from .computing import compute
-from .divergence import Diverged, refuse
+from .divergence import Diverged, awaiting_frames, refuse
 from .doubts import DOUBT_EFFECT, settle_doubt
 from .effects import effect, now, sleep, write_output
 from .environment import environment_overlay, note_environment_read
@@ -42,7 +42,7 @@ from .outcomes import (
     throw,
 )
 from .performing import error_text
-from .places import dirname, place_of, root_package
+from .places import dirname, innermost_place, place_of, root_package
 from .recording import charge_abandoned, keep_note
 from .reservations import Limit, Reservation
 from .rewinding import Mark, checkpoint, get_checkpoint, restore
@@ -147,6 +147,7 @@ __all__ = [
     "answers_entry",
     "approve",
     "attempt",
+    "awaiting_frames",
     "begin_destructive",
     "block",
     "branch_variable",
@@ -178,6 +179,7 @@ __all__ = [
     "guard",
     "handle",
     "helpers_branch",
+    "innermost_place",
     "interrupt",
     "is_failure",
     "is_observed",

@@ -1,6 +1,5 @@
 """Explaining why a program no longer replays its journal."""
 
-import asyncio
 import traceback
 from collections.abc import Iterator
 from types import FrameType
@@ -60,11 +59,13 @@ def _noun(kind: str, subject: str) -> str:
 def _place(request: Request | None) -> str | None:
     if request is None or request.task is None:
         return None
-    return innermost_place((frame, frame.f_lineno) for frame in _frames(request.task))
+    return innermost_place(
+        (frame, frame.f_lineno) for frame in awaiting_frames(request.task.get_coro())
+    )
 
 
-def _frames(task: asyncio.Task[Any]) -> Iterator[FrameType]:
-    awaited: Any = task.get_coro()
+def awaiting_frames(awaited: Any) -> Iterator[FrameType]:
+    """The frames of a suspended coroutine and of those that it awaits, the outermost first."""
     while (frame := getattr(awaited, "cr_frame", None)) is not None:
         yield frame
         awaited = awaited.cr_await

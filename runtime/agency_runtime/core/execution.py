@@ -47,16 +47,20 @@ class Outcome:
 
 
 async def execute(
-    program: Callable[[], Awaitable[Any]], setup: RunSetup, entries: Iterable[JournalEntry] = ()
+    program: Callable[[], Awaitable[Any]],
+    setup: RunSetup,
+    entries: Iterable[JournalEntry] = (),
+    *,
+    on_stop: Callable[[], None] | None = None,
 ) -> Outcome:
     """Run `program` as the root branch, first replaying `entries`. No task outlives this call.
 
     If the program no longer matches the entries, the outcome's error is a `Diverged`, and no new
-    effect has happened.
+    effect has happened. `on_stop` is called when the run has stopped, before its tasks unwind.
     """
     keepsakes: dict[object, Any] = {}
     while True:
-        outcome = await _pass_over(program, setup, entries, keepsakes)
+        outcome = await _pass_over(program, setup, entries, keepsakes, on_stop)
         if not isinstance(outcome.error, Restore):
             return outcome
         entries = outcome.error.entries(outcome.run)
@@ -69,6 +73,7 @@ async def _pass_over(
     setup: RunSetup,
     entries: Iterable[JournalEntry],
     keepsakes: dict[object, Any],
+    on_stop: Callable[[], None] | None,
 ) -> Outcome:
     tasks = anyio.create_task_group()
     outcome = Outcome(Run(setup, entries, tasks, keepsakes))
@@ -80,6 +85,8 @@ async def _pass_over(
             outcome.error = error
         finally:
             outcome.run.turns.close()
+            if on_stop is not None:
+                on_stop()
             # Cancelling is slow even when there is nothing left to cancel.
             if outcome.run.has_used_tasks or not outcome.has_ended:
                 tasks.cancel_scope.cancel()

@@ -15,6 +15,7 @@ from agency_runtime.values import (
     AgencyError,
     Failure,
     FailureUsed,
+    Replay,
     Result,
     Success,
     as_result,
@@ -129,7 +130,7 @@ def replays_version_1() -> bool:
     return branch is not None and branch.run.replays_version_1
 
 
-FailureUsed.is_excused = replays_version_1
+Replay.is_version_1 = replays_version_1
 
 
 def report(error: BaseException, where: str) -> None:

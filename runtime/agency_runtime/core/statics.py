@@ -7,7 +7,17 @@ from concurrent.futures import Future
 from dataclasses import astuple, dataclass, replace
 from typing import Any
 
-from agency_runtime.values import NotStorable, decode, encode, freeze
+from agency_runtime.values import (
+    DESCEND,
+    NotStorable,
+    Record,
+    Replay,
+    decode,
+    encode,
+    freeze,
+    is_scalar,
+    rewrite,
+)
 
 from .branch import current_branch
 from .effects import effect
@@ -72,6 +82,7 @@ class _Loader:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.charges: list[Charge] = []
+        self._is_version_1 = run.replays_version_1
         self._from_effects: set[Static[Any]] = set()
         self._private: set[Static[Any]] = set()
         """Those whose value in this run may not be the process's."""
@@ -86,6 +97,9 @@ class _Loader:
                 computed = self._adopt(static, recorded[static.key])
             else:
                 computed = await self._shared_value(static)
+                if self._is_version_1 and _holds_python_data(computed.value):
+                    self._private.add(static)
+                    computed = await self._compute(static, as_version_1=True)
             self.run.statics[static] = computed.value
             if computed.came_from_effect:
                 self._from_effects.add(static)
@@ -119,13 +133,15 @@ class _Loader:
                 static.shared = kept
             finished.set_result(None)
 
-    async def _compute(self, static: Static[Any]) -> _Computed:
+    async def _compute(self, static: Static[Any], *, as_version_1: bool = False) -> _Computed:
         """Run the initializer as a run of its own, whose journal is thrown away."""
         visible = _ReadLog(self.run.statics)
 
         async def initialize() -> Any:
             branch = current_branch()
             branch.run.statics = visible
+            if as_version_1:
+                branch.run.keepsakes[Replay] = True
             branch.thread = None
             branch.pause_ban = "while computing a static; answer it there, as in `with approve`"
             return await static.initialize()
@@ -151,6 +167,15 @@ def _offer(static: Static[Any], promise: Future[None]) -> Any:
     with _offering:
         static.shared = shared = static.shared or promise
     return shared
+
+
+def _holds_python_data(value: Any) -> bool:
+    """Such as a Decimal, for which version 1 had a handle, and journaled each look at it."""
+
+    def mark(part: Any) -> Any:
+        return None if isinstance(part, Record) or is_scalar(part) else DESCEND
+
+    return rewrite(value, mark) is not value
 
 
 def _storable(value: Any) -> Any:

@@ -6,7 +6,8 @@ from typing import Any, Generic, Literal, NoReturn, ParamSpec, TypeVar, Unpack, 
 
 from typing_extensions import TypeForm
 
-from agency_runtime.core import Interrupt, Signature, Transfer, Verdict, activate
+from agency_runtime.core import Interrupt, Signature, Transfer, Verdict, activate, root_package
+from agency_runtime.values import note_build
 
 from .answers import Answers
 from .arguments import checked_arguments
@@ -207,6 +208,7 @@ def node(
     """
 
     def define(body: Any) -> Node[Any, Any]:
+        note_build(root_package(body.__globals__))
         signature = Signature(body, name or body.__name__, "node", names, description)
         return Node(NodeCode(signature, activate(signature)), {})
 

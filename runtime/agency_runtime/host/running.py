@@ -14,6 +14,7 @@ from agency_runtime.core import (
     Outcome,
     RunSetup,
     Verdict,
+    approve,
     execute,
     find_outage,
     root_package,
@@ -35,6 +36,7 @@ from .endings import conclude, raise_if_refused, usage_of
 from .hops import NodeCode, run_nodes
 from .listeners import Callbacks, combine, for_host, on_copies
 from .options import Options, cost_limit, time_limit_ms
+from .rehearsal import may_have_lost, rehearse
 from .results import Finished, Paused, Refused, RunFailed, Transcript
 from .settings import HostValues, Settings
 
@@ -62,6 +64,8 @@ class Running:
         self._answers = check_answers(checkpoint.interrupts, answers, partial=partial)
         await self.custody.reopen(checkpoint)
         if checkpoint.interrupts:
+            if may_have_lost(self.start.arguments, checkpoint.journal):
+                await self.replay(checkpoint.journal)
             self._unclaimed = checkpoint
         elif checkpoint.is_single_use:
             # Nothing waits for an answer, so the replay would go live without a stop for the claim.
@@ -70,9 +74,13 @@ class Running:
         return await self.run(checkpoint.journal)
 
     async def replay(self, journal: Sequence[JournalEntry]) -> None:
-        """Raise `CheckpointError` unless the program fits the journal. Has no effect."""
+        """Raise `CheckpointError` unless the program can go on from the journal. Has no effect."""
         setup = replace(self._setup(()), replay_only=True, answer=None, claim=None, keeper=None)
-        outcome = await execute(self._program, setup, journal)
+        if may_have_lost(self.start.arguments, journal):
+            setup.answer = self._likely_answers
+            outcome = await rehearse(self._program, self.code.signature, setup, journal)
+        else:
+            outcome = await execute(self._program, setup, journal)
         if not isinstance(outcome.error, JournalEnded):
             raise_if_refused(outcome)
 
@@ -225,6 +233,9 @@ class Running:
         if unanswered and (answer := self.options.get("answer")):
             answers |= check_answers(unanswered, await answer(unanswered), partial=True)
         return answers
+
+    async def _likely_answers(self, waiting: list[Interrupt]) -> Mapping[str, Verdict]:
+        return self._answers or {interrupt.id: approve() for interrupt in waiting}
 
     async def _claim(self) -> None:
         """Reached only once a replay has matched, so this is where a pause is used up."""

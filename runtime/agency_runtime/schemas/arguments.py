@@ -125,6 +125,12 @@ def host_result(annotation: Any, value: Any) -> Any:
         raise AgencyError(too_deep("give Python")) from None
 
 
+def gives_objects(annotation: Any) -> bool:
+    """Whether `host_result` gives Python's own objects for this annotation, not just their data."""
+    shape = schema(annotation).shape
+    return shape is shapes.ANY or mentions_python(shape)
+
+
 def _checked_argument(parameter: Parameter, value: object) -> Any:
     shape = _declared(parameter, untyped=shapes.ANY)
     # The commonest arguments need no validator to be imported and built.

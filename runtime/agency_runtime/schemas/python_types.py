@@ -9,6 +9,7 @@ from agency_runtime.values import (
     DESCEND,
     AgencyError,
     Classed,
+    Failure,
     Handle,
     Items,
     Reading,
@@ -92,7 +93,7 @@ def stands_for_python(value: Any) -> bool:
 def as_declared(shape: Shape, value: Any) -> Any:
     """A value for the host: an instance where its type is Python's, and plain where Agency's."""
     options = [each for each in shapes.alternatives(shape) if each is not shapes.NULL]
-    if value is None or shapes.ANY in options:
+    if value is None or isinstance(value, Failure) or shapes.ANY in options:
         return to_python(value)
     natives = [each for each in options if isinstance(each, shapes.Native)]
     if any(_is_instance(value, each.annotation) for each in natives):

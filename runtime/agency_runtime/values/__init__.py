@@ -33,7 +33,7 @@ from .crossing import (
     to_python,
 )
 from .dates import MONTHS, WEEKDAYS, Date, Parts, clock_text, day_text, instant_of, zone_offset
-from .errors import AgencyError, NotStorable, Unsaved, Unshowable, too_deep
+from .errors import AgencyError, NotStorable, Replay, Unsaved, Unshowable, too_deep
 from .exact import as_decimal, is_exact
 from .forms import form_of
 from .inspection import display
@@ -103,7 +103,7 @@ from .rewriting import (
     set_contents,
 )
 from .scalars import is_scalar, is_scalar_class
-from .storage import decode, encode
+from .storage import decode, encode, may_be_unsaved
 from .urls import URL, URL_PARTS, URLSearchParams
 from .zones import keep_zone, local_zone, zone_name
 
@@ -140,6 +140,7 @@ __all__ = [
     "Reading",
     "Record",
     "Regex",
+    "Replay",
     "Result",
     "Set",
     "Success",
@@ -193,6 +194,7 @@ __all__ = [
     "length",
     "less",
     "local_zone",
+    "may_be_unsaved",
     "multiply",
     "needs_reading",
     "negate",

@@ -14,7 +14,7 @@ from .errors import Unsaved
 
 T = TypeVar("T")
 
-current_build: ContextVar[str] = ContextVar("agency_build", default="")
+current_build: ContextVar[str | None] = ContextVar("agency_build", default=None)
 """The package of the program that is running."""
 
 _builds: dict[str, None] = {}
@@ -96,8 +96,9 @@ def _look_up(stored: list[Any]) -> type | None:
     module, name, inner, *generic = stored
     if generic:
         return _parametrized(name, *map(_look_up, generic))
-    own = f"{current_build.get()}.{inner or module}".removeprefix(".")
-    elsewhere = [f"{build}.{inner}" for build in tuple(_builds)] if inner else []
+    build = current_build.get()
+    own = module if build is None else f"{build}.{inner or module}".removeprefix(".")
+    elsewhere = [f"{other}.{inner}" for other in tuple(_builds)] if inner else []
     for candidate in (own, module, *elsewhere) if inner else (module, own):
         if candidate in sys.modules and (found := _defined_in(sys.modules[candidate], name)):
             return found

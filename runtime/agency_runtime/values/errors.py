@@ -1,5 +1,13 @@
 """The errors that Agency code throws."""
 
+from collections.abc import Callable
+from typing import ClassVar
+
+
+class Replay:
+    is_version_1: ClassVar[Callable[[], bool]] = staticmethod(lambda: False)
+    """Whether the code is being replayed as version 1 ran it. The core, which knows, sets this."""
+
 
 class AgencyError(Exception):
     """An ordinary runtime error. The enclosing `def` or node turns it into a failure."""

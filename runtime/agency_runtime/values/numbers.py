@@ -8,6 +8,8 @@ import re
 from decimal import Decimal
 from typing import TypeGuard
 
+from .errors import Replay
+
 MAX_EXACT = 2**53
 """Every whole number up to this size is exact as a float."""
 
@@ -45,8 +47,8 @@ def normalize(number: float, /) -> float:
 
 def parse_integer(digits: str, /) -> float:
     """Read decimal digits, perhaps signed, without losing any."""
-    if len(digits) > _MOST_DIGITS:
-        return float(digits)
+    if len(digits) > _MOST_DIGITS or Replay.is_version_1():
+        return normalize(float(digits))
     return int(digits) or normalize(float(digits))
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, cast, overload
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, cast, overload
 
 from typing_extensions import TypeVar
 
-from .errors import AgencyError
+from .errors import AgencyError, Replay
 
 T_co = TypeVar("T_co", covariant=True, default=Any)
 
@@ -79,9 +79,6 @@ class _FailureAsObject(Failure):
 class FailureUsed(AgencyError):
     """A failure was used in place of a value. The enclosing `def` or node gives that failure."""
 
-    is_excused: ClassVar[Callable[[], bool]] = staticmethod(lambda: False)
-    """Whether the code is being replayed as version 1 ran it. The core, which knows, sets this."""
-
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.error)
         self.failure = failure
@@ -105,7 +102,7 @@ _FAILURE_FIELDS: dict[str, tuple[str, type]] = {
 
 def usable(value: Value, /) -> Value:
     """Give a value back, unless it is a failure, which ends the function."""
-    if type(value) is Failure and not FailureUsed.is_excused():
+    if type(value) is Failure and not Replay.is_version_1():
         raise FailureUsed(cast(Failure, value))
     return value
 

@@ -149,6 +149,26 @@ def decode(data: Any, foreign: Foreign | None = None) -> Any:
         raise AgencyError(too_deep("load")) from None
 
 
+def may_be_unsaved(data: Any) -> bool:
+    """Whether a snapshot holds a live object, or data whose class is not loaded here."""
+    waiting = [data]
+    while waiting:
+        if type(part := waiting.pop()) is list:
+            waiting += part
+        elif type(part) is dict:
+            match part:
+                case {"$": "foreign", "value": list()}:
+                    return True
+                case {"$": "record", "value": [_, kind, *_]} | {
+                    "$": "classed",
+                    "value": [kind, *_],
+                }:
+                    if ClassName(kind).find() is None:
+                        return True
+            waiting += part.values()
+    return False
+
+
 def _decode(data: Any, foreign: Foreign | None) -> Any:
     if isinstance(data, list):
         return [item if type(item) in _AS_IS else _decode(item, foreign) for item in data]

@@ -1,6 +1,6 @@
 import pytest
 
-from agency_runtime import Paused, RunFailed, approve
+from agency_runtime import CheckpointError, Paused, RunFailed, approve
 from agency_runtime.testing import ScriptedModel
 from tests.support.programs import load
 
@@ -213,7 +213,7 @@ async def test_an_object_used_only_before_the_pause_is_no_obstacle():
 
 
 async def test_an_object_needed_after_the_pause_names_its_call():
-    with pytest.raises(RunFailed, match=r"Client that client returned.*static const"):
+    with pytest.raises(CheckpointError, match=r"Client that client returned.*static const"):
         await resumed_elsewhere("client", 'const c = client()\nraise interrupt("go?")\nc.ping()')
 
 

@@ -1,0 +1,88 @@
+"""Finding out, before a pause is used up, whether the run will need a value that it has lost."""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from types import FrameType
+from typing import Any
+
+import anyio
+
+from agency_runtime.core import (
+    Branch,
+    JournalEntry,
+    Outcome,
+    RunSetup,
+    Signature,
+    awaiting_frames,
+    current_branch,
+    execute,
+    innermost_place,
+    place_of,
+)
+from agency_runtime.schemas import gives_objects
+from agency_runtime.values import Handle, Unsaved, check_saved, may_be_unsaved
+
+from .liveness import later_needs
+from .results import Refused
+
+
+def may_have_lost(arguments: Any, journal: Sequence[JournalEntry]) -> bool:
+    """Whether a run was given a live object, or data of a class that is not loaded here."""
+    outcomes = [entry.outcome for entry in journal if entry.kind != "model request"]
+    return may_be_unsaved([arguments, outcomes])
+
+
+async def rehearse(
+    program: Callable[[], Awaitable[Any]],
+    node: Signature,
+    setup: RunSetup,
+    journal: Sequence[JournalEntry],
+) -> Outcome:
+    """Replay, go on up to the first new effect, and from there read what the code could do next.
+
+    Raises `Refused` if any of that needs a value that was lost.
+    """
+    outcomes: list[Outcome] = []
+    roots: list[Branch] = []
+    problems: list[tuple[str | None, Unsaved]] = []
+
+    async def watched() -> Any:
+        roots.append(current_branch())
+        return await program()
+
+    def look_ahead() -> None:
+        for frame in _waiting_frames():
+            is_node = frame.f_code is node.body.__code__
+            returns = is_node and gives_objects(node.returns)
+            try:
+                for value in later_needs(frame, roots[-1].globals.read, returns_to_python=returns):
+                    # The release let such a run go on, and it may never take that way.
+                    if not (isinstance(value, Handle) and value.is_version_1):
+                        check_saved(value)
+            except Unsaved as error:
+                problems.append((innermost_place([(frame, frame.f_lineno)]), error))
+
+    async def in_a_task_of_its_own() -> None:
+        outcomes.append(await execute(watched, setup, journal, on_stop=look_ahead))
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(in_a_task_of_its_own)
+    outcome = outcomes[0]
+    if isinstance(met := outcome.run.keepsakes.get(Unsaved, outcome.error), Unsaved):
+        problems.insert(0, (place_of(met), met))
+    for place, error in problems:
+        raise Refused(f"{f'{place}: ' if place else ''}Cannot resume. {error}")
+    return outcome
+
+
+def _waiting_frames() -> Iterator[FrameType]:
+    """Those of Agency code in the tasks beneath the current one."""
+    children: dict[int | None, list[anyio.TaskInfo]] = {}
+    for task in anyio.get_running_tasks():
+        children.setdefault(task.parent_id, []).append(task)
+    waiting = [anyio.get_current_task().id]
+    while waiting:
+        for task in children.pop(waiting.pop(), ()):
+            waiting.append(task.id)
+            yield from (
+                each for each in awaiting_frames(task.coro) if "__source__" in each.f_globals
+            )
