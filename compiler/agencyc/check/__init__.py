@@ -1,6 +1,7 @@
 """The type checker, and the catalogue of diagnostic codes."""
 
 from . import types
+from .arguments import argument_of
 from .catalogue import CATALOGUE, explain, reference_page
 from .checker import check
 from .patterns import may_have_validators
@@ -11,6 +12,7 @@ from .result import Checked
 __all__ = [
     "CATALOGUE",
     "Checked",
+    "argument_of",
     "as_configured",
     "check",
     "explain",

@@ -40,6 +40,18 @@ def value_of(argument: n.Argument) -> n.Expression:
     return argument.value if isinstance(argument, (n.NamedArgument, n.Spread)) else argument
 
 
+def argument_of(
+    call: n.Call | n.Guard | n.Thread, position: int | None, name: str
+) -> n.Expression | None:
+    """The argument at `position`, or the one called `name`."""
+    for index, each in enumerate(call.arguments):
+        if isinstance(each, n.Spread):
+            position = None
+        elif each.name.text == name if isinstance(each, n.NamedArgument) else index == position:
+            return value_of(each)
+    return None
+
+
 def infer_all(cx: Context, arguments: Sequence[n.Argument], block: n.Block | None = None) -> None:
     """Check the arguments of a call about which nothing is known."""
     for each in arguments:

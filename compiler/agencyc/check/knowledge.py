@@ -8,9 +8,9 @@ from agencyc.syntax import nodes as n
 
 from . import types as t
 from .annotations import Annotations
+from .effects.rules import Raising
 from .library import Libraries
 from .payloads import Payloads
-from .raising import Raising
 from .reporting import Reporter
 from .result import Checked
 from .writes import Writes

@@ -7,7 +7,7 @@ from agencyc.diagnostics import Diagnostic
 from agencyc.syntax import nodes as n
 
 from . import types as t
-from .summaries import Summaries
+from .effects.summaries import Summaries
 
 
 @dataclass(eq=False, slots=True)

@@ -10,6 +10,7 @@ import click
 from agencyc import __version__
 from agencyc.errors import ProjectError
 
+from .audit import audit
 from .build import build
 from .check import check, explain
 from .fmt import fmt
@@ -48,7 +49,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[build, check, explain, fmt, init, resume, run, runs, test, worker],
+    commands=[audit, build, check, explain, fmt, init, resume, run, runs, test, worker],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="agencyc")

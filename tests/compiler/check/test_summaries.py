@@ -5,6 +5,7 @@ import pytest
 PRELUDE = """
 import { file, image, userMessage } from "std::thread"
 import { generateImage } from "std::image"
+import { setLlmOptions } from "std::llm"
 import { join } from "std::path"
 
 def refund(): string { raise app::refund("Refund?")
@@ -62,6 +63,7 @@ RAISING = [
     "return refund |> apply",
     'const tools = [pick()]\nreturn llm("Go", tools: tools)',
     'const options = { tools: registry }\nreturn llm("Go", options)',
+    'setLlmOptions({ tools: [refund] })\nreturn llm("Go")',
     'callback("onNodeEnd", refund.preapprove())',
     'const text: Fine! = "a"',
     "goto pay()",

@@ -3,14 +3,10 @@
 from collections.abc import Callable, Iterator
 
 from agencyc import resolve as r
+from agencyc.check import types as t
+from agencyc.check.arguments import argument_of, value_of
+from agencyc.check.mismatches import written_fields
 from agencyc.syntax import nodes as n
-
-from . import types as t
-from .arguments import value_of
-from .mismatches import written_fields
-
-EFFECTS = ("std::read", "std::http::fetch")
-"""What sending an attachment raises, unless its path or URL is written in the source."""
 
 SENDERS = {
     "llm": ((0, "prompt"), (None, "messages")),
@@ -21,6 +17,7 @@ SENDERS = {
 """The functions that send attachments, with the position and name of each argument that has any."""
 
 _MAKERS = frozenset({"image", "file", "audio"})
+NAMING_SOURCES = _MAKERS | {"generateImage"}
 _PATH_FUNCTIONS = frozenset({"join", "resolve", "dirname", "basename"})
 
 
@@ -47,11 +44,11 @@ class Attachments:
         """Whether a call of one of the `SENDERS` may read a path or URL that is not marked."""
         if any(isinstance(each, n.Spread) for each in call.arguments):
             return True
-        given = [each for slot in SENDERS[sender] if (each := _argument(call, *slot))]
+        given = [each for slot in SENDERS[sender] if (each := argument_of(call, *slot))]
         if sender == "generateImage":
             sources = [part for each in given for part in _items(each)]
             return not all(self._is_written(each, module) for each in sources)
-        options = _argument(call, 1, "") if sender == "llm" else None
+        options = argument_of(call, 1, "") if sender == "llm" else None
         if options and _has_messages(self._type_of(options)):
             entries = written_fields(options.entries) if isinstance(options, n.Object) else ()
             given += [value for key, value in entries if key.value == "messages"] or [options]
@@ -141,10 +138,10 @@ def _sources(node: n.Call | n.Object, module: r.Module) -> Iterator[n.Node]:
     callee = node.callee
     if isinstance(callee, n.Member) and callee.name.text == "partial":
         callee = callee.value
-    if _is_std(module, callee, "thread", _MAKERS) and (source := _argument(node, 0, "source")):
+    if _is_std(module, callee, "thread", _MAKERS) and (source := argument_of(node, 0, "source")):
         yield source
     elif _is_std(module, callee, "image", frozenset({"generateImage"})):
-        images = _argument(node, *SENDERS["generateImage"][0])
+        images = argument_of(node, *SENDERS["generateImage"][0])
         yield from _items(images) if images else ()
 
 
@@ -157,21 +154,12 @@ def _is_std(module: r.Module, callee: n.Node, library: str, names: frozenset[str
     )
 
 
-def _argument(call: n.Call, position: int | None, name: str) -> n.Expression | None:
-    for index, each in enumerate(call.arguments):
-        if isinstance(each, n.Spread):
-            position = None
-        elif each.name.text == name if isinstance(each, n.NamedArgument) else index == position:
-            return value_of(each)
-    return None
-
-
 def _items(node: n.Expression) -> list[n.Node]:
     return list(node.items) if isinstance(node, n.Array) else [node]
 
 
 def _is_inline(node: n.Call | n.Object) -> bool:
-    flag = _argument(node, None, "base64") if isinstance(node, n.Call) else None
+    flag = argument_of(node, None, "base64") if isinstance(node, n.Call) else None
     return isinstance(flag, n.Boolean) and flag.value
 
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agencyc import resolve as r
+from agencyc.check import types as t
+from agencyc.check.reporting import Reporter, listed
+from agencyc.check.result import Checked
 from agencyc.syntax import nodes as n
 
-from . import attachments
-from . import types as t
-from .reporting import Reporter, listed
-from .result import Checked
-from .summaries import Code, Does, Summary, Under, Vertex, Visit
+from .summaries import ATTACHMENT_EFFECTS, Code, Does, Summary, Under, Vertex, Visit
 
 
 @dataclass(eq=False, slots=True)
@@ -38,8 +37,8 @@ class Raising:
         for call in calls:
             if extra := call.summary.effects - reported:
                 hint = f"write `raises {wider}`; an effect counts even if it is handled"
-                if not call.summary.does & Does.ASK and extra & set(attachments.EFFECTS):
-                    extra = frozenset(attachments.EFFECTS) - reported
+                if not call.summary.does & Does.ASK and extra & set(ATTACHMENT_EFFECTS):
+                    extra = frozenset(ATTACHMENT_EFFECTS) - reported
                     hint = (
                         "a prompt may hold an attachment that data chose: give it the type "
                         f"`string`, or write `raises {wider}`"

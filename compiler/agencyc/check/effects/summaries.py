@@ -1,6 +1,6 @@
 """What running each function may do: its effects, calls, model calls, Python calls and purity.
 
-A program is one graph, which `call_graph` builds. A vertex stands for running something, and leads
+A program is one graph, which `walk` builds. A vertex stands for running something, and leads
 to all that this may run in turn. A summary is what lies beyond a vertex.
 
 A function's summary leaves out the functions that it is given, which are charged to each caller
@@ -16,6 +16,9 @@ from typing import Literal, NamedTuple
 
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
+
+ATTACHMENT_EFFECTS = ("std::read", "std::http::fetch")
+"""What sending an attachment raises, unless its path or URL is written in the source."""
 
 
 class Does(Flag):
@@ -48,6 +51,8 @@ class Under(Flag):
     TOOL_LIST = auto()
     """It is the model that makes the call."""
     GOTO = auto()
+    ELSEWHERE = auto()
+    """The call is made at another place, which may be beneath other handlers."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,1 @@
+"""Effects: one summary of each function, and the rules that read it."""
