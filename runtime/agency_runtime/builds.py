@@ -66,12 +66,16 @@ def open_build(
             raise helper.loaded_twice(host, fix if helper.is_shareable else _MOVE)
 
 
-def source_record(out: Path) -> Path:
-    """The file that names the sources of `out`. It is kept apart, as only this machine has them."""
+def state_folder() -> str:
+    """Where agencyc keeps what belongs to this user on this machine."""
     from platformdirs import user_state_dir
 
-    folder = os.environ.get("AGENCY_STATE_DIR") or user_state_dir("agencyc")
-    return Path(folder, "builds", hashlib.sha256(bytes(out.resolve())).hexdigest()[:32])
+    return os.environ.get("AGENCY_STATE_DIR") or user_state_dir("agencyc")
+
+
+def source_record(out: Path) -> Path:
+    """The file that names the sources of `out`. It is kept apart, as only this machine has them."""
+    return Path(state_folder(), "builds", hashlib.sha256(bytes(out.resolve())).hexdigest()[:32])
 
 
 def recorded_source(out: Path) -> Path | None:

@@ -51,7 +51,7 @@ class OutputFolder:
 
     def claim_for(self, tree: SourceTree) -> None:
         """Note whose output this is. It is refused if that of other sources, which still exist."""
-        from agency_runtime.builds import recorded_source, source_record
+        from agency_runtime.builds import recorded_source, source_record, state_folder
 
         root, other = tree.root.resolve(), recorded_source(self.path)
         if other == root:
@@ -62,7 +62,8 @@ class OutputFolder:
                 f"that of {kept[0]}, would be lost; build into another folder, or delete it first"
             )
         # Without the note, helpers are known by their contents, and removals are only listed.
-        with suppress(ProjectError):
+        with suppress(ProjectError, OSError):
+            Path(state_folder()).mkdir(mode=0o700, parents=True, exist_ok=True)
             write_atomically(source_record(self.path), bytes(root))
 
     def plan(self, manifest: Manifest, files: Files) -> Changes:

@@ -18,7 +18,7 @@ _KINDS: dict[object, ClassKind] = {
     "typing.TypedDict": "typed dict",
     **dict.fromkeys(("enum.Enum", "enum.IntEnum", "enum.StrEnum"), "enum"),
 }
-_ADDING_NOTHING = ("typing.Generic", "abc.ABC", "builtins.object")
+_ADDING_NOTHING = ("typing.Generic", "abc.ABC", "builtins.object", "builtins.str", "builtins.int")
 _DATACLASS = ("dataclasses.dataclass", "pydantic.dataclasses.dataclass")
 _HARMLESS = ("typing.final", "enum.unique", "functools.total_ordering")
 _FIELD_MAKERS = ("dataclasses.field", "pydantic.Field", "pydantic.fields.Field")

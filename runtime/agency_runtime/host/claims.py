@@ -71,9 +71,9 @@ def check_unclaimed(pause_id: str) -> None:
 def _database() -> Iterator["sqlite3.Connection"]:
     import sqlite3
 
-    import platformdirs
+    from agency_runtime.builds import state_folder
 
-    folder = os.environ.get("AGENCY_STATE_DIR") or platformdirs.user_state_dir("agencyc")
+    folder = state_folder()
     try:
         with _lock:
             yield _connect(folder, os.getpid())

@@ -36,6 +36,10 @@ class Color(enum.Enum):
     GREEN = "green"
 
 
+class Tone(str, enum.Enum):
+    WARM = "warm"
+
+
 class Speed(enum.StrEnum):
     FAST = enum.auto()
 
@@ -148,6 +152,7 @@ WRONG = {
     "const f: find = given": ("AG1006", "`find` is not a type"),
     "const n: number = pack(given)": ("AG2001", "`string[]`"),
     "return Color.BLUE": ("AG2011", "`Color` has no `.BLUE`"),
+    "return shop.Tone.COLD": ("AG2011", "has no `.COLD`"),
     "return shop.fynd(1)": ("AG2011", "did you mean `find`"),
     "return find()": ("AG6016", "needs a value for `number`"),
     'return find(1, "large")': ("AG6016", "`find(number, size: ...)`"),

@@ -107,7 +107,8 @@ ENTRIES = (
         "AG6019",
         "An argument has the wrong type",
         "It must fit its parameter. This is only a warning for a Result that may be a failure "
-        "passing through, which skips the call, and for the result of a block.",
+        "passing through, which skips the call, and for the result of a block. An argument of a "
+        "Python function is reported only if no value of its type could fit the annotation.",
     ),
     Entry(
         "AG6020",
