@@ -202,7 +202,6 @@ def test_other_sources_are_not_built_over_the_first(project):
 
 
 def test_a_default_wheel_keeps_the_line_numbers(project):
-    pytest.importorskip("setuptools")
     metadata = '[project]\nname = "agent"\nversion = "1"\n'
     program = 'node main() {\n  const x = 1\n\n  throw("no")\n}'
     project.write({"shop/a.agency": program, "package/pyproject.toml": metadata})

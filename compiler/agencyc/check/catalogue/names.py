@@ -45,7 +45,8 @@ ENTRIES = (
         "AG4008",
         "An import names something that the module lacks",
         "Check the spelling, and that this is the module that defines it. A Python module is "
-        "read without being run: if other code gives it the name, declare it there, as `name: int`.",
+        "read without being run: if other code gives it the name, declare it there, as "
+        "`name: int`.",
     ),
     Entry(
         "AG4009",
