@@ -60,7 +60,8 @@ def _input(messages: Sequence[Message]) -> list[Json]:
             call_id = wire_id(message["tool_call_id"])
             items.append({"type": "function_call_output", "call_id": call_id, "output": content})
         elif len(message) == 2 and type(content) is str:
-            items.append(message)
+            # llama.cpp does not know an earlier reply without its type.
+            items.append({"type": "message", **message} if role == "assistant" else message)
         elif role == "assistant":
             items += _reply_items(message)
         else:
@@ -101,7 +102,9 @@ def _reply_items(message: Message) -> list[Json]:
             for item in message.get("reasoning_items", ())
             if item.get("encrypted_content")
         ]
-        said = [{"role": "assistant", "content": text}] if text or not calls else []
+        said = (
+            [{"type": "message", "role": "assistant", "content": text}] if text or not calls else []
+        )
         return [*reasoning, *said, *calls.values()]
     items = []
     for item in message[RESPONSE_ITEMS]:
