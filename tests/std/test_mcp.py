@@ -337,6 +337,7 @@ async def test_a_model_gets_structured_content_images_and_instructions(stdio, mo
     source = WITH_TOOLS.replace("return llm(", "llm(").replace("])\n}", '])\nllm("Bye")\n}')
     await stdio.agent(source)()
     _, after_call, without_tools = model_server.requests
+    assert after_call.turns[0][1].count("Check the stock first.") == 1
     assert without_tools.turns[0] == ("user", "Order pears")
     assert results(after_call)["c1"].startswith(
         'Found 1 line\n[image: image/png]\n{"item":"fig","count":1152921504606846977}'

@@ -20,6 +20,7 @@ PAUSED = "pause_turn"
 
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 _DEFAULT_MAX_TOKENS = 4096
+_SYSTEM = ("system", "developer")
 _THINKING = ("thinking", "redacted_thinking")
 _FINISH_REASONS = {
     "tool_use": "tool_calls",
@@ -123,18 +124,16 @@ def _turns(
     has_thinking = False
     for message in messages:
         role, content = message["role"], message.get("content")
-        if role == "tool":
-            if not results:
+        if len(message) == 2 and type(content) is str and role not in _SYSTEM:
+            turns.append(message)
+        elif role == "tool":
+            if not turns or turns[-1]["content"] is not results:
+                results = []
                 turns.append({"role": "user", "content": results})
             result = {"type": "tool_result", "tool_use_id": wire_id(message["tool_call_id"])}
             results.append(result | {"content": content} if content else result)
-            continue
-        if results:
-            results = []
-        if role in ("system", "developer"):
+        elif role in _SYSTEM:
             system += _blocks(content)
-        elif len(message) == 2 and type(content) is str:
-            turns.append(message)
         else:
             blocks = reply_blocks(message) if role == "assistant" else _blocks(content)
             if not keep_thinking:

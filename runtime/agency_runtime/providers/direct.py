@@ -1,7 +1,6 @@
 """Posts an attempt's body with aiohttp."""
 
 import asyncio
-import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,7 +14,7 @@ from yarl import URL
 from . import failures
 from .attempt import Attempt, StreamReader
 from .chunks import Arrivals
-from .encoding import encode
+from .encoding import decode, encode
 from .errors import ProviderError
 from .pool import current_pool
 from .routes import Route
@@ -137,8 +136,8 @@ async def _read(response: aiohttp.ClientResponse, route: Route) -> bytes:
 
 
 def _parse(content: bytes, route: Route) -> Any:
-    text = content.decode(errors="replace")
     try:
-        return json.loads(text)
+        return decode(content)
     except (ValueError, RecursionError):
+        text = content.decode(errors="replace")
         raise failures.bad_reply("something other than JSON", text, route) from None

@@ -1,14 +1,24 @@
-"""The bytes of a request."""
+"""JSON on the wire. pydantic's coder is several times as fast as Python's, which takes more."""
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
-from .body import Body
-
-_to_json = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=str
-).encode
+from pydantic_core import from_json, to_json
 
 
-def encode(body: Body) -> bytes:
-    # Half a surrogate pair, which UTF-8 cannot hold, must not make its thread unusable.
-    return _to_json(body).encode(errors="replace")
+def encode(body: Mapping[str, Any]) -> bytes:
+    try:
+        return to_json(body, fallback=str)
+    except ValueError:
+        # Half a surrogate pair, which UTF-8 cannot hold, must not make its thread unusable.
+        return json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
+
+
+def decode(content: bytes) -> Any:
+    """Raises `ValueError` or `RecursionError`."""
+    try:
+        return from_json(content)
+    except ValueError:
+        # A server can cut a character in two, whether as bytes or as escapes.
+        return json.loads(content.decode(errors="replace"))

@@ -23,8 +23,11 @@ _USER_SPEAKS_FIRST = ("gemini", "vertex_ai", "bedrock")
 def fit_history(messages: Sequence[Message], route: Route) -> list[Message]:
     """The messages to send. Those that need no change are shared, and none is changed in place."""
     fitted = list(messages)
+    may_have_blanks = False
     for at, message in enumerate(fitted):
-        if len(message) > 2 or type(message.get("content")) is not str:
+        content = message.get("content")
+        if len(message) > 2 or type(content) is not str or not content or content.isspace():
+            may_have_blanks = True
             fitted[at] = _fit(message, route)
             if len(calls := message.get("tool_calls") or ()) > 1:
                 _order_results(fitted, at + 1, calls)
@@ -33,7 +36,9 @@ def fit_history(messages: Sequence[Message], route: Route) -> list[Message]:
     if route.speaks_openai:
         return fitted
     # Outside OpenAI's protocol, a blank message is refused or padded.
-    return _between_user_turns([each for each in fitted if not _is_blank(each)], route)
+    if may_have_blanks:
+        fitted = [each for each in fitted if not _is_blank(each)]
+    return _between_user_turns(fitted, route)
 
 
 def with_instruction(messages: list[Message], text: str) -> list[Message]:
