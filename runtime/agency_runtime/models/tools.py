@@ -56,7 +56,9 @@ def make_tool(function: object, output: Any) -> Tool:
         return Tool(function, signature, spec, _check_draft, saves_draft=True)
     description = signature.description.strip() or "No description provided."
     if isinstance(signature, DescribedSignature):
-        spec = ToolSpec(signature.name, description, signature.json_schema(), signature.instructions)
+        spec = ToolSpec(
+            signature.name, description, signature.json_schema(), signature.instructions
+        )
         return Tool(function, signature, spec, signature.check_arguments)
     arguments = _arguments_of(_SameParameters(signature))
     wire = _wire_in_version_1(signature) if replays_version_1() else arguments.wire
