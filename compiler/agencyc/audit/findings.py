@@ -56,8 +56,6 @@ def _explore(node: r.Definition, summaries: Summaries) -> Iterator[_Step]:
     for step in steps:
         is_named = step.named is None or step.visit.vertex.subject is not None
         for edge, visit in step.visit.steps():
-            if summaries.beyond(visit).is_pure:
-                continue
             is_tool = bool(edge.under & Under.TOOL_LIST) or (step.is_tool and not is_named)
             named = step if is_named else step.named
             following = _Step(visit, _under(step.under, edge), edge, named, is_tool)

@@ -35,7 +35,7 @@ RAISING = [
     "const f = pick()\nreturn f()",
     "return pick()()",
     "let f: any = look\nf = refund\nreturn f()",
-    "const f = if n > 0 then look else refund\nreturn f()",
+    "const f = if n > 1 then look else refund\nreturn f()",
     "const f = match (n) { 1 => refund\n_ => look }\nreturn f()",
     "return [look, refund][n]()",
     "return ops.pay()",
