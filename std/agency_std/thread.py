@@ -111,6 +111,8 @@ async def user_message(msg: str | list[str | MessageAttachment], label: str = ""
     @param msg - Its text, or an array of texts and attachments
     @param label - A tag for debugging, which the model never sees
     """
+    if isinstance(msg, list):
+        msg = [await models.approved(part) for part in msg]
     models.add_user_message(msg, label)
 
 
@@ -178,6 +180,7 @@ async def audio(
 
 
 def _source(source: str, mime_type: str, is_base64: bool) -> AttachmentSource:
+    source = models.source_text(source)
     if source.startswith("data:"):
         if (uri := _DATA_URI.fullmatch(source)) is None:
             raise AgencyError("A data: URI must be base64, as in data:image/png;base64,DATA.")
@@ -204,7 +207,7 @@ async def attach_to_reply(attachment: Attachment) -> None:
 
     @param attachment - What image() or file() gave
     """
-    models.attach_to_reply(attachment)
+    models.attach_to_reply(await models.approved(attachment) if models.is_in_tool() else attachment)
 
 
 @library(raises=["std::viewFile"], idempotent=True)

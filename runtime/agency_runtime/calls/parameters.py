@@ -34,6 +34,7 @@ from agency_runtime.values import (
     to_json,
 )
 
+from .data_paths import makes_paths, with_data_paths
 from .hints import checking_names, type_hints
 
 _HAS_SECTIONS = re.compile(
@@ -233,8 +234,10 @@ def validated(adapter: Any, value: Any, *, strict: bool = False) -> Any:
     """Fields go by their names or their aliases. Raises pydantic's `ValidationError`."""
     if _is_json(value):
         # Read as JSON, a string may stand for a date or an enum even where a model is strict.
-        return adapter.validate_json(json.dumps(value), strict=strict or None, by_name=True)
-    return adapter.validate_python(rewrite(value, _as_datetime), by_name=True)
+        built = adapter.validate_json(json.dumps(value), strict=strict or None, by_name=True)
+    else:
+        built = adapter.validate_python(rewrite(value, _as_datetime), by_name=True)
+    return with_data_paths(built, value) if makes_paths(adapter) else built
 
 
 def _is_json(value: Any) -> bool:

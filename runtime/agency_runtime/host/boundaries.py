@@ -128,6 +128,8 @@ class Boundaries:
         try:
             state = self._describe(hop)
             threads = self._start.conversation.changes(run.threads)
+            if any("unread" in entry for entry in threads["entries"]):
+                raise NotStorable("A conversation does not keep who chose an attachment")
             self._check_secrets(state if self._start.run_id else [state, threads])
         except (NotStorable, RecursionError):
             pass

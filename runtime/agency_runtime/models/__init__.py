@@ -1,6 +1,14 @@
 """`llm()`, tools, thread blocks, summaries and attachments."""
 
-from .attachments import is_attachment, read_attachment, read_attachment_file, type_by_name
+from agency_runtime.values.origins import source_text
+
+from .attachments import (
+    approved,
+    is_attachment,
+    read_attachment,
+    read_attachment_file,
+    type_by_name,
+)
 from .blocks import ThreadBlock, subthread, thread
 from .conversation import (
     NO_THREADS,
@@ -54,6 +62,7 @@ __all__ = [
     "add_system_message",
     "add_tool_exchange",
     "add_user_message",
+    "approved",
     "attach_to_reply",
     "branch_defaults",
     "cancellation",
@@ -80,6 +89,7 @@ __all__ = [
     "request_media",
     "session_thread_id",
     "set_llm_defaults",
+    "source_text",
     "subthread",
     "summarize_closed_threads",
     "summarize_messages",

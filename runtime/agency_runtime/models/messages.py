@@ -3,11 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agency_runtime.core import Entry, Lock, RunVariable, Thread, current_run
+from agency_runtime.core import (
+    Entry,
+    Lock,
+    Rejection,
+    RunVariable,
+    Thread,
+    current_run,
+    replays_version_1,
+)
 from agency_runtime.providers import ModelInfo, ToolCall, assistant_message
 from agency_runtime.values import AgencyError, describe_kind, to_plain
 
-from .attachments import UnusableAttachment, is_attachment, read_attachment
+from .attachments import UnusableAttachment, copy_attachment, is_attachment, read_attachment
 from .transcripts import text_of
 
 _PLAIN_ROLES = ("system", "developer", "user")
@@ -40,14 +48,29 @@ def user_entry(content: object, label: str = "", role: str = "user") -> Entry:
 def _part(item: object) -> Any:
     if isinstance(item, str):
         return {"type": "text", "text": item}
-    if is_attachment(item) or (
-        isinstance(item, dict) and item.get("type") in _PART_TYPES and item["type"] in item
-    ):
-        return to_plain(item)
+    if is_attachment(item):
+        return copy_attachment(item)
+    if isinstance(item, dict) and item.get("type") in _PART_TYPES and item["type"] in item:
+        return to_plain(item) if replays_version_1() else _without_references(to_plain(item))
     raise AgencyError(
         "Each part of a message must be a string or come from image(), file() or audio(), "
         f"not {describe_kind(item)}."
     )
+
+
+def _without_references(part: dict[str, Any]) -> dict[str, Any]:
+    """A part in a provider's own form, which must not have the provider fetch anything unasked."""
+    kind, body = part["type"], part[part["type"]]
+    if kind == "text":
+        return part
+    fields = body if isinstance(body, dict) else {"url": body}
+    for name in ("url", "file_id", "file_data", "file_url"):
+        place = fields.get(name)
+        if place is not None and not str(place).startswith("data:"):
+            source = {"kind": "url", "url": str(place)}
+            kind = {"image_url": "image", "input_audio": "audio"}.get(kind, kind)
+            return {"type": kind, "source": source, "filename": fields.get("filename")}
+    return part
 
 
 async def read_attachments(entry: Entry, model: ModelInfo) -> None:
@@ -63,6 +86,9 @@ async def read_attachments(entry: Entry, model: ModelInfo) -> None:
             parts[position] = await read_attachment(part, model)
         except UnusableAttachment as error:
             parts[position] = {"type": "text", "text": f"[attachment skipped: {error.reason}]"}
+            raise
+        except Rejection:
+            parts[position] = {"type": "text", "text": "[attachment skipped: it was rejected]"}
             raise
         finally:
             entry.message = {**entry.message, "content": parts}

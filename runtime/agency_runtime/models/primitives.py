@@ -22,11 +22,10 @@ from agency_runtime.values import (
     describe_kind,
     is_number,
     to_json,
-    to_plain,
     to_text,
 )
 
-from .attachments import is_attachment
+from .attachments import copy_attachment, is_attachment
 from .invocations import current_invocation
 from .messages import user_entry
 from .options import merge_branch_defaults
@@ -221,7 +220,7 @@ def attach_to_reply(attachment: Mapping[str, Any]) -> None:
     if not is_attachment(attachment) or attachment["type"] == "audio":
         raise AgencyError("attachToReply takes what image() or file() gives.")
     if invocation := current_invocation():
-        invocation.attachments.append(to_plain(attachment))
+        invocation.attachments.append(copy_attachment(attachment))
 
 
 @replayed

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agency_runtime.core import Entry, Thread
+from agency_runtime.core import Entry, Rejection, Thread
 from agency_runtime.providers import ModelInfo
 from agency_runtime.values import Failure
 
@@ -44,6 +44,8 @@ class ToolAttachments:
             part = await read_attachment(attachment, self._model)
         except UnusableAttachment as error:
             return f"attachment {name} skipped: {error.reason}"
+        except Rejection as rejection:
+            return f"attachment {name} skipped: it was rejected ({rejection.reason})"
         if len(self._waiting) >= _MOST_WAITING:
             return f"attachment {name} skipped: too many attachments are waiting"
         caption = f"[{name} — {attachment['type']} output of tool {tool_name}]"

@@ -14,13 +14,14 @@ from agency_runtime.core import (
     handle,
     library,
     reject,
+    replays_version_1,
 )
 from agency_runtime.values import AgencyError, Failure, Result, Success, deep_copy, to_json
 from agency_std._defaults import mapped
 from agency_std.index import input_
 
 from .files import parse_policy_file, write_policy_file
-from .rules import Policy, as_written, decide, replays_version_1
+from .rules import Policy, as_written, decide
 from .scopes import ScopedRuleFields, build_scoped_match, record_rule, record_scoped_rule
 
 Decision: TypeAlias = Literal[

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-from agency_runtime.core import Verdict, approve, branch_variable, propagate, reject
+from agency_runtime.core import Verdict, approve, propagate, reject, replays_version_1
 from agency_runtime.schemas import schema
 from agency_runtime.values import AgencyError, Failure, deep_copy, to_text
 from agency_std._disk import on_disk, process_cwd
@@ -52,12 +52,6 @@ def policy_problem(policy: Any) -> str | None:
                 fields = ", ".join(PolicyRule.__annotations__)
                 return f"{effect}[{position}].{unknown[0]} is not a field of a rule: use {fields}"
     return None
-
-
-def replays_version_1() -> bool:
-    """Tell whether a run is replaying what version 1 decided, by its laxer reading of policies."""
-    branch = branch_variable.get(None)
-    return branch is not None and branch.run.replays_version_1
 
 
 def apply_policy(
