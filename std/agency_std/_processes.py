@@ -7,7 +7,8 @@ import signal
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
-from agency_runtime.core import effect, environment_overlay
+from agency_runtime.core import effect
+from agency_runtime.models import command_environment
 from agency_runtime.values import AgencyError, to_text
 
 from ._disk import pinned
@@ -30,7 +31,7 @@ async def run_program(
 
     If it is cancelled, runs out of time or writes too much, its whole process group is killed.
     """
-    environment = {**os.environ, **environment_overlay()}
+    environment = command_environment()
 
     async def perform() -> ExecResult:
         starting = asyncio.ensure_future(

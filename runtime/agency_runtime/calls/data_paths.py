@@ -19,7 +19,13 @@ def makes_paths(adapter: Any) -> bool:
 def with_data_paths(built: Any, given: Any) -> Any:
     """Mark each `Path` that was not `given` as one."""
     own: set[Path] = set()
-    _map_paths(given, lambda path: (is_pythons_path(path) and own.add(path)) or path, set())
+
+    def note(path: Path) -> Path:
+        if is_pythons_path(path):
+            own.add(path)
+        return path
+
+    _map_paths(given, note, set())
     return _map_paths(built, lambda path: path if path in own else DataPath(path), set())
 
 

@@ -120,7 +120,8 @@ class Branches:
         elif self._threads == "same":
             branch.open_thread(parent.thread)
         else:
-            subthread = run.threads.create(parent.thread)
+            hidden = parent.thread.hidden and not run.replays_version_1
+            subthread = run.threads.create(parent.thread, hidden=hidden)
             subthread.for_branch = True
             branch.open_thread(subthread)
         return branch

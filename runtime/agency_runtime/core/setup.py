@@ -74,7 +74,7 @@ class RunSetup:
     callbacks: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)
     output: Callable[[str], None] = _write_to_stdout
     new_threads: Callable[[], ThreadStore] = ThreadStore
-    secrets: Mapping[str, str] = field(default_factory=dict)
+    secrets: dict[str, str] = field(default_factory=dict)
     """Credentials by name, which are kept out of request hashes so that they can be rotated."""
     snapshot: Callable[[Sequence[JournalEntry]], dict[str, Any]] | None = None
     """Makes the checkpoint document that `getCheckpoint` returns."""

@@ -83,6 +83,7 @@ class Thread:
         "_repair",
         "condensed",
         "for_branch",
+        "held_by",
         "hidden",
         "id",
         "inherited",
@@ -111,6 +112,8 @@ class Thread:
         self.last: Entry | None = parent._settled_history() if parent else None
         self.inherited = self.length
         self.summary: str | None = None
+        self.held_by: dict[str, Any] = parent.held_by if parent else {}
+        """The options that reach the model which it was last sent to, by their Agency names."""
         self.condensed: tuple[int, str] | None = None
         """How many of its oldest messages a summary can stand for in a request, and the summary."""
         self.is_id_known = False

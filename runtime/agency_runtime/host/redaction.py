@@ -5,17 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from agency_runtime.providers import without_keys
+from agency_runtime.providers.key_forms import is_worth_hiding
 from agency_runtime.values import Failure, deep_copy
-
-# Anything shorter is a placeholder for a local server, and could be part of ordinary text.
-# Digits alone could be part of a number, where a reference would not be JSON.
-_SHORTEST_KEY = 12
 
 
 def worth_hiding(keys: Mapping[str, str]) -> dict[str, str]:
-    return {
-        name: key for name, key in keys.items() if len(key) >= _SHORTEST_KEY and not key.isdigit()
-    }
+    return {name: key for name, key in keys.items() if is_worth_hiding(key)}
 
 
 def redact_failure(failure: Failure, keys: Mapping[str, str]) -> Failure:

@@ -51,7 +51,7 @@ class Running:
     options: Options
     settings: Settings
     stream: Callbacks | None
-    keys: Mapping[str, str] = field(repr=False)
+    keys: dict[str, str] = field(repr=False)
     custody: Custody
     start: Start
     given: Mapping[str, Any] = field(default_factory=dict)

@@ -19,6 +19,7 @@ from .conversation import (
     load_threads,
 )
 from .exchange import llm
+from .keys import command_environment
 from .media import request_media
 from .options import LlmDefaults, branch_defaults
 from .primitives import (
@@ -66,6 +67,7 @@ __all__ = [
     "attach_to_reply",
     "branch_defaults",
     "cancellation",
+    "command_environment",
     "copies",
     "current_thread_id",
     "describe_threads",

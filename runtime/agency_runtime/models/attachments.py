@@ -18,6 +18,8 @@ from agency_runtime.providers import ModelInfo, file_kind
 from agency_runtime.values import AgencyError, Written, to_plain
 from agency_runtime.values.origins import source_text
 
+from .keys import hide_keys_in_base64
+
 UNNAMED_FILE = "attachment"
 """Providers require a name for every file."""
 
@@ -125,7 +127,9 @@ async def _approve_url(text: str, question: str) -> _Approved:
     return _Approved(url)
 
 
-async def read_attachment(attachment: dict[str, Any], model: ModelInfo) -> dict[str, Any]:
+async def read_attachment(
+    attachment: dict[str, Any], model: ModelInfo, *, from_tool: bool = False
+) -> dict[str, Any]:
     """The attachment as a part of a message. Raises `UnusableAttachment`."""
     kind = attachment["type"]
     if not {"image": model.vision, "audio": model.audio, "file": True}[kind]:
@@ -136,6 +140,7 @@ async def read_attachment(attachment: dict[str, Any], model: ModelInfo) -> dict[
             data, found_type = _checked_base64(source["base64"]), None
         else:
             data, found_type = await _contents(source["kind"], source[source["kind"]])
+        data = hide_keys_in_base64(data) if from_tool else data
         return _part(attachment, data, source.get("mimeType") or found_type, model)
     except (AgencyError, ValueError) as error:
         raise UnusableAttachment(attachment, str(error)) from None

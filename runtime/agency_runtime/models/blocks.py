@@ -124,7 +124,10 @@ class ThreadBlock:
     def _create(self, branch: Branch) -> Thread:
         store = branch.run.threads
         parent = branch.active_thread() if self._is_subthread else None
-        thread = store.create(parent=parent, label=self._label, hidden=self._hidden)
+        hidden = self._hidden or (
+            parent is not None and parent.hidden and not branch.run.replays_version_1
+        )
+        thread = store.create(parent=parent, label=self._label, hidden=hidden)
         if self._session:
             store.sessions[self._session] = thread
         return thread

@@ -111,6 +111,8 @@ class Exchange:
     async def run(self) -> Any:
         """The answer. The caller checks the budget afterwards, once it has kept what it needs."""
         await self._requests.add_prompt()
+        if not self._model.decision:
+            self._thread.held_by = self._options.route()
         try:
             return await self._converse()
         except BaseException as error:

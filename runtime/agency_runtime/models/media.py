@@ -18,6 +18,7 @@ from agency_runtime.values import AgencyError
 
 from .attempts import Outcome
 from .estimates import MediaReservation
+from .keys import keep_secret
 from .metering import check_affordable
 from .settings import model_settings
 
@@ -31,6 +32,7 @@ async def request_media(
     the event loop, and what it reads is not journaled.
     """
     settings = model_settings()
+    keep_secret(request.api_key or "")
     request = replace(request, env=environment_overlay())
     model = settings.client.info(request.model, request.provider)
     reservation = MediaReservation(request, model)

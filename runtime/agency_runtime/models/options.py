@@ -11,6 +11,7 @@ from agency_runtime.core import current_branch
 from agency_runtime.providers import find_model
 from agency_runtime.values import AgencyError, describe_kind, is_number, to_json, to_plain
 
+from .keys import keep_secret
 from .settings import ModelSettings
 
 _MAKERS = ("anthropic", "gemini", "google", "openai", "openai-responses")
@@ -84,6 +85,15 @@ class Options:
         else:
             self.model = settings.default_model
             self.provider = self._named_provider or self._usual_provider
+
+    def route(self) -> dict[str, Any]:
+        """What it takes to reach the same model again."""
+        return {
+            "model": self.model,
+            "provider": self.provider,
+            "apiKey": self.api_keys,
+            "metadata": self.metadata,
+        }
 
     def provider_of(self, model: str) -> str | None:
         """The provider to ask for one of `models`, or None if its name tells."""
@@ -162,7 +172,10 @@ def _api_keys(value: Any) -> dict[str, str]:
     if not isinstance(value, dict) or not all(isinstance(k, str | None) for k in value.values()):
         # Whatever was given may be a key, so the error must not show it.
         raise AgencyError('The llm() option "apiKey" must be an object such as { openAi: "..." }.')
-    return {provider: key for provider, key in value.items() if key}
+    keys = {provider: key for provider, key in value.items() if key}
+    for key in keys.values():
+        keep_secret(key)
+    return keys
 
 
 def _memory(value: Any) -> bool:

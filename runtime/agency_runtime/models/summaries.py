@@ -39,24 +39,31 @@ def _transcript(messages: Iterable[Any]) -> str:
     )
 
 
-async def _request(transcript: str, thread: Thread) -> str | None:
-    """The summary, or None if the reply was not one. The caller checks the budget afterwards."""
+async def _request(transcript: str, thread: Thread, held_by: Mapping[str, Any]) -> str | None:
+    """The summary, or None if the reply was not one. The caller checks the budget afterwards.
+
+    It is asked of the model that held the conversation, so that no other provider sees it.
+    """
     route = {name: value for name, value in branch_defaults().items() if name in _ROUTE_OPTIONS}
-    options = Options(model_settings(), route, {"maxTokens": 256, "stream": False})
+    if current_run().replays_version_1:
+        held_by = {}
+    options = Options(model_settings(), route | {**held_by}, {"maxTokens": 256, "stream": False})
+    if held_by:
+        options.provider = held_by["provider"]
     answer = await Exchange(thread, _INSTRUCTION + transcript, options, _Summary, aside=True).run()
     return None if isinstance(answer, Failure) else str(answer["summary"])
 
 
-async def _summary_of(messages: Iterable[Mapping[str, Any]]) -> str:
+async def _summary_of(messages: Iterable[Mapping[str, Any]], held_by: Mapping[str, Any]) -> str:
     transcript = _transcript(messages)
     if not transcript:
         return ""
-    return await _request(transcript, current_run().threads.create(hidden=True)) or ""
+    return await _request(transcript, current_run().threads.create(hidden=True), held_by) or ""
 
 
 async def summarize_messages(messages: Iterable[Mapping[str, Any]]) -> str:
     """Asks for a summary on a hidden thread. It is `""` for no conversation or a bad reply."""
-    summary = await _summary_of(messages)
+    summary = await _summary_of(messages, {})
     await check_budget(after_charge=True)
     return summary
 
@@ -73,7 +80,7 @@ async def _keep(thread: Thread, summary: Awaitable[str | None]) -> None:
 async def summarize_eagerly(thread: Thread) -> None:
     """Gives the thread a summary if it has none. A failure leaves that to the next listing."""
     if thread.summary is None and (transcript := _transcript(thread.messages())):
-        await _keep(thread, _request(transcript, Thread()))
+        await _keep(thread, _request(transcript, Thread(), thread.held_by))
 
 
 async def summarize_closed_threads() -> None:
@@ -106,4 +113,4 @@ async def _summarize_each(threads: Iterator[Thread]) -> None:
         if thread.for_branch and thread.length == thread.inherited:
             thread.summary = ""
         else:
-            await _keep(thread, _summary_of(thread.messages()))
+            await _keep(thread, _summary_of(thread.messages(), thread.held_by))

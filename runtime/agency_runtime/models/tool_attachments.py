@@ -41,7 +41,7 @@ class ToolAttachments:
         self._toolbox.attachments += 1
         name = f"img_{self._toolbox.attachments}"
         try:
-            part = await read_attachment(attachment, self._model)
+            part = await read_attachment(attachment, self._model, from_tool=True)
         except UnusableAttachment as error:
             return f"attachment {name} skipped: {error.reason}"
         except Rejection as rejection:

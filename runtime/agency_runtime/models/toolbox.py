@@ -10,6 +10,7 @@ from agency_runtime.core import Signature, calling_frame
 from agency_runtime.providers import ToolCall, ToolSpec
 from agency_runtime.values import AgencyError, Failure, Success, describe_kind, parse_json
 
+from .keys import hide_keys
 from .options import Options
 from .tools import Tool, make_tool
 from .transcripts import value_text
@@ -170,6 +171,8 @@ class Toolbox:
         return f"Error: {self.capped(failure.error)}. {advice}"
 
     def capped(self, text: str) -> str:
+        """A tool's text as a model may read it. A cut could leave half a key, so those go first."""
+        text = hide_keys(text)
         limit = self._options.max_tool_result_chars
         if not limit or len(text) <= limit:
             return text

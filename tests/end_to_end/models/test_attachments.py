@@ -106,7 +106,7 @@ async def test_a_tools_attachments_follow_the_results(server):
     server.script(calls(Call("show", {"name": "a.png"}), Call("broken")))
     await run("""
         def show(name: string) {
-          attachToReply(image(name))
+          attachToReply(image(name)) with approve
           attachToReply(file("gone.pdf"))
           return "shown"
         }
