@@ -9,7 +9,7 @@ from .body import Body
 from .claude import abilities, thinking_options, thinks_by_default
 from .errors import ProviderError
 from .history import ANTHROPIC_BLOCKS
-from .reading import Json, billed, read_completion, text_of
+from .reading import Json, billed, checked_text, read_completion, text_of
 from .reply import ChatReply, StreamPiece
 from .request import ChatRequest, Message
 from .routes import Route
@@ -149,7 +149,9 @@ def _turns(
 
 def _blocks(content: Any) -> list[Json]:
     parts = [{"type": "text", "text": content}] if isinstance(content, str) else content or ()
-    return [_block(part) for part in parts if part["type"] != "text" or part["text"].strip()]
+    return [
+        _block(part) for part in parts if part["type"] != "text" or (part["text"] or "").strip()
+    ]
 
 
 def _block(part: Json) -> Json:
@@ -290,7 +292,7 @@ class Stream:
             delta = event["delta"]
             if known := _DELTAS.get(delta["type"]):
                 field, piece = known
-                text = "" + delta[field]
+                text = checked_text(delta[field])
                 self._additions.setdefault((event["index"], field), []).append(text)
                 return (StreamPiece(piece, text),) if piece and text else ()
             if delta["type"] == "citations_delta":
@@ -331,7 +333,7 @@ class Stream:
 
 def _pieces(blocks: list[Json]) -> list[StreamPiece]:
     shown = (block for block in blocks if block["type"] in ("text", "thinking"))
-    return [StreamPiece(b["type"], "" + b[b["type"]]) for b in shown if b.get(b["type"])]
+    return [StreamPiece(b["type"], checked_text(b[b["type"]])) for b in shown if b.get(b["type"])]
 
 
 def _parsed(arguments: str) -> Any:

@@ -104,14 +104,15 @@ class Attempt:
         """The whole reply, or `None` if the model has paused and `body` asks it to go on."""
         if self._paused is not None:
             reply = _joined(self._paused, reply)
-        if reply.finish_reason != "pause_turn":
+        if reply.finish_reason != "pause_turn" or self.route.protocol != "messages":
             return with_own_names(reply, self.request.tools)
         self._paused, self._pauses = reply, self._pauses + 1
-        request, cap = self.request, self.request.budget_tokens
-        if cap is not None and reply.usage:
-            cap -= reply.usage.output_tokens
-        if self._pauses > _MOST_PAUSES or reply.tool_calls or (cap is not None and cap <= 0):
-            return with_own_names(replace(reply, finish_reason="length"), request.tools)
+        if (cap := self.request.budget_tokens) is not None:
+            left = cap - self._paused_usage.output_tokens
+            self.body["max_tokens"] = min(self.body["max_tokens"], left)
+        has_room = self.body["max_tokens"] > self.body.get("thinking", {}).get("budget_tokens", 0)
+        if self._pauses > _MOST_PAUSES or reply.tool_calls or not has_room:
+            return with_own_names(replace(reply, finish_reason="length"), self.request.tools)
         self.body["messages"] = [
             *self.body["messages"][: -1 if self._pauses > 1 else None],
             {"role": "assistant", "content": _blocks_of(reply)},

@@ -6,7 +6,7 @@ from typing import Any
 from . import failures
 from .body import Body
 from .history import RESPONSE_ITEMS
-from .reading import Json, billed, read_completion, text_of
+from .reading import Json, billed, checked_text, read_completion, text_of
 from .reply import ChatReply, StreamPiece
 from .request import ChatRequest, Message
 from .routes import Route
@@ -202,6 +202,7 @@ def _kept_items(output: list[Json], reply: ChatReply, answers: list[Json]) -> It
     is_whole = True
     for item in output:
         kept = {field: value for field, value in item.items() if value is not None}
+        kept["type"] = checked_text(item["type"])
         if item["type"] == "reasoning" and not (
             item.get("encrypted_content") or item.get("content")
         ):
@@ -241,7 +242,7 @@ class Stream:
             text, self._gap, self._has_answered = self._gap + event["delta"], "", True
             return (StreamPiece("text", text),)
         if kind == "response.output_text.delta" or kind in _THINKING_DELTAS:
-            return (StreamPiece("thinking", "" + event["delta"]),)
+            return (StreamPiece("thinking", checked_text(event["delta"])),)
         if kind == "response.output_item.added":
             self._is_commentary = event["item"].get("phase") == "commentary"
             self._gap = "\n\n" if self._has_answered else ""

@@ -73,6 +73,12 @@ def billed(error: ProviderError, completion: Json, route: Route) -> ProviderErro
     return error
 
 
+def checked_text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{value!r} is not text")
+    return value
+
+
 def text_of(content: Any) -> str:
     """The text of a message's content, which some servers give as a list of parts."""
     if isinstance(content, str):

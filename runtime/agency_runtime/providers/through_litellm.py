@@ -37,6 +37,9 @@ async def complete(attempt: Attempt) -> Any:
         received = watch_responses()
         response = await litellm.acompletion(**arguments)
         completion = _as_json(response)
+        for choice in completion.get("choices", ()):
+            if not choice["message"].get("content") and (refusal := _azures_refusal(received)):
+                choice["message"]["refusal"] = refusal
         if completion.get("usage", {}).get("prompt_tokens"):
             completion["usage"].setdefault("cost", cost_by_litellm(response))
         else:
@@ -48,6 +51,14 @@ async def complete(attempt: Attempt) -> Any:
     except ProviderError as error:
         billed(error, {"usage": _geminis_usage(received)}, route)
         raise
+
+
+def _azures_refusal(responses: list[Any]) -> str:
+    """litellm takes Azure's newer models to Responses, and gives a refusal as an empty answer."""
+    with suppress(RuntimeError, *MALFORMED):
+        output = responses[-1].json()["output"]
+        return "".join(p.get("refusal") or "" for item in output for p in item.get("content") or ())
+    return ""
 
 
 def _geminis_usage(responses: list[Any]) -> Json | None:

@@ -6,7 +6,7 @@ import pytest
 
 from agency_runtime.providers import ProviderClient, ProviderSettings, ToolSpec, provider_keys
 from tests.support.chat_requests import ADD, ask, failure_of
-from tests.support.model_server import API_KEY, Raw, error
+from tests.support.model_server import API_KEY, ModelServer, Raw, error
 
 pytestmark = pytest.mark.anyio
 
@@ -171,10 +171,12 @@ def test_malformed_headers_are_named(headers):
 
 @pytest.mark.parametrize("model", EACH_WAY)
 async def test_all_proxy_is_honoured(model_server, monkeypatch, model):
-    """The server stands for the proxy too, and the name behind it cannot be resolved."""
     for variable in ("http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY", "all_proxy"):
         monkeypatch.delenv(variable, raising=False)
-    monkeypatch.setenv("ALL_PROXY", model_server.origin)
-    urls = dict.fromkeys(("openai", "anthropic", "gemini"), "http://all-proxy.invalid/v1")
-    assert (await ask(ProviderClient(ProviderSettings(base_urls=urls)), model=model)).text == "ok"
-    assert model_server.requests[0].headers["Host"] == "all-proxy.invalid"
+    with ModelServer() as proxy:
+        monkeypatch.setenv("ALL_PROXY", proxy.origin)
+        # litellm remembers each host's proxy, so this is a name that no other test uses.
+        url = model_server.base_url.replace("127.0.0.1", "localhost")
+        urls = dict.fromkeys(("openai", "anthropic", "gemini"), url)
+        await ask(ProviderClient(ProviderSettings(base_urls=urls)), model=model)
+    assert (len(proxy.requests), model_server.requests) == (1, [])

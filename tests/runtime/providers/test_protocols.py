@@ -2,15 +2,19 @@
 
 import copy
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 
 import pytest
 from pydantic import TypeAdapter
 
-from agency_runtime.providers import ProviderClient, ProviderSettings, Usage, catalog
+from agency_runtime.providers import ProviderClient, ProviderError, ProviderSettings, Usage, catalog
+from agency_runtime.providers.attempt import Attempt
+from agency_runtime.providers.routes import find_route
 from tests.support.chat_requests import ADD, HELLO, answered, ask, both_ways, failure_of, request
 from tests.support.model_server import (
     ENCRYPTED,
@@ -18,7 +22,9 @@ from tests.support.model_server import (
     Call,
     Events,
     Raw,
+    Received,
     Say,
+    anthropic,
     calls,
     message_of,
     openai_responses,
@@ -238,6 +244,12 @@ async def test_a_paused_turn_continues_and_all_of_it_is_charged(auto, model_serv
     assert model_server.requests[3].turns[1] == ("assistant", parts[0] + parts[1] + parts[2])
 
 
+async def test_a_paused_turn_keeps_within_a_budgets_cap(auto, model_server):
+    model_server.default = message_of([SEARCH], "pause_turn")
+    assert (await ask(auto, model=HAIKU, budget_tokens=30)).finish_reason == "length"
+    assert [sent.body["max_tokens"] for sent in model_server.requests] == [30, 10]
+
+
 async def test_a_turn_that_fails_after_a_pause_is_still_charged(auto, model_server):
     model_server.script(message_of([SEARCH], "pause_turn"), Raw({}, 529))
     error = await failure_of(auto, model=HAIKU)
@@ -271,6 +283,38 @@ async def test_a_broken_stream_says_what_it_had_used(auto, model_server):
     error = await failure_of(auto, model=HAIKU, stream=True, on_usage=told.append)
     assert (error.reason, error.was_taken, [error.usage]) == ("overloaded", True, told)
     assert told == [Usage(100, 0)]
+
+
+def damaged(value):
+    """Each copy of some JSON in which one part is missing, or of another kind."""
+    yield from (None, 7, "x", [], {})
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield {name: each for name, each in value.items() if name != key}
+            yield from (value | {key: other} for other in damaged(part))
+    elif isinstance(value, list):
+        for at, part in enumerate(value):
+            yield from ([*value[:at], other, *value[at + 1 :]] for other in damaged(part))
+
+
+@both_ways
+@pytest.mark.parametrize(("model", "protocol"), [(RESPONSES, openai_responses), (HAIKU, anthropic)])
+async def test_a_damaged_reply_is_an_error_or_can_be_sent_back(auto, model, protocol, stream):
+    say = calls(Call("add", id="c1"), text="So:", reasoning="hm", commentary="Wait.")
+    sound = protocol.render(say, Received("", {}, {"model": model, "stream": stream}))
+    route = find_route(model, None, ProviderSettings(), os.environ)
+    for received in damaged(sound.events if stream else sound.body):
+        attempt = Attempt(request(model=model), route, set(), stream=stream)
+        with suppress(ProviderError):
+            if stream:
+                reader = attempt.wire.reader(route)
+                pieces = attempt.pieces(reader, received if isinstance(received, list) else [])
+                assert all(isinstance(piece.text, str) for piece in pieces)
+            reply = attempt.read(
+                reader.finish if stream else partial(attempt.wire.read, received, route)
+            )
+            assert isinstance(reply.text, str)
+            Attempt(request(*answered(reply), model=model), route, set(), stream=stream)
 
 
 ON, OFF = {"enabled": True, "budgetTokens": 8000}, {"enabled": False}
