@@ -55,6 +55,8 @@ USES = [
     "const x = Boolean(flag())",
     "if (flag() != false) { return 1 }",
     "const safe = flag()\nif (false == safe) { return 1 }",
+    "const x = match (flag()) { false => 1\n_ => 2 }",
+    'if (!("banned" in judge())) { return 1 }',
     "const v = judge()\nif (!v.dangerous) { return 1 }",
     "if (judge().score < 0.5) { return 1 }",
     'const v = judge()\nif (v["dangerous"] != false) { return 1 }',
@@ -134,6 +136,21 @@ async def test_a_refusal_is_not_a_yes(model_server):
     """)
     model_server.script("No way.")
     assert "No way." in (await module.main()).data.error
+
+
+async def test_a_handler_whose_test_fails_approves_nothing():
+    module = load("""
+        def allowed(): boolean { throw("the directory is down") }
+        def pay(): string {
+          raise app::pay("Pay?")
+          return "paid"
+        }
+
+        node main(): any {
+          handle { return pay() } with (asked) { if (allowed()) { return approve() } }
+        }
+    """)
+    assert (await module.main()).data.error == "the directory is down"
 
 
 async def test_a_discarded_failure_is_logged_with_its_line_once(caplog):

@@ -29,13 +29,33 @@ def unless_result(b: Builder, value: py.Expr, node: n.Expression) -> py.Expr:
     return py.with_looseness(b.helper("as_object", value), True)
 
 
+def check_test(b: Builder, left: n.Expression, operator: str, right: n.Expression) -> None:
+    """A failure must not pass for "not false", nor for a list that lacks something."""
+    if operator == "in" and not _names_result_field(left):
+        check(b, right)
+    elif operator in ("==", "!="):
+        for side, other in ((left, right), (right, left)):
+            if isinstance(other, n.Boolean) and not other.value:
+                check(b, side)
+                check_owner(b, side)
+
+
+def check_match(b: Builder, node: n.Match) -> None:
+    """A `match` of plain values compares its subject with each."""
+    patterns = [arm.pattern for arm in node.arms]
+    if all(isinstance(each, n.ValuePattern | n.WildcardPattern) for each in patterns):
+        for pattern in patterns:
+            if isinstance(pattern, n.ValuePattern):
+                check_test(b, node.subject, "==", pattern.value)
+
+
 def check_owner(b: Builder, node: n.Expression) -> None:
     """If `node` reads a field of what turns out to be a failure, have that end the function."""
     match node:
         case n.Member(owner, name) if name.text not in _RESULT_FIELDS:
             if not b.kinds.is_length(node):
                 check(b, owner)
-        case n.Index(owner, key) if not (isinstance(key, n.String) and key.value in _RESULT_FIELDS):
+        case n.Index(owner, key) if not _names_result_field(key):
             check(b, owner)
 
 
@@ -45,6 +65,10 @@ def check(b: Builder, node: n.Expression) -> None:
     sources = b.usages.of[variable].sources if isinstance(variable, r.Variable) else [node]
     if not b.checked.includes_result(node) and any(_may_fail(b, each) for each in sources):
         b.must_succeed.add(node)
+
+
+def _names_result_field(key: n.Expression) -> bool:
+    return isinstance(key, n.String) and key.value in _RESULT_FIELDS
 
 
 def _may_fail(b: Builder, source: Source) -> bool:

@@ -9,6 +9,7 @@ from .branching import Case, emit_cases
 from .builder import Builder
 from .conditions import also, test
 from .destinations import ArmExit, Destination
+from .failures import check_match
 from .patterns import bind, fit, subject_of
 from .statements import yield_value
 
@@ -18,6 +19,7 @@ def match(b: Builder, node: n.Match, destination: Destination) -> None:
         _require(b, node.subject)
         subject: py.Expr = py.TRUE
     else:
+        check_match(b, node)
         subject = subject_of(b, node.subject, *(arm.pattern for arm in node.arms))
     type = b.checked.type_of(node.subject) if b.kinds.is_trusted(node.subject) else t.ANY
     destination.prepare(b)

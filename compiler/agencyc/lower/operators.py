@@ -68,12 +68,7 @@ def binary(b: Builder, node: n.Binary) -> py.Expr:
 
 
 def operands(b: Builder, left: n.Expression, operator: str, right: n.Expression) -> list[py.Expr]:
-    if operator in ("==", "!="):
-        # Comparing with `false` tests for truth: a failure must not pass for "not false".
-        for side, other in ((left, right), (right, left)):
-            if isinstance(other, n.Boolean) and not other.value:
-                failures.check(b, side)
-                failures.check_owner(b, side)
+    failures.check_test(b, left, operator, right)
     joins_text = operator == "+" and t.STRING in map(b.kinds.primitive, (left, right))
     if joins_text or operator in ("==", "!=", "in"):
         return b.operands([left, right])

@@ -64,7 +64,7 @@ RAISING = [
     'const tools = [pick()]\nreturn llm("Go", tools: tools)',
     'const options = { tools: registry }\nreturn llm("Go", options)',
     'setLlmOptions({ tools: [refund] })\nreturn llm("Go")',
-    'callback("onNodeEnd", refund.preapprove())',
+    'callback("onFunctionStart", refund.preapprove())\nreturn look()',
     'const text: Fine! = "a"',
     "goto pay()",
 ]
