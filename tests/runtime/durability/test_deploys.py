@@ -1,5 +1,8 @@
 """A paused run meets an edited program."""
 
+# A program reads best on one row of its table.
+# ruff: noqa: E501
+
 import json
 import random
 
