@@ -5,8 +5,8 @@ It names each call, and says which parts of its prompt are wording. The rest is 
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from agency_runtime.models.sites import Prompts, fingerprint
@@ -29,27 +29,40 @@ _WORDS_IN_A_SENTENCE = 4
 
 
 def call_names(module: r.Module) -> dict[n.Call, str]:
-    """Each `llm()` call's function and variable, as in `main.plan`. Repeats are numbered."""
-    names: dict[n.Call, str] = {}
-    uses = Counter[str]()
-    for statement in module.syntax.body if _LLM in module.bindings.values() else ():
+    """A name, such as `main.plan`, for each `llm()` call and each call that passes one its prompt.
+
+    It is that of the function and the variable. Repeats are numbered.
+    """
+    if _LLM not in module.bindings.values():
+        return {}
+    calls: dict[n.Call, str] = {}
+    for statement in module.syntax.body:
         owner = statement.name.text if isinstance(statement, n.Function) else ""
         pending: list[tuple[n.Node, str]] = [(statement, "")]
         while pending:
             node, target = pending.pop()
-            target = _target(node) or target
-            if isinstance(node, n.Call) and module.bindings.get(node.callee) == _LLM:
-                name = f"{owner}.{target}".strip(".")
-                uses[name] += 1
-                names[node] = f"{name}#{uses[name]}" if uses[name] > 1 else name
+            if isinstance(node, n.Declaration | n.Assign):
+                target = ".".join(_words(node.target))
+            elif isinstance(node, n.Call):
+                calls[node] = f"{owner}.{target}".strip(".")
             pending += [(child, target) for child in reversed(n.children(node))]
+    askers = {asker[0] for call in calls if (asker := _asker(module, call))}
+    names, uses = {}, Counter[str]()
+    for call, name in calls.items():
+        callee = module.bindings.get(call.callee)
+        if callee == _LLM or (isinstance(callee, r.Definition) and callee.syntax in askers):
+            uses[name] += 1
+            names[call] = f"{name}#{uses[name]}" if uses[name] > 1 else name
     return names
 
 
-def _target(node: n.Node) -> str:
-    if not isinstance(node, n.Declaration | n.Assign):
-        return ""
-    return ".".join(_words(node.target))
+def _asker(module: r.Module, call: n.Call) -> tuple[n.Function, str] | None:
+    """For an `llm()` call whose whole prompt is a parameter, the function and that parameter."""
+    if module.bindings.get(call.callee) == _LLM and call.arguments:
+        match module.bindings.get(call.arguments[0]):
+            case r.Variable(name, "parameter", r.Scope(_, n.Function() as function)):
+                return function, name
+    return None
 
 
 def _words(root: n.Node) -> Iterator[str]:
@@ -65,36 +78,61 @@ def site(b: Builder, call: n.Call) -> py.Expr:
 
 
 def table(b: Builder) -> list[py.Statement]:
-    if not b.call_names:
+    module, names = b.module, b.call_names
+    if not names:
         return []
-    rows = [py.Item(py.string(name), _row(b, call)) for call, name in b.call_names.items()]
+    askers = defaultdict[n.Function, dict[str, list[str]]](lambda: defaultdict(list))
+    for call, name in names.items():
+        if asker := _asker(module, call):
+            askers[asker[0]][asker[1]].append(name)
+    rows, callers = [], defaultdict[str, list[py.Expr]](list)
+    for call, name in names.items():
+        prompt: n.Node = call.arguments[0] if call.arguments else call
+        if isinstance(callee := module.bindings.get(call.callee), r.Definition):
+            parameter, sites = next(iter(askers[callee.syntax].items()))
+            prompt = _argument(call, callee.syntax, parameter) or call
+            for each in sites:
+                callers[each].append(py.string(name))
+        rows.append(py.Item(py.string(name), _row(module, call, prompt)))
     messages = {
         tuple(pieces): None
-        for message in _messages(b)
-        if any(pieces := _wording(b, message)) or _varies(b, message)
+        for message in _messages(module, names)
+        if any(pieces := _wording(module, message)) or _varies(module, message)
     }
-    wordings = [py.Display("()", _outline(pieces)) for pieces in messages]
-    extra = [py.Display("[]", wordings)] if wordings else []
-    value = py.call(b.runtime(Prompts.__name__), py.Display("{}", rows), *extra)
+    named: dict[str, py.Expr] = {}
+    if messages:
+        named["messages"] = py.Display("[]", [py.Display("()", _outline(m)) for m in messages])
+    if callers:
+        items = [py.Item(py.string(name), py.Display("[]", by)) for name, by in callers.items()]
+        named["callers"] = py.Display("{}", items)
+    value = py.call(b.runtime(Prompts.__name__), py.Display("{}", rows), **named)
     note = py.Comment("How a paused run recognizes each llm() call after an edit.")
     note.spaced = True
     return [note, py.Assign(py.Name(_TABLE), value)]
 
 
-def _messages(b: Builder) -> Iterator[n.Node]:
-    for call in b.call_names:
+def _argument(call: n.Call, function: n.Function, name: str) -> n.Node | None:
+    for parameter, argument in zip(function.parameters, call.arguments, strict=False):
+        named = argument.name if isinstance(argument, n.NamedArgument) else parameter.name
+        if named.text == name:
+            return argument
+    return None
+
+
+def _messages(module: r.Module, calls: Iterable[n.Call]) -> Iterator[n.Node]:
+    for call in calls:
         yield from _option(call, "instructions")
-    for node in n.walk(b.module.syntax):
-        if isinstance(node, n.Call) and isinstance(f := b.bindings.get(node.callee), r.StdFunction):
-            yield from node.arguments[:1] if f.name in _MESSAGES else ()
+    for node in n.walk(module.syntax):
+        callee = module.bindings.get(node.callee) if isinstance(node, n.Call) else None
+        if isinstance(node, n.Call) and isinstance(callee, r.StdFunction):
+            yield from node.arguments[:1] if callee.name in _MESSAGES else ()
 
 
-def _row(b: Builder, call: n.Call) -> py.Expr:
-    prompt, *options = call.arguments or [call]
-    is_model_data = any(_varies(b, model) for model in _option(call, "model"))
-    written = fingerprint([word for each in options for word in _words(each)])
-    flag = Prompts.MODEL_IS_DATA * is_model_data
-    return py.Display("()", [py.string(written + flag), *_outline(_wording(b, prompt))])
+def _row(module: r.Module, call: n.Call, prompt: n.Node) -> py.Expr:
+    written = [word for each in call.arguments if each is not prompt for word in _words(each)]
+    is_model_data = any(_varies(module, model) for model in _option(call, "model"))
+    options = fingerprint(written) + Prompts.MODEL_IS_DATA * is_model_data
+    return py.Display("()", [py.string(options), *_outline(_wording(module, prompt))])
 
 
 def _option(call: n.Call, name: str) -> Iterator[n.Expression]:
@@ -105,25 +143,25 @@ def _option(call: n.Call, name: str) -> Iterator[n.Expression]:
                     yield from [value] if key == name else ()
 
 
-def _varies(b: Builder, value: n.Node) -> bool:
+def _varies(module: r.Module, value: n.Node) -> bool:
     """Whether it can tell two runs of one call apart, as a loop's variable can."""
     return any(
-        isinstance(variable := b.bindings.get(node), r.Variable)
+        isinstance(variable := module.bindings.get(node), r.Variable)
         and variable.kind not in ("global", "static")
-        and not isinstance(_only_value(b, node), n.String)
+        and not isinstance(_only_value(module, node)[1], n.String)
         for node in n.walk(value)
     )
 
 
-def _outline(pieces: list[str] | tuple[str, ...]) -> list[py.Expr]:
+def _outline(pieces: Sequence[str]) -> list[py.Expr]:
     outline = [py.constant(part) for piece in pieces for part in (piece[:_HEAD], len(piece))]
     return [py.string(fingerprint(pieces)), *outline]
 
 
-def _wording(b: Builder, text: n.Node) -> list[str]:
+def _wording(module: r.Module, text: n.Node) -> list[str]:
     """The pieces of a text that stand before, between and after its data."""
     pieces = [""]
-    for part in _parts(b, text, _MOST_STEPS):
+    for part in _parts(module, text, _MOST_STEPS):
         if part is not None:
             pieces[-1] += part
         elif pieces[-1] or len(pieces) == 1:
@@ -131,47 +169,43 @@ def _wording(b: Builder, text: n.Node) -> list[str]:
     return pieces
 
 
-def _parts(b: Builder, node: n.Node, steps: int) -> Iterator[str | None]:
+def _parts(module: r.Module, node: n.Node, steps: int) -> Iterator[str | None]:
     """Text, and None for data. Up to `steps` constants and functions are followed."""
     match node:
         case n.String(text):
             yield text
         case n.InterpolatedString(parts):
             for part in parts:
-                yield from [part] if isinstance(part, str) else _inserted(b, part, steps)
+                yield from [part] if isinstance(part, str) else _inserted(module, part, steps)
         case n.Binary(_, "+", _):
             terms = []
             while isinstance(node, n.Binary) and node.operator == "+":
                 terms.append(node.right)
                 node = node.left
             for term in (node, *reversed(terms)):
-                yield from _inserted(b, term, steps)
+                yield from _inserted(module, term, steps)
         case n.Array((first, *_)) | n.NamedArgument(_, first):
-            yield from _parts(b, first, steps)
-        case _ if steps and (value := _only_value(b, node)) is not None:
-            yield from _parts(b, value, steps - 1)
+            yield from _parts(module, first, steps)
         case _:
-            yield None
+            home, value = _only_value(module, node)
+            yield from _parts(home, value, steps - 1) if value and steps else [None]
 
 
-def _inserted(b: Builder, node: n.Expression, steps: int) -> Iterator[str | None]:
-    """What is put into a text is data, but for a literal or a sentence that the module names."""
+def _inserted(module: r.Module, node: n.Expression, steps: int) -> Iterable[str | None]:
+    """What is put into a text is data, but for a literal or a sentence that a module names."""
     if isinstance(node, n.String | n.InterpolatedString):
-        return _parts(b, node, steps)
-    variable, value = b.bindings.get(node), _only_value(b, node)
-    is_shared = isinstance(variable, r.Variable) and variable.kind in ("global", "static")
-    if is_shared and isinstance(value, n.String):
-        is_sentence = len(value.value.split()) >= _WORDS_IN_A_SENTENCE
-        return iter([value.value if is_sentence else None])
-    return iter([None])
+        return _parts(module, node, steps)
+    match module.bindings.get(node), _only_value(module, node)[1]:
+        case r.Variable(_, "global" | "static"), n.String(text):
+            return [text if len(text.split()) >= _WORDS_IN_A_SENTENCE else None]
+    return [None]
 
 
-def _only_value(b: Builder, node: n.Node) -> n.Expression | None:
-    """What this module gives a variable that is set once, or a function that only returns."""
-    match b.bindings.get(node.callee if isinstance(node, n.Call) else node):
-        case r.Variable(writes=1, statement=n.Declaration(n.NamePattern(), _, value)) as variable:
-            return value if variable.module is b.module and isinstance(node, n.Name) else None
-        case r.Definition(_, function, module) if module is b.module and isinstance(node, n.Call):
-            returns = [each for each in n.walk(function) if isinstance(each, n.Return)]
-            return returns[0].value if len(returns) == 1 else None
-    return None
+def _only_value(module: r.Module, node: n.Node) -> tuple[r.Module, n.Expression | None]:
+    """What a variable that is set once is given, or a function ends by returning, and where."""
+    match node, module.bindings.get(node.callee if isinstance(node, n.Call) else node):
+        case n.Call(), r.Definition(_, n.Function(body=(*_, n.Return(value))), home):
+            return home, value
+        case n.Name() | n.Member(), r.Variable(writes=1, statement=n.Declaration() as set_by) as v:
+            return v.module, set_by.value if isinstance(set_by.target, n.NamePattern) else None
+    return module, None

@@ -63,23 +63,45 @@ class Site(NamedTuple):
     number: int
     wording: _Wording
     is_model_data: bool
+    callers: Sequence[str]
+
+    def origin_of(self, prompt: Any) -> "Site":
+        """The call that worded `prompt`, which may be that of the function around this one."""
+        callers = [self.prompts[name] for name in self.callers if isinstance(prompt, str)]
+        sizes = {
+            size: caller
+            for caller in reversed(callers)
+            if (data := caller.wording.data_in(prompt)) is not None
+            and (size := sum(map(len, data))) < len(prompt)
+        }
+        return sizes[min(sizes)]._replace(is_model_data=self.is_model_data) if sizes else self
 
 
 class Prompts:
     """A module's `llm()` calls, as the compiler describes them.
 
     A call has a fingerprint of its options, then the outline of its prompt's wording. `messages`
-    has the outlines of the messages that the module adds to threads.
+    has the outlines of the messages that the module adds to threads. For a call whose prompt is a
+    parameter, `callers` names the calls that give it.
     """
 
     MODEL_IS_DATA = "*"
     """Follows the options of a call whose model depends on a variable."""
 
     def __init__(
-        self, calls: Mapping[str, Sequence[Any]], messages: Sequence[Sequence[Any]] = ()
+        self,
+        calls: Mapping[str, Sequence[Any]],
+        messages: Sequence[Sequence[Any]] = (),
+        callers: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         self._sites = {
-            name: Site(self, number, _Wording(row[1:]), row[0].endswith(self.MODEL_IS_DATA))
+            name: Site(
+                self,
+                number,
+                _Wording(row[1:]),
+                row[0].endswith(self.MODEL_IS_DATA),
+                (callers or {}).get(name, ()),
+            )
             for number, (name, row) in enumerate(calls.items())
         }
         self.messages = [_Wording(outline) for outline in messages]
@@ -120,7 +142,7 @@ class Call:
     def __init__(self, site: Site | None, prompt: Any, options: Options, *, aside: bool) -> None:
         """An `aside` is worded by the runtime, from messages that may have been reworded."""
         self._run = current_run()
-        self._site = site
+        self._site = site.origin_of(prompt) if site and site.callers else site
         self._prompt = None if aside else prompt
         self._options = options
         self._identity: str | None = None

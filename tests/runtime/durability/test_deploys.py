@@ -27,6 +27,7 @@ def charge(amount: float) -> str:
 PRELUDE = '''
 import { pay, charge } from "./helpers.py"
 import { systemMessage, userMessage } from "std::thread"
+import { ELSEWHERE } from "./prompts.agency"
 static const TONE = "Be brief and be polite."
 def refund(amount: number): string {
   """Pays mony back."""
@@ -34,6 +35,7 @@ def refund(amount: number): string {
   return pay(amount)
 }
 def hours(day: string): string { return "9-5" }
+def ask(times: number, text: string): string { return llm(text) }
 def phrase(topic: string): string { return "Tell me abot ${topic}" }
 '''
 
@@ -58,11 +60,12 @@ class Deploys:
         self.first = self.edited()
 
     def edited(self, *changes):
-        source = self.source
+        sources = f'{self.source}---export static const ELSEWHERE = "Good mornin"'
         for old, new in zip(changes[::2], changes[1::2], strict=True):
-            assert old in source
-            source = source.replace(old, new)
-        module = load(source, {"helpers.py": HELPERS})
+            assert old in sources
+            sources = sources.replace(old, new)
+        source, prompts = sources.split("---")
+        module = load(source, {"helpers.py": HELPERS, "prompts.agency": prompts})
         self.paid = module.sibling("helpers").paid
         return module.main.with_options(**self.options)
 
@@ -75,6 +78,7 @@ TWO = 'const a = llm("One ${name}")\nconst b = llm("Two ${name}")'
 UNNAMED = 'const a = [llm("One"), llm("Two")]'
 TOOL = 'const a = llm("use hours", tools: [hours])'
 TYPED = 'const a: { size: number } = llm("Size?")'
+ASKED = 'const a = ask(1, "One ${name}")\nconst b = ask(1, text: "Two ${name}")'
 MODELS = 'const a = llm(name, model: "gpt-4o")\nconst b = llm(name, model: "gpt-4.1")'
 
 
@@ -86,11 +90,13 @@ def swapped(lines):
     ("body", "changes"),
     [
         (TWO, ("One $", "First, $", "Two ${name}", "Second ${name}, please")),
-        (TWO, ("const b", "\n// moved\nconst other", "node main", "node main")),
+        (TWO, ("const b", "\n// moved\nconst other")),
         (TWO, ('One ${name}"', 'One ${name}", temperature: 0.2, model: "gpt-4o", tools: [hours]')),
         (TWO, ("const a", 'systemMessage("Be kind.")\nprint(1)\nconsole.error(2)\nconst a')),
         (TWO, ("One", "Uno", "return a", 'llm("Three")\nreturn a')),
         (UNNAMED, ("Two", "Second")),
+        (ASKED, ("One", "Uno", "Two", "Dos")),
+        ("const a = llm(ELSEWHERE)", ("mornin", "morning")),
         (TOOL, ("[hours]", "[refund, hours]", '"9-5"', '"Nine to five"')),
         (TYPED, ("size: number", "size: number | string")),
         (MODELS, ("gpt-4o", "gpt-4o-mini")),
@@ -100,7 +106,7 @@ def swapped(lines):
         ('systemMessage("Serve ${name}")\nconst a = llm("Hi")', ("Serve", "Help")),
         ('userMessage("I am ${name}")\nconst a = llm("Hi")', ("I am", "Call me")),
         ('const a = fork([1, 2]) as n {\nprint(n)\nreturn llm("N ${n}") }', ("print(n)", "")),
-        ('const a = fork([1, 2]) as n { return llm("N ${n}") }', ("return llm", "print(n)\nreturn llm")),
+        ('const a = fork([1, 2]) as n { return llm("N ${n}") }', ("as n {", "as n {\nprint(n)\n")),
         ('print("x")\nconst a = pay(1)\nprint("y")', ('print("x")', "", '"y"', '"z"')),
     ],
 )  # fmt: skip
@@ -125,6 +131,7 @@ async def test_recorded_outcomes_stand(body, changes):
         (TWO, ('const b = llm("Two', 'const c = llm("Dos'), "belongs to the call"),
         (TWO, ("One ${name}", "One ${name.length}"), "other data"),
         (UNNAMED, ('llm("One"), llm("Two")', 'llm("Dos"), llm("Uno")'), "may be another"),
+        (ASKED, (*swapped(ASKED), "One", "Uno", "Two", "Dos"), "belongs to the call at main.a"),
         (MODELS, swapped(MODELS), "belongs to the call at main.a"),
         ('const a = [llm("In ${c}?") for c in ["Rome", "Oslo"]]', ('"Rome", "Oslo"', '"Oslo", "Rome"'), "other data"),
         ('const a = [llm(name, model: m) for m in ["gpt-4o", "o3"]]', ('"gpt-4o", "o3"', '"o3", "gpt-4o"'), "other data"),
