@@ -143,7 +143,7 @@ async def _ask_host_handler(branch: Branch, info: InterruptInfo) -> Any:
     digest, subject = _digest(branch, info), _subject(branch, info)
 
     def difference(entry: JournalEntry) -> str | None:
-        said = decode(entry.outcome) if entry.status == "done" else None
+        said: Any = decode(entry.outcome) if entry.status == "done" else None
         is_decided = is_verdict(said) and said["type"] in ("approve", "reject")
         if not is_decided and branch.run.journal.is_unanswered(branch.id, entry):
             return None

@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agency_runtime.core import Interrupt, JournalEntry
@@ -86,7 +86,7 @@ def entry_to_row(entry: JournalEntry) -> list[Any]:
 
 def entry_from_row(row: list[Any]) -> JournalEntry:
     """Version 1 had no columns for the version and the subject."""
-    return JournalEntry(*row) if len(row) > 7 else JournalEntry(*[*row, 1])
+    return JournalEntry(*row) if len(row) > 7 else replace(JournalEntry(*row), version=1)
 
 
 def fields_of(record: Any) -> dict[str, Any]:

@@ -50,7 +50,9 @@ class _Session:
     is_saved: bool = True
 
 
-_session = RunVariable(_Session, saved_as="policy", save=vars, load=lambda saved: _Session(**saved))
+_session = RunVariable[_Session](
+    _Session, saved_as="policy", save=vars, load=lambda saved: _Session(**saved)
+)
 _turn = RunVariable(Lock)
 
 
