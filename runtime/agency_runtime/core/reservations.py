@@ -137,8 +137,8 @@ class Reservation:
             self.limits = cost_limits(self.branch, self.branch.guards)
         return True
 
-    def mark_sent(self) -> None:
-        self.is_sent = True
+    def mark_sent(self, is_sent: bool = True) -> None:
+        self.is_sent = is_sent
         if self.branch.run.setup.payer is not None:
             for payer in _payers(self.branch):
                 payer.requests.add(self)

@@ -50,6 +50,15 @@ class Estimated(Reservation):
         branch = current_branch()
         super().__init__(branch, branch.guards)
 
+    def _as_a_trial(self, dollars: float) -> float:
+        """A fan-out that may not fit sends two requests first, to learn what one costs."""
+        halves = (
+            limit.left / 2
+            for limit in self.limits
+            if limit.left < math.inf and not 0 < dollars * limit.sharers <= limit.left * 1.001
+        )
+        return max(dollars, min(halves, default=0))
+
     def unreported(self, error: ProviderError) -> dict[str, float]:
         """For an outcome: the `estimate` of what a failed request cost beyond what it reported."""
         was_worked_on = error.was_taken and (error.reason in _CUT_OFF or self.streamed_tokens)
@@ -79,12 +88,8 @@ class ChatReservation(Estimated):
         self._tokens = tokens = min(ceiling, *(room for room, _ in rooms))
         self.cap = tokens if tokens < ceiling else None
         dollars = prompt + tokens * rate
-        if self._seen is None and self._model.cost(Usage(1, 1)) != 0:
-            # A fan-out that may not fit sends two requests first, to learn what one costs.
-            for limit in self.limits:
-                if not dollars or dollars * limit.sharers > limit.left * 1.001:
-                    dollars = max(dollars, limit.left / 2)
-        return dollars
+        is_known = self._seen is not None or self._model.cost(Usage(1, 1)) == 0
+        return dollars if is_known else self._as_a_trial(dollars)
 
     def _room_under(self, limit: Limit, prompt: float, ceiling: int) -> int:
         """How many tokens of reply to reserve under one limit."""
@@ -157,7 +162,7 @@ class ChatReservation(Estimated):
 
 
 # Dollars for an image, a character spoken and a byte heard, at the dearer end of what is offered.
-_MEDIA_RATES = {"image": 0.25, "speech": 3e-5, "transcription": 5e-8, "embedding": 0}
+_MEDIA_RATES = {"image": 0.25, "speech": 1e-4, "transcription": 5e-8, "embedding": 0}
 
 
 class MediaReservation(Estimated):
@@ -170,9 +175,8 @@ class MediaReservation(Estimated):
 
     def size(self) -> float:
         dollars = self._expected_cost()
-        if not dollars and self._key not in self.limits[0].room.seen:
-            return 0 if self._is_free else min(limit.left for limit in self.limits)
-        return dollars
+        is_known = self._is_free or self._key in self.limits[0].room.seen
+        return dollars if is_known else self._as_a_trial(dollars)
 
     def estimate(self) -> Charge | None:
         return _estimated(self.request.kind, self.request.model, self._expected_cost())

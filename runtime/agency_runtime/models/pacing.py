@@ -15,7 +15,7 @@ from time import monotonic
 from typing import NamedTuple, TypeVar
 
 from agency_runtime.core import Reservation
-from agency_runtime.providers import ProviderError
+from agency_runtime.providers import ProviderError, on_sent
 
 T = TypeVar("T")
 
@@ -177,13 +177,14 @@ async def paced(
             crowd.has_had_company = True
         crowd.members += 1
         gates = [_gates_of(limit) for limit in limits] if limits else ()
-    entered = []
+    entered, token = [], on_sent.set(reservation.mark_sent)
     try:
         for gate, _ in gates:
             await gate.enter()
             entered.append(gate)
         return await _send_among(crowd, send, reservation, gates, _MOST_RESENDS if resends else 0)
     finally:
+        on_sent.reset(token)
         for gate in entered:
             gate.leave()
         with _lock:

@@ -11,6 +11,7 @@ from .names import check_model, find_model, split_name
 from .reply import ChatReply, MediaReply, StreamPiece, ToolCall, Usage, assistant_message
 from .request import ChatRequest, MediaRequest, Message, ToolSpec
 from .settings import DEFAULT_MODEL, ProviderSettings, how_to_set_price
+from .slots import on_sent
 
 __all__ = [
     "DEFAULT_MODEL",
@@ -36,6 +37,7 @@ __all__ = [
     "find_model",
     "how_to_set_price",
     "listed_models",
+    "on_sent",
     "provider_keys",
     "split_name",
     "without_keys",

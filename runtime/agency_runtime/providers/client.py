@@ -19,7 +19,7 @@ from .reply import ChatReply, MediaReply, StreamPiece
 from .request import ChatRequest, MediaRequest
 from .routes import Route, find_route
 from .settings import ProviderSettings, by_provider
-from .slots import request_slots
+from .slots import on_sent, request_slots
 
 
 class _Transport(Protocol):
@@ -92,6 +92,8 @@ class ProviderClient(Model):
             base_url=request.base_url,
             own_env=request.env,
         )
+        on_sent.get()(False)
+        await _litellm()
         async with request_slots():
             return await send(request, route)
 
@@ -101,6 +103,7 @@ class ProviderClient(Model):
         return self._infos[model, provider]
 
     def _route(self, request: ChatRequest) -> Route:
+        on_sent.get()(False)
         try:
             keys = by_provider(request.api_keys, "apiKey") if request.api_keys else None
         except ValueError as error:
@@ -130,6 +133,7 @@ async def _litellm() -> _Transport:
 
     # Done first, so that the seconds it takes do not count against the request's timeout.
     await litellm_thread.load()
+    on_sent.get()(True)
     return through_litellm
 
 
@@ -155,8 +159,8 @@ async def _next(
 
 
 async def _decide(request: ChatRequest, route: Route) -> ChatReply:
-    from . import decisions, litellm_thread
+    from . import decisions
 
-    await litellm_thread.load()
+    await _litellm()
     async with request_slots(), asyncio.timeout(request.timeout or None):
         return await decisions.decide(request, route)

@@ -1,6 +1,8 @@
-"""How many requests are under way at once, so that a crowd of runs does not run out of sockets."""
+"""The requests under way: how many at once, and whether each has left for its provider."""
 
 import sys
+from collections.abc import Callable
+from contextvars import ContextVar
 
 import anyio
 from anyio.lowlevel import RunVar
@@ -9,9 +11,15 @@ _UNLIMITED = 2**20
 
 _slots: RunVar[anyio.Semaphore] = RunVar("request slots")
 
+on_sent: ContextVar[Callable[[bool], None]] = ContextVar("agency_on_sent", default=lambda _: None)
+"""Told that a request is not on its way yet, and then that it is. Only then can it be billed."""
+
 
 def request_slots() -> anyio.Semaphore:
-    """Hold one for each request. An event loop has half as many as the process may open files."""
+    """Hold one for each request, so that a crowd of runs does not run out of sockets.
+
+    An event loop has half as many as the process may open files.
+    """
     if (slots := _slots.get(None)) is None:
         slots = anyio.Semaphore(_most_open_files() // 2, fast_acquire=True)
         _slots.set(slots)
