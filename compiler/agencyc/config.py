@@ -17,6 +17,7 @@ from agencyc.shapes import (
     TEXT,
     Shape,
     check_shape,
+    json_schema,
     one_of,
 )
 
@@ -132,6 +133,12 @@ class Config:
 
     def _error(self, message: str) -> ProjectError:
         return ProjectError(f"{' or '.join(map(shown, self.files))}: {message}")
+
+
+def config_schema() -> dict[str, Any]:
+    """The JSON Schema of `agency.json`, for editors."""
+    header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": FILE_NAMES[0]}
+    return {**header, **json_schema(_SHAPE)}
 
 
 def load_config(source_folder: Path, file: Path | None = None) -> Config:

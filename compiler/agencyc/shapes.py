@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from agencyc.errors import ProjectError
@@ -14,22 +14,43 @@ class Kind:
 
     description: str
     fits: Callable[[Any], bool]
+    schema: Mapping[str, Any] = field(default_factory=dict)
+    """The same test in JSON Schema."""
 
 
 # A mapping is an object with those keys, all optional. A list of one shape is an array of them.
 Shape: TypeAlias = "Kind | Mapping[str, Shape] | list[Shape]"
 
 ANYTHING = Kind("any value", lambda _value: True)
-BOOLEAN = Kind("true or false", lambda value: isinstance(value, bool))
-TEXT = Kind("a string", lambda value: isinstance(value, str))
-OBJECT = Kind("an object", lambda value: isinstance(value, dict))
-ARRAY = Kind("an array", lambda value: isinstance(value, list))
-COUNT = Kind("a whole number, 0 or more", lambda value: type(value) is int and value >= 0)
-POSITIVE = Kind("a whole number, 1 or more", lambda value: type(value) is int and value >= 1)
+BOOLEAN = Kind("true or false", lambda value: isinstance(value, bool), {"type": "boolean"})
+TEXT = Kind("a string", lambda value: isinstance(value, str), {"type": "string"})
+OBJECT = Kind("an object", lambda value: isinstance(value, dict), {"type": "object"})
+ARRAY = Kind("an array", lambda value: isinstance(value, list), {"type": "array"})
+
+
+def _whole_number(least: int) -> Kind:
+    return Kind(
+        f"a whole number, {least} or more",
+        lambda value: type(value) is int and value >= least,
+        {"type": "integer", "minimum": least},
+    )
+
+
+COUNT, POSITIVE = _whole_number(0), _whole_number(1)
 
 
 def one_of(*choices: str) -> Kind:
-    return Kind("one of " + ", ".join(map(json.dumps, choices)), lambda value: value in choices)
+    listed = ", ".join(map(json.dumps, choices))
+    return Kind(f"one of {listed}", lambda value: value in choices, {"enum": list(choices)})
+
+
+def json_schema(shape: Shape) -> Mapping[str, Any]:
+    if isinstance(shape, Kind):
+        return shape.schema
+    if isinstance(shape, list):
+        return {"type": "array", "items": json_schema(shape[0])}
+    properties = {name: json_schema(inner) for name, inner in shape.items()}
+    return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
 def check_shape(value: Any, shape: Shape, file: str, *, allow_notes: bool = False) -> None:

@@ -82,6 +82,7 @@ agency.local.json
 *.checkpoint.json
 runs.db*
 out/
+.coverage
 .venv/
 __pycache__/
 *.egg-info/
@@ -95,7 +96,7 @@ requires-python = ">=3.11"
 dependencies = [{agencyc}, "pydantic"]
 
 [dependency-groups]
-dev = ["pytest"]
+dev = ["pytest", "pytest-cov"]
 
 [build-system]
 requires = ["setuptools>=77"]
@@ -106,6 +107,10 @@ include = ["out*"]
 
 [tool.pytest.ini_options]
 pythonpath = ["."]
+
+[tool.coverage.run]
+plugins = ["agencyc.coverage"]
+source = ["src"]
 """
 _NEXT_STEPS = """
   pytest                       # with a scripted model, so it needs no key

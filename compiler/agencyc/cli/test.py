@@ -7,7 +7,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, TextIO
@@ -33,6 +33,8 @@ _OUTPUT_LINES_SHOWN = 30
 @click.option("-p", "--parallel", type=click.IntRange(min=1), help="Run this many files at once.")
 @click.option("--real-model", is_flag=True, help="Ask a real model, in place of llmMocks.")
 @click.option("--model", metavar="NAME", help="The real model to ask. Implies --real-model.")
+@click.option("--coverage", is_flag=True, help="Report the lines that ran, and those that did not.")
+@click.option("--accumulate", is_flag=True, help="With --coverage, add to the earlier runs' data.")
 @policy_options
 @config_option
 def test(
@@ -42,6 +44,8 @@ def test(
     parallel: int | None,
     real_model: bool,
     model: str | None,
+    coverage: bool,
+    accumulate: bool,
     approve: tuple[str, ...],
     reject: tuple[str, ...],
     policy: str | None,
@@ -55,11 +59,31 @@ def test(
     chosen_policy = make_policy(policy, approve, reject, files)
     options = TestOptions(real_model or model is not None, model, chosen_policy, config_file)
     workers = parallel or load_config(Path(), config_file).values.get("test", {}).get("parallel", 1)
-    results = run_suites(files, options, workers)
-    counts = _print_json(results) if as_json else _print_text(results, verbose)
+    results = run_suites(files, options, 1 if coverage else workers)
+    report = sys.stderr if as_json else sys.stdout
+    with _measuring(report, accumulate=accumulate) if coverage else nullcontext():
+        counts = _print_json(results) if as_json else _print_text(results, verbose)
     skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
     click.echo(f"{counts['passed']} passed, {counts['failed']} failed{skipped}", err=as_json)
     sys.exit(Status.FAILED if counts["failed"] else Status.DONE)
+
+
+@contextmanager
+def _measuring(report: TextIO, *, accumulate: bool) -> Iterator[None]:
+    from coverage import CoverageException
+
+    from agencyc.coverage import AgencyCoverage
+
+    measure = AgencyCoverage(include=["*.agency"])
+    if accumulate:
+        measure.load()
+    with measure.collect():
+        yield
+    measure.save()
+    try:
+        measure.report(show_missing=True, ignore_errors=True, file=report)
+    except CoverageException as problem:
+        say(str(problem))
 
 
 def _print_text(results: Iterable[CaseResult], verbose: bool) -> Counter[str]:

@@ -1,5 +1,6 @@
 """The pytest plugin. pytest loads it for every suite, so all else is imported on first use."""
 
+from collections.abc import Generator
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ __all__ = [
     "no_real_requests",
     "pytest_addoption",
     "pytest_collect_file",
+    "pytest_load_initial_conftests",
     "pytest_runtest_call",
     "recorded_model",
     "scripted_model",
@@ -42,6 +44,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="Let tests that use recorded_model ask real models, and record the replies.",
     )
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
+    """Have `--cov` measure `.agency` files. pytest-cov, which starts here, takes no plugins."""
+    if getattr(early_config.known_args_namespace, "cov_source", None):
+        import coverage
+
+        from agencyc.coverage import AgencyCoverage
+
+        patch = pytest.MonkeyPatch()
+        patch.setattr(coverage, "Coverage", AgencyCoverage)
+        early_config.add_cleanup(patch.undo)
+    return (yield)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

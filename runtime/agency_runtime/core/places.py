@@ -32,9 +32,14 @@ def innermost_place(frames: Iterable[tuple[FrameType, int]]) -> str | None:
     file = Path(frame.f_code.co_filename)
     if file.suffix == ".agency":  # loaded from source, with Agency's own line numbers
         return f"{source}:{line}"
-    pairs = _line_maps(_build_folder(file, source)).get("modules", {}).get(source, [])
-    position = bisect_right(pairs, line, key=lambda pair: pair[0])
-    return f"{source}:{pairs[position - 1][1]}" if position else source
+    pairs = line_maps(_build_folder(file, source)).get("modules", {}).get(source, [])
+    found = agency_line(pairs, line)
+    return f"{source}:{found}" if found else source
+
+
+def agency_line(line_map: list[list[int]], python_line: int) -> int | None:
+    position = bisect_right(line_map, python_line, key=lambda pair: pair[0])
+    return line_map[position - 1][1] if position else None
 
 
 def dirname(file: str, source: str) -> str:
@@ -46,7 +51,7 @@ def dirname(file: str, source: str) -> str:
 @lru_cache(maxsize=256)
 def _original(module: Path, source: str) -> Path:
     build = _build_folder(module, source)
-    original = (build / _line_maps(build).get("sourceRoot", "")).resolve() / source
+    original = (build / line_maps(build).get("sourceRoot", "")).resolve() / source
     return Path(os.path.normpath(original)) if original.is_file() else module
 
 
@@ -55,7 +60,7 @@ def _build_folder(module: Path, source: str) -> Path:
 
 
 @lru_cache(maxsize=16)
-def _line_maps(build: Path) -> dict[str, Any]:
+def line_maps(build: Path) -> dict[str, Any]:
     """The JSON on the second line of `_lines.py`. Format 1 had it in a file by itself."""
     for name, line in (("_lines.py", 1), ("_lines.json", 0)):
         with suppress(OSError, ValueError, IndexError):

@@ -1,8 +1,12 @@
 import json
 import tomllib
+from pathlib import Path
 
 import pytest
+from jsonschema import Draft7Validator
 from pathspec import GitIgnoreSpec
+
+from agencyc.config import config_schema
 
 UNDEFINED = "node main() {\n  missing()\n}"
 
@@ -94,3 +98,13 @@ def test_a_new_project_keeps_keys_and_saved_runs_out_of_git(project):
     ignored = GitIgnoreSpec.from_lines((project.root / ".gitignore").read_text().splitlines())
     private = ["agency.local.json", "main-5c1f09aa.checkpoint.json", "runs.db", "runs.db-wal"]
     assert list(ignored.match_files([*private, "agency.json"])) == private
+
+
+def test_the_published_schema_is_current_and_judges_as_the_build_does():
+    published = Path(__file__).parents[3] / "docs" / "agency.schema.json"
+    schema = json.loads(published.read_text())
+    assert schema == config_schema(), "run scripts/config_schema.py"
+    judge = Draft7Validator(schema)
+    assert judge.is_valid({"$schema": "x", "outDir": "out", "typechecker": {"strict": True}})
+    for wrong in ({"maxCallDept": 1}, {"maxCallDepth": 0}, {"logLevel": "loud"}, {"client": []}):
+        assert not judge.is_valid(wrong)
