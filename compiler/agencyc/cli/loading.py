@@ -5,8 +5,9 @@ import importlib.util
 import logging
 import pkgutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -42,19 +43,27 @@ def built_nodes(out: Path) -> Iterator[list[Node[..., Any]]]:
 
 
 @contextmanager
-def node_of(run: RunSummary, program: Path, config_file: Path | None) -> Iterator[Node[..., Any]]:
-    """The run's node, from a built folder or an `.agency` file."""
+def node_finder(
+    program: Path, config_file: Path | None
+) -> Iterator[Callable[[RunSummary], Node[..., Any]]]:
+    """What gives a run's node, from a built folder or an `.agency` file."""
     if not program.exists():
         raise ProjectError(
-            f"there is no {shown(program)}; give the built folder or the file that holds the node "
-            f"`{run.node}` with --program"
+            f"there is no {shown(program)}; give the built folder or the file that holds the "
+            "run's node with --program"
         )
     if program.suffix != ".agency":
         with built_nodes(program) as nodes:
-            found = [node for node in nodes if (node.source, node.name) == (run.source, run.node)]
-            if not found:
-                raise ProjectError(f"{shown(program)} has no node `{run.node}` from {run.source}")
-            yield found[0]
+            by_name = {(node.source, node.name): node for node in nodes}
+
+            def find(run: RunSummary) -> Node[..., Any]:
+                if (run.source, run.node) not in by_name:
+                    raise ProjectError(
+                        f"{shown(program)} has no node `{run.node}` from {run.source}"
+                    )
+                return by_name[run.source, run.node]
+
+            yield find
         return
     from agencyc.build import MemoryBuild
 
@@ -62,8 +71,9 @@ def node_of(run: RunSummary, program: Path, config_file: Path | None) -> Iterato
     show_diagnostics(build.tree, build.compilation.diagnostics)
     if not build.compilation.ok:
         raise ProjectError(f"{shown(program)} does not compile")
-    with build.load_node(run.node) as node:
-        yield node
+    with ExitStack() as loaded:
+        load = cache(lambda name: loaded.enter_context(build.load_node(name)))
+        yield lambda run: load(run.node)
 
 
 def _import_all(out: Path) -> list[ModuleType]:

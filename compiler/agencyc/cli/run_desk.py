@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import click
 
-from agency_runtime import BudgetExceeded, Node, Paused, RunFailed
+from agency_runtime import BudgetExceeded, CheckpointError, Node, Paused, RunFailed, RunHandle
 from agency_runtime.core import DOUBT_EFFECT, GUARD_EFFECT, Interrupt, approve, reject
 from agency_runtime.host import KeptRun, Record
 from agency_runtime.providers import provider_keys
@@ -15,15 +15,13 @@ from agency_runtime.stores import RunSummary
 from agency_runtime.stores import Status as RunStatus
 from agency_runtime.values import to_json
 from agencyc.errors import ProjectError
+from agencyc.files import shown
 
-from .loading import import_temporal, node_of
+from .loading import import_temporal, node_finder
 from .pausing import recovery_advice, report_stored_pause
 from .stopping import limited_patience
 from .stores import complete, opened
 from .terminal import Status, counted, printable, say, say_error
-
-if TYPE_CHECKING:
-    from agency_runtime.temporal import RunHandle
 
 
 class RunDesk:
@@ -32,8 +30,51 @@ class RunDesk:
     def __init__(self, url: str) -> None:
         self._store = opened(url, create=False)
 
-    def runs(self, status: RunStatus | None, limit: int) -> list[RunSummary]:
-        return complete(self._store.runs(status, limit))
+    def runs(self, status: RunStatus | None, limit: int, **filters: Any) -> list[RunSummary]:
+        if (after := filters.pop("after")) is not None:
+            filters["after"] = complete(KeptRun(self._store, after, {}).summary())
+        return complete(self._store.runs(status, limit, **filters))
+
+    def check(self, program: Path, config_file: Path | None) -> int:
+        """Replays every run that could go on, with no effect."""
+
+        async def problem_with(run: RunSummary) -> str | None:
+            try:
+                await find(run).with_options(store=self._store).check_run(run.id)
+            except (CheckpointError, ProjectError) as refusal:
+                # One that has been deleted meanwhile needs no build.
+                return str(refusal) if await self._store.summary(run.id) else None
+            return None
+
+        async def check_all() -> int:
+            runs = [
+                run
+                for status in ("running", "paused", "parked", "failed")
+                for run in await self._store.runs(status)
+                if status == "running" or run.state.pause_id
+            ]
+            refused = 0
+            for run in runs:
+                if problem := await problem_with(run):
+                    refused += 1
+                    build = f", build {run.build}" if run.build else ""
+                    click.echo(printable(f"{run.id} ({run.status}{build}): {problem}"))
+            total = counted(len(runs), "unfinished run")
+            say(f"{shown(program)} can continue {len(runs) - refused} of {total}.")
+            return Status.FAILED if refused else Status.DONE
+
+        with node_finder(program, config_file) as find:
+            return complete(check_all())
+
+    def delete(self, run_id: str) -> None:
+        if not complete(self._store.delete_run(run_id)):
+            raise ProjectError(printable(f"The store has no run with the id {run_id}."))
+        say(f"Erased the run {printable(run_id)}.")
+
+    def delete_conversation(self, name: str) -> None:
+        if not complete(self._store.delete_conversation(name)):
+            raise ProjectError(printable(f"The store has no conversation with the id {name}."))
+        say(f"Erased the conversation {printable(name)}, with its runs.")
 
     def read(self, run_id: str) -> Record:
         """With no keys, so that none is put back into what is shown."""
@@ -75,18 +116,18 @@ class RunDesk:
     def recover(self, run_id: str, **code: Any) -> int:
         record = self.read(run_id)
         if record.start().queue is not None:
-            return self._tell_workers(record, lambda run: run.wake())
+            return self._tell_workers(record, lambda run: run.recover())
         return self._continue(record, lambda node: node.recover(run_id), **code)
 
     def _tell_workers(
-        self, record: Record, action: "Callable[[RunHandle[Any]], Coroutine[Any, Any, None]]"
+        self, record: Record, action: Callable[[RunHandle[Any]], Coroutine[Any, Any, None]]
     ) -> int:
         temporal, queue = import_temporal(), str(record.start().queue)
         kept = KeptRun(self._store, record.stored.summary.id, provider_keys())
 
         async def tell() -> None:
             client = temporal.RunClient(await temporal.connect(), store=self._store)
-            await action(temporal.RunHandle(client, kept, queue))
+            await action(await client.handle(kept))
 
         complete(tell())
         say(f"Told the workers on the queue {printable(queue)}.")
@@ -104,8 +145,8 @@ class RunDesk:
                 return await action(node.with_options(store=self._store))
 
         try:
-            with node_of(record.stored.summary, program, config_file) as node:
-                result = complete(perform(node))
+            with node_finder(program, config_file) as find:
+                result = complete(perform(find(record.stored.summary)))
         except RunFailed as failed:
             say_error(printable(str(failed)))
             return Status.OVER_BUDGET if isinstance(failed, BudgetExceeded) else Status.FAILED
@@ -114,7 +155,7 @@ class RunDesk:
             return Status.PAUSED
         # As stored, so that it is plain data and holds no key.
         say(f"Finished {result.run_id}, which cost ${result.usage.cost:.6f}.")
-        finished: Any = self.read(result.run_id).result()
+        finished: Any = self.read(result.run_id).result(to_show=True)
         click.echo(_json_for_terminal(finished.data))
         return Status.DONE
 

@@ -25,7 +25,8 @@ _COLORS = {"running": "cyan", "paused": "yellow", "finished": "green"}
 
 
 def summary_data(run: RunSummary) -> dict[str, Any]:
-    fields = ("id", "node", "source", "status", "cost", "created_at", "updated_at")
+    fields: tuple[str, ...] = ("id", "node", "source", "status", "cost", "created_at", "updated_at")
+    fields += ("conversation_id", "tags", "build", "problem")
     interrupts = [asdict(each) for each in run.interrupts]
     return {**{name: getattr(run, name) for name in fields}, "interrupts": interrupts}
 
@@ -55,6 +56,10 @@ class RunTree:
         run = record.stored.summary
         title = f"{run.id}  {run.node} in {run.source}  "
         tree = Tree(Text.assemble(_inert(title, "bold"), _status(run), f"  {_dollars(run.cost)}"))
+        labels = {"build": run.build, "conversation": run.conversation_id}
+        words = [f"{name} {value}" for name, value in labels.items() if value]
+        if words := words + [f"{name}={value}" for name, value in run.tags.items()]:
+            tree.add(_inert("  ".join(words), "dim"))
         self._add_threads(tree, record.threads())
         self._add_ending(tree, record)
         costs = tree.add(Text("costs", "bold")) if run.charges else tree
@@ -95,14 +100,19 @@ class RunTree:
             waiting.add(_inert(each.message))
             if each.data not in (None, {}):
                 waiting.add(_inert(to_json(each.data)))
+        if run.problem:
+            tree.add(_inert(f"could not go on: {run.problem}", "red"))
         if run.status == "running":
             steps = counted(len(record.stored.journal), "journal row")
             tree.add(Text(f"{steps}; threads are shown as of the last pause", "dim"))
         try:
-            if isinstance(result := record.result(), Finished):
+            result = None if run.status == "parked" else record.result(to_show=True)
+            if isinstance(result, Finished):
                 tree.add(self._line("returned", to_json(result.data)))
         except RunFailed as failed:
             tree.add(self._line("error", str(failed)))
+            if run.state.pause_id:
+                tree.add(Text("`agencyc runs recover` goes on from its last good step", "dim"))
 
     def _line(self, label: str, text: str) -> Text:
         if self._limit is not None and len(text) > self._limit:

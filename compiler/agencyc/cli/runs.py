@@ -33,6 +33,12 @@ def _desk(store: str) -> "RunDesk":
     return RunDesk(store)
 
 
+def _tags(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, str]:
+    if not all("=" in each for each in given):
+        raise click.BadParameter("give it as NAME=VALUE.")
+    return dict(each.split("=", 1) for each in given)
+
+
 @click.group()
 def runs() -> None:
     """List, inspect, answer and recover the runs in a store."""
@@ -41,15 +47,22 @@ def runs() -> None:
 @runs.command("list")
 @store_option
 @click.option(
-    "--status", type=click.Choice(["running", "paused", "finished", "failed", "cancelled"])
+    "--status",
+    type=click.Choice(["running", "paused", "parked", "finished", "failed", "cancelled"]),
 )
+@click.option(
+    "--tag", "tags", metavar="NAME=VALUE", multiple=True, callback=_tags, help="May be repeated."
+)
+@click.option("--conversation", "conversation_id", metavar="ID")
+@click.option("--node", metavar="NAME")
+@click.option("--after", metavar="RUN", help="The last run of the page before.")
 @click.option("--limit", type=click.IntRange(1, 10**9), default=50, show_default=True)
 @_json_option
-def list_runs(store: str, status: Any, limit: int, as_json: bool) -> None:
+def list_runs(store: str, status: Any, limit: int, as_json: bool, **filters: Any) -> None:
     """List runs, the most recently changed first."""
     from .run_views import print_table, summary_data
 
-    found = _desk(store).runs(status, limit)
+    found = _desk(store).runs(status, limit, **filters)
     if as_json:
         click.echo(json.dumps([summary_data(each) for each in found]))
     else:
@@ -90,8 +103,31 @@ def reject(run_id: str, store: str, interrupt_ids: list[str], reason: Any, **cod
 @_on_one_run
 @_continuing
 def recover(run_id: str, store: str, **code: Any) -> None:
-    """Take over a run whose process died, and continue it."""
+    """Continue a run whose process died, that an outage ended, or that is parked."""
     sys.exit(_desk(store).recover(run_id, **code))
+
+
+@runs.command()
+@store_option
+@_continuing
+def check(store: str, **code: Any) -> None:
+    """List the unfinished runs that a build cannot continue, and exit 1 if there are any."""
+    sys.exit(_desk(store).check(**code))
+
+
+@runs.command()
+@_on_one_run
+def delete(run_id: str, store: str) -> None:
+    """Erase a run. What it added to a conversation stays there."""
+    _desk(store).delete(run_id)
+
+
+@runs.command("delete-conversation")
+@click.argument("conversation_id", metavar="ID")
+@store_option
+def delete_conversation(conversation_id: str, store: str) -> None:
+    """Erase a conversation and its runs."""
+    _desk(store).delete_conversation(conversation_id)
 
 
 @runs.command()

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from agency_runtime import CheckpointError
-from agency_runtime.stores import RunStore, StoreError, open_store
+from agency_runtime.stores import SqlStore, StoreError, open_store
 from agencyc.errors import ProjectError
 
 from .terminal import printable
@@ -15,7 +15,7 @@ from .terminal import printable
 T = TypeVar("T")
 
 
-def opened(url: str, *, create: bool) -> RunStore:
+def opened(url: str, *, create: bool) -> SqlStore:
     try:
         return open_store(url, create=create)
     except ValueError as problem:

@@ -4,8 +4,8 @@ from agency_runtime.host import events
 
 from .blocking import run_sync
 from .checkpoints import MAX_CHECKPOINT_MEGABYTES, Checkpoint, read_checkpoint
-from .kept import KeptRun
-from .nodes import Node, goto, node
+from .kept import KeptRun, RunHandle
+from .nodes import Node, goto, node, recover_abandoned
 from .options import Options, check_id, override_options
 from .records import Record
 from .results import (
@@ -31,6 +31,7 @@ __all__ = [
     "Paused",
     "Record",
     "RunFailed",
+    "RunHandle",
     "Stream",
     "Usage",
     "check_id",
@@ -39,6 +40,7 @@ __all__ = [
     "node",
     "override_options",
     "read_checkpoint",
+    "recover_abandoned",
     "run_config",
     "run_context",
     "run_sync",

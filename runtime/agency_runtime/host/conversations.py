@@ -1,56 +1,205 @@
-"""Joining turns that were taken at the same time."""
+"""Adding a turn to a conversation, which other turns may have added to since it began."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from agency_runtime.core import Thread, ThreadStore
+from agency_runtime.core import Entry, Interrupt, Thread, ThreadStore
+from agency_runtime.models import WAITING
+from agency_runtime.models.conversation import reachable_threads
+
+_UNFINISHED = "[This turn ended before it finished.]"
+_NO_RESULT = "[The turn ended before this call's result came, so it may or may not have happened.]"
 
 
-def merge(base: ThreadStore, mine: ThreadStore, latest: ThreadStore) -> ThreadStore:
-    """Add to `latest` all that `mine` added to `base`, of which `latest` is another descendant."""
-    session_names = {thread.id: name for name, thread in mine.sessions.items()}
-    new_ids: dict[str | None, str] = {}
-    latest.calls_made = max(latest.calls_made, mine.calls_made)
-    for thread in mine:
-        before, session = base.find(thread.id), session_names.get(thread.id)
-        if before is not None or thread is mine.root():
-            target = latest.find(thread.id) or latest.root()
-            _append(latest, target, thread, before.length if before else 0)
-        elif session in latest.sessions:
-            target = latest.sessions[session]
-            _append(latest, target, thread, thread.inherited)
-        else:
-            target = _adopt(latest, thread, new_ids.get(thread.parent_id))
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A run's threads, which grew from `base`."""
+
+    base: ThreadStore
+    threads: ThreadStore
+    mark: str | None
+    """The `Entry.turn` of its messages, if it may join more than once."""
+    is_finished: bool
+    waiting: Sequence[Interrupt] = ()
+
+    def has_called_tools(self) -> bool:
+        return any(
+            "tool_calls" in entry.message for thread in self.threads for entry in self._own(thread)
+        )
+
+    def join(self, latest: ThreadStore) -> None:
+        """Add all that it has added to `base`, in place of what it added when it last joined."""
+        before = {thread.id: _chain(thread.last) for thread in latest if self._touches(thread)}
+        former = self.withdraw(latest, keep_instructions=True)
+        names = {thread.id: name for name, thread in self.threads.sessions.items()}
+        targets: dict[str | None, Thread] = {}
+        latest.calls_made = max(latest.calls_made, self.threads.calls_made)
+        for thread in reachable_threads(self.threads):
+            session = names.get(thread.id)
+            if thread.id == "t0" or thread.id in self.base.threads:
+                target = latest.threads.get(thread.id) or latest.root()
+            else:
+                target = latest.sessions.get(session or "") or _adopt(latest, thread, former)
             if session is not None:
                 latest.sessions[session] = target
-        new_ids[thread.id] = target.id
-    return latest
+            targets[thread.id] = target
+            parent = targets.get(thread.parent_id)
+            if parent is not None and thread.id not in self.base.threads:
+                target.parent_id = parent.id
+            old = before.get(target.id) or _chain(target.last)
+            self._add(thread, target, latest)
+            # Messages that are stored already are not stored again.
+            for stored in (_chain(parent.last) if parent else (), old):
+                _share_start(target, stored)
+        latest.threads_made = max(latest.threads_made, self.threads.threads_made)
+
+    def withdraw(self, latest: ThreadStore, *, keep_instructions: bool = False) -> set[str]:
+        """Take out what it added when it last joined. Gives the ids of the threads that go."""
+        gone = set()
+        for thread in filter(self._touches, list(latest)):
+            old = _chain(thread.last)
+            is_shared = thread.id in self.base.threads or thread in latest.sessions.values()
+            own = old[thread.inherited :]
+            if thread.id != "t0" and not is_shared and all(e.turn == self.mark for e in own):
+                gone.add(latest.threads.pop(thread.id).id)
+                continue
+            # A turn that came after it may rely on its instructions.
+            keeps = keep_instructions or old[-1].turn != self.mark
+            kept = [e for e in old if e.turn != self.mark or (keeps and _is_instruction(e))]
+            _relink(thread, None, kept)
+            thread.summary, thread.condensed = None, _still_true(thread.condensed, old, kept)
+        return gone
+
+    def _touches(self, thread: Thread) -> bool:
+        return self.mark is not None and any(e.turn == self.mark for e in thread.newest_first())
+
+    def _skipped(self, thread: Thread) -> int:
+        began = self.base.threads.get(thread.id)
+        return min(began.length if began else thread.inherited, thread.length)
+
+    def _own(self, thread: Thread) -> Iterable[Entry]:
+        return islice(thread.newest_first(), thread.length - self._skipped(thread))
+
+    def _add(self, thread: Thread, target: Thread, latest: ThreadStore) -> None:
+        mine, skipped = _chain(thread.last), self._skipped(thread)
+        added = [entry.copy() for entry in mine[skipped:]] + self._notes(thread)
+        for entry in added:
+            entry.turn = self.mark
+        earlier = _chain(target.last)
+        others = [entry for entry in earlier if self.mark is None or entry.turn != self.mark]
+        began = self.base.threads.get(thread.id)
+        if _same_messages(others, _chain(began.last) if began else ()):
+            _relink(target, mine[skipped - 1] if skipped else None, added)
+            target.summary, target.condensed = thread.summary, thread.condensed
+        elif added:
+            _relink(target, target.last, _fitted(added, earlier, latest))
+            target.summary = None
+            target.condensed = _still_true(thread.condensed, mine, earlier) or target.condensed
+        target.is_id_known |= thread.is_id_known
+
+    def _notes(self, thread: Thread) -> list[Entry]:
+        """What closes the thread, if the turn is not finished, and tells a later one why."""
+        last = next(iter(self._own(thread)), None)
+        is_open = last is not None and (last.message["role"] == "tool" or bool(thread.unanswered))
+        is_main = thread.id == "t0" and (
+            self.waiting or (last is not None and last.message["role"] == "user")
+        )
+        if not (thread.unanswered if self.is_finished else is_open or is_main):
+            return []
+        asked = "; ".join(f"{each.message} ({each.effect})" for each in self.waiting)
+        result, reply = (f"{WAITING}{asked}]",) * 2 if asked else (_NO_RESULT, _UNFINISHED)
+        messages = [
+            *({"role": "tool", "tool_call_id": id, "content": result} for id in thread.unanswered),
+            {"role": "assistant", "content": reply},
+        ]
+        return [Entry(message) for message in messages]
 
 
-def _append(store: ThreadStore, target: Thread, source: Thread, skipped: int) -> None:
-    earlier = target.messages()
+def replace_main_thread(latest: ThreadStore, given: ThreadStore) -> None:
+    """Make the main thread hold the messages of another, keeping what is known of the same ones."""
+    thread, new = latest.root(), _chain(given.root().last)
+    old = _chain(thread.last)
+    same = _count_alike(old, new)
+    _relink(thread, old[same - 1] if same else None, new[same:])
+    thread.summary, thread.condensed = None, _still_true(thread.condensed, old, new)
+
+
+def _fitted(added: Sequence[Entry], earlier: Sequence[Entry], store: ThreadStore) -> list[Entry]:
     # Two first turns each open with the same instructions.
-    instructions = [message for message in earlier if message["role"] == "system"]
+    instructions = [entry.message for entry in earlier if _is_instruction(entry)]
     # Both may also have numbered their own tool calls alike, which a provider would refuse.
-    used_ids = {call["id"] for message in earlier for call in message.get("tool_calls") or ()}
+    used_ids = {call["id"] for entry in earlier for call in entry.message.get("tool_calls") or ()}
     new_ids = defaultdict[str, str](store.new_call_id)
 
     def renamed(holder: dict[str, Any], key: str) -> dict[str, Any]:
         return holder | {key: new_ids[holder[key]]} if holder.get(key) in used_ids else holder
 
-    for entry in reversed(list(islice(source.newest_first(), max(0, source.length - skipped)))):
-        if entry.message not in instructions:
-            target.last = added = entry.copy().after(target.last)
-            added.message = renamed(added.message, "tool_call_id")
-            if calls := added.message.get("tool_calls"):
-                added.message["tool_calls"] = [renamed(call, "id") for call in calls]
-            target.summary = None
+    fitted = [entry for entry in added if entry.message not in instructions]
+    for entry in fitted:
+        entry.message = renamed(entry.message, "tool_call_id")
+        if calls := entry.message.get("tool_calls"):
+            entry.message = entry.message | {"tool_calls": [renamed(call, "id") for call in calls]}
+    return fitted
 
 
-def _adopt(store: ThreadStore, thread: Thread, parent_id: str | None) -> Thread:
-    store.root()
-    adopted = store.create(label=thread.label, hidden=thread.hidden)
-    adopted.last, adopted.summary, adopted.parent_id = thread.last, thread.summary, parent_id
+def _adopt(store: ThreadStore, thread: Thread, former: set[str]) -> Thread:
+    """It keeps its id, which the program may know, unless another turn has taken that."""
+    number = int(thread.id[1:])
+    if thread.id not in former:
+        number = max(number, store.threads_made)
+    adopted = Thread(f"t{number}", label=thread.label, hidden=thread.hidden)
+    adopted.parent_id = thread.parent_id
     adopted.inherited, adopted.for_branch = thread.inherited, thread.for_branch
+    store.threads[adopted.id] = adopted
+    store.threads_made = max(store.threads_made, number + 1)
     return adopted
+
+
+def _chain(last: Entry | None) -> list[Entry]:
+    entries = []
+    while last is not None:
+        entries.append(last)
+        last = last.previous
+    return entries[::-1]
+
+
+def _relink(thread: Thread, last: Entry | None, entries: Iterable[Entry]) -> None:
+    for entry in entries:
+        last = entry if entry.previous is last else entry.copy().after(last)
+    thread.last = last
+
+
+def _share_start(thread: Thread, stored: Sequence[Entry]) -> None:
+    entries, same = _chain(thread.last), 0
+    for entry, other in zip(entries, stored, strict=False):
+        if entry is not other and (entry.message, entry.turn) != (other.message, other.turn):
+            break
+        same += 1
+    if same:
+        _relink(thread, stored[same - 1], entries[same:])
+
+
+def _count_alike(first: Sequence[Entry], second: Sequence[Entry]) -> int:
+    def said(entry: Entry) -> list[Any]:
+        return [entry.message.get(key) for key in ("role", "content", "tool_calls", "tool_call_id")]
+
+    pairs = enumerate(zip(first, second, strict=False))
+    unlike = (at for at, (a, b) in pairs if a.message is not b.message and said(a) != said(b))
+    return next(unlike, min(len(first), len(second)))
+
+
+def _same_messages(first: Sequence[Entry], second: Sequence[Entry]) -> bool:
+    return len(first) == len(second) == _count_alike(first, second)
+
+
+def _still_true(
+    condensed: tuple[int, str] | None, old: Sequence[Entry], new: Sequence[Entry]
+) -> tuple[int, str] | None:
+    return condensed if condensed and condensed[0] <= _count_alike(old, new) else None
+
+
+def _is_instruction(entry: Entry) -> bool:
+    return bool(entry.message["role"] == "system")

@@ -1,6 +1,6 @@
-"""What a reader of `node.stream` is told."""
+"""What a reader of `node.stream` or `RunHandle.events` is told."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from agency_runtime.core import Interrupt
@@ -12,6 +12,8 @@ class _Event:
     """The id of the thread that was active, such as "t0"."""
     branch: int
     """0 outside any fork, race, `parallel` arm or tool call; else a number for that branch."""
+    id: int | None = field(default=None, kw_only=True, compare=False, repr=False)
+    """Its number, from 1, if it was read from a store: for `RunHandle.events(after=...)`."""
 
 
 @dataclass(frozen=True, slots=True)

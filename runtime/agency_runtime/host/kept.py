@@ -1,15 +1,29 @@
-"""Reading and answering a stored run from a process that does not work on it."""
+"""A stored run as any process sees it, wherever it is being carried out."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar
 
-from agency_runtime.core import Verdict, answers_entry
-from agency_runtime.stores import RunStore, RunSummary
+from agency_runtime.core import Interrupt, Verdict, answers_entry
+from agency_runtime.stores import Labels, RunStore, RunSummary, Status
 
 from .answers import check_answers
-from .records import Record
-from .results import CheckpointError
-from .stored import StoredCustody, read_record
+from .events import Event
+from .records import Record, no_such_run, read_record, sql_store
+from .results import CheckpointError, Finished, Paused
+from .stored import StoredCustody, new_pause_id
+from .streams import event_from_row
+from .watching import in_background, tell_watchers, watch
+
+T_co = TypeVar("T_co", covariant=True)
+
+MOST_ATTEMPTS = 3
+# Most waits end sooner than this, and need not ask what drives the run whether it still does.
+_SHORT_WAIT_SECONDS = 0.25
+# The owner of a run that workers have set aside.
+_REFUSED = "refused"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +38,9 @@ class KeptRun:
         return await read_record(self.store, self.id, self.keys)
 
     async def summary(self) -> RunSummary:
-        return await self.store.summary(self.id) or (await self.read()).stored.summary
+        if (run := await self.store.summary(self.id)) is None:
+            raise no_such_run(self.id)
+        return run
 
     async def paused(self) -> Record:
         """Raises `CheckpointError` unless the run is paused."""
@@ -36,9 +52,167 @@ class KeptRun:
     async def leave_answers(self, answers: Mapping[str, Verdict], *, partial: bool = False) -> None:
         """Use up the pause and journal `answers`, for whoever recovers the run next."""
         record = await self.paused()
-        custody = StoredCustody(self.store, self.keys, self.id)
-        checkpoint = custody.continue_from(record)
-        if given := check_answers(checkpoint.interrupts, answers, partial=partial):
+        if given := check_answers(record.stored.summary.interrupts, answers, partial=partial):
+            custody = StoredCustody(self.store, self.keys, self.id, Labels())
+            # Only the new row is written, so this process needs none of the run's secrets.
+            checkpoint = custody.continue_from(record, to_show=True)
             entry = answers_entry(checkpoint.journal[-1], checkpoint.interrupts, given)
             custody.claim_with_next_save(checkpoint)
-            await custody.save([*checkpoint.journal, entry], record.stored.summary.charges)
+            await custody.leave([*checkpoint.journal, entry])
+
+    async def count_attempt(self, run: RunSummary, owner: str) -> bool:
+        """Note that `owner` takes up a run whose process died. False if it is not to.
+
+        Either somebody else has, or so many have died of it that the run is now parked.
+        """
+        store = sql_store(self.store, "Parking a run")
+        if run.attempts < MOST_ATTEMPTS:
+            return await store.amend(run, owner=owner, attempts=run.attempts + 1)
+        problem = (
+            f"{run.attempts + 1} processes in a row died while working on it, and it got no "
+            "further. Once the cause is mended, recover it."
+        )
+        await store.amend(run, status="parked", problem=problem, owner="", pause_id=new_pause_id())
+        return False
+
+    async def set_aside(self, run: RunSummary, problem: str) -> None:
+        """Show that no worker can go on with a run. If it was just answered, that pause is back."""
+        await sql_store(self.store, "Setting a run aside").amend(
+            run,
+            status="parked" if run.state.waiting == "[]" else "paused",
+            pause_id=run.state.pause_id or new_pause_id(),
+            problem=problem,
+            owner=_REFUSED,
+            attempts=0,
+        )
+
+    async def put_back(self, run: RunSummary) -> bool:
+        """Make a run that has stopped `running` again, for a worker to find."""
+        store = sql_store(self.store, "Recovering a run on workers")
+        return await store.amend(run, status="running", pause_id=None, owner="", attempts=0)
+
+
+class Driver(Protocol):
+    """What keeps a run moving: this process, or workers."""
+
+    async def answer(self, answers: Mapping[str, Verdict], *, partial: bool) -> None: ...
+
+    async def recover(self) -> None: ...
+
+    async def cancel(self) -> None: ...
+
+    async def breakdown(self) -> Exception:
+        """Wait until it has stopped moving the run, and give what to raise if that is not over."""
+
+
+class RunHandle(Generic[T_co]):
+    """A run that goes on whether or not anybody watches. The store is the truth about it."""
+
+    def __init__(self, kept: KeptRun, driver: Driver) -> None:
+        self._kept = kept
+        self._driver = driver
+
+    def __repr__(self) -> str:
+        return f"<run {self.id}>"
+
+    @property
+    def id(self) -> str:
+        return self._kept.id
+
+    async def summary(self) -> RunSummary:
+        return await self._kept.summary()
+
+    async def status(self) -> Status:
+        return (await self.summary()).status
+
+    async def interrupts(self) -> Sequence[Interrupt]:
+        """What the run is paused on at this moment, if anything."""
+        return (await self.summary()).interrupts
+
+    async def refusal(self) -> str | None:
+        """Why the latest attempt to go on with the run came to nothing, if it did."""
+        return (await self.summary()).problem
+
+    async def answer(self, answers: Mapping[str, Verdict], *, partial: bool = False) -> None:
+        """Answer the pause by interrupt id, and return once that is stored.
+
+        Raises `CheckpointError` if the answers do not fit, or somebody else's came first.
+        """
+        await self._driver.answer(answers, partial=partial)
+
+    async def recover(self) -> None:
+        """Have the run go on, if its process died, a provider's error ended it or it is parked."""
+        await self._driver.recover()
+
+    async def cancel(self) -> None:
+        """End the run for good, unless it is over. It starts no more effects that act."""
+        await self._kept.store.cancel(self.id)
+        tell_watchers(self._kept.store, self.id)
+        await self._driver.cancel()
+
+    async def wait(self) -> Finished[T_co] | Paused:
+        """Wait until the run pauses or ends. Raises `RunFailed` if it fails or is cancelled."""
+        while True:
+            await self._until(lambda run: run.status != "running")
+            if (result := (await self._kept.read()).result()) is not None:
+                return result
+
+    async def result(self) -> Finished[T_co]:
+        """Wait until the run ends, through any pauses. Raises `RunFailed` as `wait` does."""
+        while True:
+            await self._until(_is_over)
+            if isinstance(result := (await self._kept.read()).result(), Finished):
+                return result
+
+    async def events(self, after: int | str | None = None) -> AsyncIterator[Event]:
+        """The run's events until it pauses or ends, from the first or `after` one's `id`.
+
+        Ids count from 1, so `after` is also how many to leave out. Only stored events are given,
+        so a reader that comes back, to any process, misses none and gets none twice.
+        """
+        if not str(after or 0).isdecimal():
+            raise ValueError(f"after must be the id of an event, not {after!r}.")
+        store, seen = sql_store(self._kept.store, "Reading events"), int(after or 0)
+        record = await self._kept.read()
+        run = record.stored.summary
+        while run.state.events > seen or run.status == "running":
+            if run.state.events <= seen:
+                run = await self._until(partial(_has_news, seen))
+                continue
+            if not (lists := await store.events(self.id, seen)):
+                raise no_such_run(self.id)
+            for last, text in lists:
+                rows = record.read(text, to_show=True)
+                for number, row in enumerate(rows, last - len(rows) + 1):
+                    if number > seen:
+                        yield event_from_row(row, seen := number)
+
+    async def _until(self, wanted: Callable[[RunSummary], bool]) -> RunSummary:
+        watching = in_background(watch(self._kept.store, self.id, wanted))
+        tasks: list[asyncio.Task[Any]] = [watching]
+        try:
+            await asyncio.wait(tasks, timeout=_SHORT_WAIT_SECONDS)
+            if not watching.done():
+                tasks.append(in_background(self._driver.breakdown()))
+                await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            if watching.done():
+                return watching.result()
+            if wanted(run := await self.summary()):
+                return run
+            raise tasks[1].result()
+        finally:
+            for task in tasks:
+                task.cancel()
+
+
+def is_refused(run: RunSummary) -> bool:
+    """Whether workers have set the run aside until one has a build that fits it."""
+    return run.owner == _REFUSED
+
+
+def _is_over(run: RunSummary) -> bool:
+    return run.status not in ("running", "paused") and not is_refused(run)
+
+
+def _has_news(seen: int, run: RunSummary) -> bool:
+    return run.state.events > seen or run.status != "running"

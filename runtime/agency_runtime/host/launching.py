@@ -1,11 +1,16 @@
 """The ways into a run: starting, resuming and recovering it, with a store or without."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
+from agency_runtime.core import Signature
 from agency_runtime.providers import Model, provider_keys
 from agency_runtime.schemas import InvalidArguments
-from agency_runtime.stores import RunStore, open_store
+from agency_runtime.stores import Labels, RunStore, StoreError, open_store
 from agency_runtime.stores.conversations import read_conversation
 from agency_runtime.values import NotStorable, encode, zone_name
 
@@ -14,37 +19,53 @@ from .checkpoints import Checkpoint, Start, read_checkpoint
 from .custody import Custody, WatchfulCustody
 from .hops import NodeCode
 from .kept import KeptRun
-from .listeners import Callbacks
 from .options import Options
+from .records import Record, sql_store
 from .redaction import worth_hiding
-from .results import CheckpointError, Paused
+from .results import Paused, Refused
 from .running import Ending, Running
 from .settings import Settings
-from .stored import StoredCustody
+from .stored import StoredCustody, already_answered
+from .streams import Narrator, Reader
 
 
 class Launch:
-    """One call of a node. `stream` holds the callbacks of a reader of its events."""
+    """One call of a node."""
 
     def __init__(
-        self, code: NodeCode, options: Options, settings: Settings, stream: Callbacks | None = None
+        self, code: NodeCode, options: Options, settings: Settings, reader: Reader | None = None
     ) -> None:
         self._code = code
         self._options = options
         self._settings = settings
-        self._stream = stream
+        self._reader = reader
         self._keys = worth_hiding(provider_keys(settings.models.providers))
         custody = WatchfulCustody if options.get("on_cancel") else Custody
         self._custody: Custody = custody(claiming=options.get("claim", True))
 
-    async def start(self, given: dict[str, Any]) -> Ending:
-        start = self._new_start()
-        if self._options.get("store") or start.run_id or start.conversation_id:
-            await self._use_store().begin(start)
-        return await self._running(start, given).run()
+    @cached_property
+    def stored(self) -> StoredCustody:
+        """From its first use on, the run is in the store's custody."""
+        options, store = self._options, self._store()
+        tags = {name: str(value) for name, value in (options.get("tags") or {}).items()}
+        if tags:
+            sql_store(store, "Tagging a run")
+        labels = Labels(options.get("conversation_id"), tags, build_of(self._code.signature))
+        self._custody = StoredCustody(store, self._keys, options.get("run_id"), labels)
+        if self._reader is not None:
+            self._reader.on_leaving = self._custody.hear_reader_leave
+        return self._custody
+
+    async def start(self, given: dict[str, Any], *, with_events: bool = False) -> Ending:
+        start, options = self._new_start(), self._options
+        if not (options.get("store") or start.run_id or start.conversation_id or with_events):
+            return await self._running(start, given).run()
+        async with self._working():
+            await self._begin(start, with_events)
+            return await self._running(start, given).run()
 
     async def submit(self, given: dict[str, Any], queue: str) -> KeptRun:
-        start, custody = self._new_start(), self._use_store()
+        start = self._new_start()
         running = self._running(start, given)
         try:
             start.arguments, start.queue = encode(running.numbered_arguments()), queue
@@ -53,46 +74,88 @@ class Launch:
         if isinstance(self._options.get("model"), Model):
             raise ValueError("A model object cannot be sent to a worker. Give the model's name.")
         running.apply_options()
-        await custody.begin(start)
-        await custody.save((), ())
-        return self.kept(str(start.run_id))
+        async with self._working() as custody:
+            await self._begin(start, with_events=True)
+            await custody.leave(())
+        return self.kept(custody.run_id)
 
     def kept(self, run_id: str) -> KeptRun:
         return KeptRun(self._store(), run_id, self._keys)
 
     async def resume(self, text: str, answers: Answers, *, partial: bool) -> Ending:
         checkpoint = read_checkpoint(text, self._keys)
-        if self._options.get("store") and self._options.get("claim", True):
-            self._use_store()
-        elif not self._options.get("claim", True):
+        if not self._options.get("claim", True):
             checkpoint.start.run_id = checkpoint.start.conversation_id = None
-        return await self._continue(checkpoint, answers, partial=partial)
+        elif self._options.get("store"):
+            async with self._working():
+                return await self._continue(await self._as_stored(checkpoint), answers, partial)
+        return await self._continue(checkpoint, answers, partial)
 
     async def rehearse(self, text: str) -> None:
         checkpoint = read_checkpoint(text, self._keys)
-        await (self._use_store() if self._options.get("store") else self._custody).reopen(
-            checkpoint
-        )
+        if self._options.get("store"):
+            self.stored.retire()
+            checkpoint = await self._as_stored(checkpoint)
+        await self._custody.reopen(checkpoint)
         await self._running(checkpoint.start, {}).replay(checkpoint.journal)
 
+    async def check(self, run_id: str) -> None:
+        await self._check_fit(await self.kept(run_id).read())
+
     async def answer(self, run_id: str, answers: Answers, *, partial: bool) -> Ending:
-        checkpoint = self._use_store().continue_from(await self.kept(run_id).paused())
-        return await self._continue(checkpoint, answers, partial=partial)
+        async with self._working(run_id) as custody:
+            checkpoint = custody.continue_from(await self.kept(run_id).paused())
+            return await self._continue(checkpoint, answers, partial)
 
     async def recover(self, run_id: str) -> Ending:
-        custody = self._use_store()
-        record = await custody.load(run_id)
-        while (result := record.result()) is None:
-            # Code that does not fit the journal must not take the run from an owner whose does.
-            await self._check_fit(record.checkpoint())
-            is_mine = await custody.take_over(run_id)
+        async with self._working(run_id) as custody:
             record = await custody.load(run_id)
-            if is_mine and record.stored.summary.status == "running":
-                checkpoint = custody.continue_from(record)
+            while (run := record.stored.summary).status == "running":
+                # Code that does not fit must not take the run from an owner whose code does.
+                await self._check_fit(record)
+                is_mine = await custody.take_over(run_id)
+                record = await custody.load(run_id)
+                if is_mine and record.stored.summary.status == "running":
+                    checkpoint = custody.continue_from(record)
+                    return await self._running(checkpoint.start, {}).run(checkpoint.journal)
+            if run.status != "paused" and run.state.pause_id:
+                await self._check_fit(record)
+                custody.claim_with_next_save(checkpoint := custody.continue_from(record))
+                await custody.save(checkpoint.journal, run.charges)
                 return await self._running(checkpoint.start, {}).run(checkpoint.journal)
-        if isinstance(result, Paused) and self._options.get("answer"):
-            return await self._continue(custody.continue_from(record), {}, partial=True)
-        return result
+            result = record.result()
+            assert result is not None
+            if isinstance(result, Paused) and self._options.get("answer"):
+                return await self._continue(custody.continue_from(record), {}, partial=True)
+            return result
+
+    @asynccontextmanager
+    async def _working(self, run_id: str | None = None) -> AsyncIterator[StoredCustody]:
+        """While this process counts as the live owner of whatever run it takes."""
+        custody = self.stored
+        custody.run_id = run_id or custody.run_id
+        try:
+            yield custody
+        except Refused as refusal:
+            with suppress(StoreError):
+                await custody.note_refusal(refusal)
+            raise
+        finally:
+            custody.retire()
+
+    async def _begin(self, start: Start, with_events: bool) -> None:
+        self.stored.header.has_events = with_events
+        given = self._options.get("conversation")
+        await self.stored.begin(start, replaces_messages=isinstance(given, list | tuple))
+
+    async def _as_stored(self, checkpoint: Checkpoint) -> Checkpoint:
+        """The store's own copy, if it has one."""
+        if (run_id := checkpoint.start.run_id) is None:
+            return checkpoint
+        latest = self.stored.continue_from(await self.stored.load(run_id))
+        if latest.id != checkpoint.id:
+            raise already_answered(run_id)
+        return latest
 
     def _new_start(self) -> Start:
         options, signature = self._options, self._code.signature
@@ -111,31 +174,43 @@ class Launch:
             raise ValueError("This needs a run store: give one with with_options(store=...).")
         return open_store(store)
 
-    def _use_store(self) -> StoredCustody:
-        self._custody = StoredCustody(self._store(), self._keys, self._options.get("run_id"))
-        return self._custody
-
-    async def _check_fit(self, checkpoint: Checkpoint) -> None:
-        name = self._code.signature.name
+    async def _check_fit(self, record: Record) -> None:
+        name, checkpoint = self._code.signature.name, record.checkpoint()
         # Any node would fit a journal in which nothing has been asked for yet.
         if checkpoint.node != name and not any(entry.digest for entry in checkpoint.journal):
-            raise CheckpointError(f"This is a run of the node {checkpoint.node}, not of {name}.")
+            raise Refused(f"This is a run of the node {checkpoint.node}, not of {name}.")
         if checkpoint.journal:
             await self._running(checkpoint.start, {}).replay(checkpoint.journal)
 
-    async def _continue(self, checkpoint: Checkpoint, answers: Answers, *, partial: bool) -> Ending:
+    async def _continue(self, checkpoint: Checkpoint, answers: Answers, partial: bool) -> Ending:
         return await self._running(checkpoint.start, {}).resume(
             checkpoint, answers, partial=partial
         )
 
     def _running(self, start: Start, given: Mapping[str, Any]) -> Running:
+        custody, readers = self._custody, [self._reader.send] if self._reader else []
+        if isinstance(custody, StoredCustody) and custody.header.has_events:
+            readers.insert(0, custody.hear)
         return Running(
             self._code,
             self._options,
             self._settings,
-            self._stream,
+            Narrator(readers).callbacks() if readers else None,
             self._keys,
-            self._custody,
+            custody,
             start,
             given,
         )
+
+
+@cache
+def build_of(node: Signature) -> str | None:
+    """A hash of the Python files in the node's build, or else of the file that it came from."""
+    namespace = node.body.__globals__
+    file = Path(namespace.get("__file__") or node.body.__code__.co_filename)
+    with suppress(OSError, IndexError):
+        root = file.parents[namespace.get("__source__", "").count("/")]
+        is_built = file.suffix == ".py" and (root / "_settings.py").exists()
+        files = sorted(root.rglob("*.py")) if is_built else [file]
+        return hashlib.sha256(b"".join(each.read_bytes() for each in files)).hexdigest()[:12]
+    return None

@@ -1,30 +1,36 @@
 """Nodes: the entry points that a Python application calls."""
 
+import asyncio
 from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Generic, Literal, NoReturn, ParamSpec, TypeVar, Unpack, cast, overload
 
 from typing_extensions import TypeForm
 
 from agency_runtime.core import Interrupt, Signature, Transfer, Verdict, activate, root_package
+from agency_runtime.stores import RunStore
 from agency_runtime.values import note_build
 
 from .answers import Answers
 from .arguments import checked_arguments
+from .background import InProcess, start_run, take_up
 from .blocking import run_sync, with_moved_functions
 from .hops import NodeCode
-from .kept import KeptRun
+from .kept import MOST_ATTEMPTS, KeptRun, RunHandle
 from .launching import Launch
-from .listeners import Callbacks
 from .options import Options, check_options, with_overrides
-from .results import Finished, Paused
+from .records import sql_store
+from .results import Finished, Paused, RunFailed
 from .settings import Settings, built_config
-from .streams import Stream
+from .streams import Reader, Stream
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Waiting = TypeVar("Waiting", bound=Interrupt)
 R_co = TypeVar("R_co", covariant=True)
+
+_HEAD_START_SECONDS = 10
 
 Body = Callable[P, Coroutine[Any, Any, T]]
 
@@ -92,6 +98,17 @@ class Node(Generic[P, R_co]):
             given = {**self.signature.bind(arguments, {}), **(named or {})}
         return cast(R_co, await self._launch().start(given))
 
+    async def start(
+        self: "Node[P, Finished[T] | Paused]", /, *arguments: P.args, **named: P.kwargs
+    ) -> RunHandle[T]:
+        """Store a run, and carry it out on this event loop whether or not anybody waits for it."""
+        return await start_run(self._launch, self._checked(arguments, named))
+
+    async def attach(self: "Node[P, Finished[T] | Paused]", run_id: str) -> RunHandle[T]:
+        """A run in this node's store, whichever process works on it. This does not take it over."""
+        await (kept := self.kept(run_id)).summary()
+        return RunHandle(kept, InProcess(self._launch, kept))
+
     async def resume(self, checkpoint: str, answers: Answers, *, partial: bool = False) -> R_co:
         """Continue a paused run, in any process. Nothing that it has done is done again.
 
@@ -111,6 +128,10 @@ class Node(Generic[P, R_co]):
         """Raise `CheckpointError` if `resume` would. Has no effect, and does not use the pause."""
         await self._launch().rehearse(checkpoint)
 
+    async def check_run(self, run_id: str) -> None:
+        """Raise `CheckpointError` if this build cannot continue a stored run. Has no effect."""
+        await self._launch().check(run_id)
+
     async def answer(
         self, run_id: str, answers: Mapping[str, Verdict], *, partial: bool = False
     ) -> R_co:
@@ -129,8 +150,8 @@ class Node(Generic[P, R_co]):
     async def recover(self, run_id: str) -> R_co | Paused:
         """Take over a stored run whose process died, and go on from its last effect.
 
-        It pauses if an effect that is unsafe to repeat was under way. A run that is already paused
-        or over gives that result again.
+        It pauses if an effect that is unsafe to repeat was under way. A run that is parked, or
+        that a provider's error ended, goes on too. Any other gives its result again.
         """
         return cast("R_co | Paused", await self._launch().recover(run_id))
 
@@ -156,7 +177,7 @@ class Node(Generic[P, R_co]):
     def _streaming(self, go: Callable[[Launch], Coroutine[Any, Any, Any]]) -> Stream[R_co]:
         return Stream(lambda reader: go(self._launch(reader)))
 
-    def _launch(self, reader: Callbacks | None = None) -> Launch:
+    def _launch(self, reader: Reader | None = None) -> Launch:
         settings = (self._inherits_from or self)._settings
         options = with_moved_functions(with_overrides(self._options))
         return Launch(self._code, options, settings, reader)
@@ -165,6 +186,29 @@ class Node(Generic[P, R_co]):
     def _settings(self) -> Settings:
         config = self._options.get("settings")
         return Settings(built_config(self.signature.body.__globals__) if config is None else config)
+
+
+async def recover_abandoned(*nodes: Node[..., Any]) -> list[RunHandle[Any]]:
+    """Go on, in the background, with the stored runs of `nodes` whose process has died.
+
+    It takes none from a live process, and any number of processes can call it at once.
+    """
+    by_store: dict[RunStore, dict[tuple[str, str], Node[..., Any]]] = {}
+    for each in nodes:
+        by_store.setdefault(each.kept("").store, {})[each.source, each.name] = each
+    handles = []
+    for store, served in by_store.items():
+        abandoned = await sql_store(store, "Finding abandoned runs").abandoned()
+        for run in sorted(abandoned, key=lambda run: -run.attempts):
+            entry = served.get((run.source, run.node))
+            if entry is None or (handle := await take_up(entry._launch, run)) is None:
+                continue
+            handles.append(handle)
+            # On its last attempt it goes alone, so that no other is parked for its crash.
+            if run.attempts >= MOST_ATTEMPTS - 1:
+                with suppress(RunFailed, TimeoutError):
+                    await asyncio.wait_for(handle.wait(), _HEAD_START_SECONDS)
+    return handles
 
 
 @overload

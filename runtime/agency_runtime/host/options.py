@@ -27,6 +27,8 @@ class Options(TypedDict, total=False):
     """The id under which the store keeps the next run. By default it is random."""
     conversation_id: str | None
     """Go on with the conversation that the store has under this id, and save it at the end."""
+    tags: Mapping[str, str] | None
+    """Labels of your own, by which the store can find the run."""
     handler: HostHandler | None
     """The outermost handler, which hears every interrupt that no inner one rejects."""
     answer: Answerer | None
@@ -51,6 +53,7 @@ class Options(TypedDict, total=False):
 _KINDS: dict[str, tuple[Any, str]] = {
     "model": (str | Model, "a model's name, or a stand-in such as FunctionModel(f)"),
     "conversation": (str | list | tuple, "a result's `conversation`, or a list of messages"),
+    "tags": (Mapping, "a dict of strings"),
     "callbacks": (Mapping, "a dict of functions by event name"),
     "settings": (Mapping, "a dict in the form of agency.json"),
     **dict.fromkeys(("handler", "answer", "on_cancel", "output"), (Callable, "a function")),
@@ -68,6 +71,9 @@ def check_options(options: Options) -> None:
     for name in ("run_id", "conversation_id"):
         if (given := options.get(name)) is not None:
             check_id(name, given)
+    for name, value in (options.get("tags") or {}).items():
+        check_id("A tag's name", name)
+        check_id(f"The tag {name}", str(value) if isinstance(value, int) else value)
     try:
         for event in options.get("callbacks", ()):
             check_event(event)

@@ -1,37 +1,54 @@
 """A run in a store: its journal saved as it grows, and one owner at a time."""
 
+import asyncio
 import secrets
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from agency_runtime.core import Charge, JournalEntry, Outcome, ThreadStore
+import anyio
+
+from agency_runtime.core import (
+    Charge,
+    JournalEntry,
+    Outcome,
+    ThreadStore,
+    current_run,
+)
+from agency_runtime.core.journal import BEGIN
 from agency_runtime.host import claims
+from agency_runtime.models import NO_THREADS, SavedThreads
 from agency_runtime.stores import (
     Conversation,
+    Labels,
     Progress,
     RunState,
     RunStore,
     RunTakenOver,
+    SqlStore,
     StoreError,
 )
-from agency_runtime.stores.conversations import read_conversation, write_conversation
+from agency_runtime.stores.conversations import read_conversation, write_part
 
 from .checkpoints import Checkpoint, Start
-from .conversations import merge
+from .conversations import Turn, replace_main_thread
 from .custody import Custody
-from .records import Ending, Record, RecordWriter, write_charges
-from .results import CheckpointError, Finished
+from .events import Event
+from .records import Ending, Header, Record, RecordWriter, read_record, sql_store, write_charges
+from .results import CheckpointError, Finished, Paused, Refused, RunFailed
+from .streams import event_to_row
+from .watching import in_background, tell_watchers
 
 # A process that has not heard from the store for this long asks again whether the run is its own.
 _TRUSTED_SECONDS = 1
+# An event is stored with the next save, or after this long if the run is only waiting.
+_EVENT_SECONDS = 0.05
+_PAST_THE_END = 2**31 - 1
 
 
-async def read_record(store: RunStore, run_id: str, keys: Mapping[str, str]) -> Record:
-    stored = await store.load(run_id)
-    if stored is None:
-        raise CheckpointError(f"The store has no run with the id {run_id}.")
-    return Record.of(stored, keys)
+def new_pause_id() -> str:
+    return secrets.token_hex(16)
 
 
 def already_answered(run_id: str) -> CheckpointError:
@@ -43,57 +60,110 @@ def already_answered(run_id: str) -> CheckpointError:
 class StoredCustody(Custody):
     _start: Start
 
-    def __init__(self, store: RunStore, keys: Mapping[str, str], run_id: str | None) -> None:
-        """`run_id` is for a run that the store does not have yet."""
+    def __init__(
+        self, store: RunStore, keys: Mapping[str, str], run_id: str | None, labels: Labels
+    ) -> None:
+        """`run_id` and the labels' conversation are for a run that the store does not have yet."""
         self.keeper = self
-        self._store = store
+        self.store = store
+        self.run_id = run_id or secrets.token_hex(8)
+        self.header = Header()
+        self.has_written = asyncio.Event()
+        self._is_stopped_by_reader = False
+        self._sql = store if isinstance(store, SqlStore) else None
         self._keys = keys
-        self._writer = RecordWriter(keys)
-        self._run_id = run_id or secrets.token_hex(8)
-        self._owner = secrets.token_hex(8)
+        self._labels: Labels | None = labels
+        self._owner = self._sql.new_owner() if self._sql else secrets.token_hex(8)
+        self._base = NO_THREADS
+        self._threads: ThreadStore | None = None
         self._stored_start: Start | None = None
+        self._state = RunState()
         self._saved = 0
+        self._last_entry: JournalEntry | None = None
         self._confirmed_at = -float("inf")
         self._claim: str | None = None
+        self._home: str | None = None
+        """Where else the claim belongs, for a checkpoint that joins the store."""
+        self._is_over = False
+        self._writing = asyncio.Lock()
+        self._events: list[tuple[JournalEntry | None, list[object]]] = []
+        """Those not yet stored, each with the entry that it followed."""
+        self._echoes = 0
+        self._flushing: asyncio.Task[None] | None = None
 
-    async def begin(self, start: Start) -> None:
+    @property
+    def owner(self) -> str:
+        return self._owner
+
+    @property
+    def _writer(self) -> RecordWriter:
+        return RecordWriter(self._keys, self.header.nonce)
+
+    def retire(self) -> None:
+        """This process no longer works on the run."""
+        self._is_over = True
+        if self._sql is not None:
+            self._sql.retire(self._owner)
+
+    async def begin(self, start: Start, *, replaces_messages: bool = False) -> None:
+        """With a conversation's id, what `start` was given is a first turn, or replaces one's."""
         self._start = start
-        start.run_id = self._run_id
-        if start.conversation_id is not None:
-            earlier = await self._store.conversation(start.conversation_id)
-            if earlier:
-                start.conversation = read_conversation(earlier.text, self._keys)
+        start.run_id = self.run_id
+        if (name := start.conversation_id) is not None:
+            start.conversation = await self._begun_with(name, start.conversation, replaces_messages)
+            self.header.shared = len(start.conversation.parts) if self._sql else 0
+        self._base, self.header.began = start.conversation, len(start.conversation.parts)
+
+    async def _begun_with(self, name: str, given: SavedThreads, replaces: bool) -> SavedThreads:
+        latest, version = await self._conversation(name)
+        if not given.parts or (latest.parts and not replaces):
+            return latest
+        if self._sql is None and not latest.parts:
+            return given
+        store = sql_store(self.store, "Replacing a conversation's messages")
+        if await store.summary(self.run_id) is not None:
+            raise self._id_is_taken()
+        threads = given.threads()
+        if latest.parts:
+            replace_main_thread(threads := latest.threads(), given.threads())
+        is_saved = await store.extend(self._as_saved(name, latest, version, threads))
+        return await self._begun_with(name, NO_THREADS if is_saved else given, replaces)
 
     async def load(self, run_id: str) -> Record:
-        return await read_record(self._store, run_id, self._keys)
+        return await read_record(self.store, run_id, self._keys)
 
-    def continue_from(self, record: Record) -> Checkpoint:
+    def continue_from(self, record: Record, *, to_show: bool = False) -> Checkpoint:
         """The run as it stands. What this custody saves then follows on from it."""
-        checkpoint = record.checkpoint()
-        self._writer = RecordWriter(self._keys, record.nonce)
-        self._run_id = record.stored.summary.id
+        checkpoint, summary = record.checkpoint(to_show=to_show), record.stored.summary
+        self.run_id, self.header, self._base = summary.id, replace(record.header), record.base
         self._start, self._stored_start = checkpoint.start, replace(checkpoint.start)
-        self._saved = len(checkpoint.journal)
+        self._state, self._saved = summary.state, len(checkpoint.journal)
+        self._last_entry = checkpoint.journal[-1] if checkpoint.journal else None
+        self._echoes = summary.state.echoes
+        build = (self._labels and self._labels.build) or summary.build
+        labels = Labels(checkpoint.start.conversation_id, summary.tags, build)
+        self._labels = None if build == summary.build else labels
         return checkpoint
 
     async def take_over(self, run_id: str) -> bool:
-        return await self._store.take(run_id, self._owner)
+        return await self.store.take(run_id, self._owner)
+
+    def new_threads(self, start: Start) -> ThreadStore:
+        self._threads = super().new_threads(start)
+        return self._threads
 
     async def reopen(self, checkpoint: Checkpoint) -> None:
-        run_id = checkpoint.start.run_id
-        if run_id is None:  # paused without a store, it joins this one with its first save
-            if checkpoint.is_single_use:
+        # Paused without a store, it joins this one with its first save.
+        if checkpoint.start.run_id is None:
+            self._start = checkpoint.start
+            if checkpoint.is_single_use and checkpoint.home in (None, claims.identity() or None):
                 claims.check_unclaimed(checkpoint.id)
-        elif self._stored_start is None:
-            latest = self.continue_from(await self.load(run_id))
-            if latest.id != checkpoint.id:
-                raise already_answered(run_id)
-        self._start = checkpoint.start
+                self._home = checkpoint.home
 
     async def claim(self, checkpoint: Checkpoint) -> None:
         if checkpoint.start.queue is not None:
             raise CheckpointError(
-                f"The run {self._run_id} belongs to the workers on the queue "
+                f"The run {self.run_id} belongs to the workers on the queue "
                 f"{checkpoint.start.queue}. Answer it through agency_runtime.temporal."
             )
         self.claim_with_next_save(checkpoint)
@@ -102,76 +172,249 @@ class StoredCustody(Custody):
         """That save holds the answers, so no crash can use up the pause and lose them."""
         self._claim = checkpoint.id
 
+    async def leave(self, entries: Sequence[JournalEntry]) -> None:
+        """Store the run for another process to go on with."""
+        try:
+            state = replace(self._state, status="running", pause_id=None, problem=None)
+            await self._write(entries, state)
+        finally:
+            self.retire()
+
+    def hear_reader_leave(self) -> None:
+        self._is_stopped_by_reader = True
+
+    async def hear(self, event: Event) -> None:
+        entries = current_run().journal.entries
+        last = entries[-1] if entries else None
+        if self._echoes and last is self._last_entry:
+            self._echoes -= 1
+            return
+        self._events.append((last, event_to_row(event)))
+        if self._flushing is None:
+            self._flushing = in_background(self._flush())
+
+    async def _flush(self) -> None:
+        await asyncio.sleep(_EVENT_SECONDS)
+        self._flushing = None
+        with suppress(StoreError):  # the next save will meet it too
+            if self.has_written.is_set():
+                await self._write(None, None)
+
     async def save(self, entries: Sequence[JournalEntry], spent: Sequence[Charge]) -> None:
-        if len(entries) > self._saved or self._is_unsure():
+        if len(entries) > self._saved or self._events or self._is_unsure():
             state = RunState("running", write_charges(spent))
-            await self._write(self._progress(entries, state))
+            await self._write(entries, state)
             # The process may have been suspended just then, and have lost the run meanwhile.
             if self._is_unsure():
-                await self._write(self._progress(entries, state))
+                await self._write(entries, state)
 
     def rewind(self, position: int) -> None:
         self._saved = min(self._saved, position)
 
     async def settle(self, outcome: Outcome, ending: Ending, pause_id: str | None) -> None:
-        entries = outcome.journal.entries
+        entries, start, threads = outcome.journal.entries, self._start, outcome.threads
         if self._stored_start is None:
             await self.save(entries, ending.usage.entries)
-        progress = self._progress(entries, self._writer.state(ending, pause_id))
-        progress = replace(progress, report=self._writer.report(ending, outcome.threads))
-        while True:
-            if isinstance(ending, Finished):
-                progress = replace(progress, conversation=await self._joined(outcome.threads))
-            if await self._write(progress):
+        state = self._writer.state(ending, pause_id)
+        if isinstance(ending, RunFailed) and pause_id and start.queue and ending.is_transient:
+            state = RunState("running", state.spent, problem=str(ending))  # the workers try again
+        if isinstance(ending, Finished):
+            for thread in threads:
+                thread.abandon_calls()
+                thread.settle()
+        report = self._writer.report(ending, threads, start.conversation)
+        await self._write_last(entries, state, threads, ending, report)
+
+    async def stop(self, error: BaseException) -> None:
+        """What a tool has done joins the conversation, however the turn was cut short."""
+        with anyio.CancelScope(shield=True), suppress(StoreError):
+            async with self._writing:  # a write may be under way
+                if self._is_over or not self.has_written.is_set():
+                    return
+            if isinstance(error, StoreError) and not isinstance(error, RunTakenOver):
+                if self._sql is not None:
+                    in_background(self._sql.release(self.run_id, self._owner, str(error)))
                 return
+            state = self._state
+            if self._is_stopped_by_reader:
+                state = replace(state, status="cancelled", pause_id=new_pause_id())
+            with suppress(RunTakenOver):
+                if not isinstance(error, RunTakenOver):
+                    await self._write_last(None, state, self._threads)
+                    if self._sql is not None:
+                        await self._sql.release(self.run_id, self._owner)
+                    return
+            run = await self.store.summary(self.run_id)
+            if self._start.conversation_id and run and run.status == "cancelled":
+                self.retire()
+                self._owner, self._state, self._events, self._is_over = "", run.state, [], False
+                await self._write_last(None, run.state, self._threads)
+
+    async def note_refusal(self, refusal: Refused) -> None:
+        """For `runs show`."""
+        if self._sql is not None and (run := await self._sql.summary(self.run_id)):
+            await self._sql.amend(run, problem=str(refusal))
+
+    async def _write_last(
+        self,
+        entries: Sequence[JournalEntry] | None,
+        state: RunState,
+        threads: ThreadStore | None,
+        ending: Ending | None = None,
+        report: str | None = None,
+    ) -> None:
+        is_final = state.status in ("finished", "failed") and state.pause_id is None
+        while not self._is_over:
+            joined = await self._joined(threads, ending, is_final) if threads else None
+            await self._write(entries, state, report, joined, is_last=True)
+
+    async def _joined(
+        self, threads: ThreadStore, ending: Ending | None, is_final: bool
+    ) -> Conversation | None:
+        """The conversation with this turn, after any that has joined since it began."""
+        if (name := self._start.conversation_id) is None:
+            return None
+        latest, version = await self._conversation(name)
+        mark = f"{self.header.nonce}:{self.run_id}"
+        has_joined = mark in latest.turns
+        turn = Turn(
+            self._base.threads(),
+            threads,
+            mark if has_joined or not is_final else None,
+            isinstance(ending, Finished),
+            ending.interrupts if isinstance(ending, Paused) else (),
+        )
+        joined = (latest if latest.parts else self._base).threads()
+        if turn.is_finished or turn.waiting or turn.has_called_tools():
+            turn.join(joined)
+        elif has_joined:
+            turn.withdraw(joined)
+        else:
+            return None
+        return self._as_saved(name, latest, version, joined)
+
+    async def _conversation(self, name: str) -> tuple[SavedThreads, int]:
+        if self._sql is not None:
+            saved = await self._sql.threads(name, self._keys)
+            return saved, len(saved.parts)
+        found = await self.store.conversation(name)
+        if found is None:
+            return NO_THREADS, 0
+        return read_conversation(found.text, self._keys), found.version
+
+    def _as_saved(
+        self, name: str, latest: SavedThreads, version: int, threads: ThreadStore
+    ) -> Conversation:
+        if self._sql is None:
+            whole = NO_THREADS.after(threads).whole()
+            return Conversation(name, write_part(whole, self._keys), version)
+        # The id tells it from a like part of a conversation that had this name and was deleted.
+        part = latest.changes(threads) | {"id": secrets.token_hex(4)}
+        return Conversation(name, write_part(part, self._keys), version)
 
     def _is_unsure(self) -> bool:
         return time.monotonic() - self._confirmed_at > _TRUSTED_SECONDS
 
-    def _progress(self, entries: Sequence[JournalEntry], state: RunState) -> Progress:
-        self._start.run_id = self._run_id
-        # A resumed run can be given another budget or model, which a recovery must keep.
-        start = None if self._start == self._stored_start else self._writer.start(self._start)
-        rows = self._writer.rows(entries[self._saved :])
-        return Progress(self._saved, rows, state, start, claim=self._claim)
+    async def _write(
+        self,
+        entries: Sequence[JournalEntry] | None,
+        state: RunState | None,
+        report: str | None = None,
+        conversation: Conversation | None = None,
+        *,
+        is_last: bool = False,
+    ) -> None:
+        """Without `entries` the journal stays as it is stored, and without `state` so does that."""
+        await self._writing.acquire()
 
-    async def _write(self, progress: Progress) -> bool:
-        began = time.monotonic()
-        try:
-            if self._stored_start is None:
-                await self._create(progress)
-            elif not await self._store.advance(self._run_id, self._owner, progress):
-                return False
-        except RunTakenOver:
-            if progress.claim is None:
-                raise
-            raise already_answered(self._run_id) from None
-        self._saved += len(progress.rows)
-        self._confirmed_at, self._claim = began, None
-        if progress.start is not None:
-            self._stored_start = replace(self._start)
+        async def write() -> None:
+            try:
+                if state is not None or (self._events and not self._is_over):
+                    is_done = await self._store(entries, state or self._state, report, conversation)
+                    self._is_over |= is_done and is_last
+            finally:
+                self._writing.release()
+
+        # A write that is cancelled may yet be committed, and this must know what is stored.
+        await asyncio.shield(in_background(write()))
+
+    async def _store(
+        self,
+        entries: Sequence[JournalEntry] | None,
+        state: RunState,
+        report: str | None,
+        conversation: Conversation | None,
+    ) -> bool:
+        """False if the conversation has been saved since it was read."""
+        began, header = time.monotonic(), replace(self.header)
+        progress = Progress(_PAST_THE_END, (), state, report=report, conversation=conversation)
+        last, start = self._last_entry, self._stored_start
+        if entries is not None:
+            progress, start = self._with_journal(progress, entries, header), replace(self._start)
+            last = entries[-1] if entries else None
+        events = list(self._events)
+        if entries is None:  # those that follow an entry which is not stored must wait for it
+            events = [each for each in events if each[0] is last]
+        echoes = self._state.echoes if last is self._last_entry else 0
+        echoes += sum(followed is last for followed, _ in events)
+        state = replace(state, events=self._state.events + len(events), echoes=echoes)
+        listed = self._writer.write([row for _, row in events]) if events else None
+        progress = replace(progress, state=state, events=listed)
+        if not await self._commit(progress):
+            return False
+        del self._events[: len(events)]
+        self._state, self._last_entry, self._stored_start = state, last, start
+        if entries is not None:
+            self._saved, self.header = progress.position + len(progress.rows), header
+            self._confirmed_at, self._claim, self._labels = began, None, None
+        self.has_written.set()
+        tell_watchers(self.store, self.run_id)
         return True
 
-    async def _create(self, progress: Progress) -> None:
-        start = self._start
-        if await self._store.create(self._run_id, self._owner, start.node, start.source, progress):
-            return
-        if progress.claim is not None and await self._store.summary(self._run_id) is None:
-            raise CheckpointError(claims.ALREADY_CLAIMED)
-        raise StoreError(
-            f"The store already has a run with the id {self._run_id}. Use recover to go on with "
-            "it, or another run_id."
+    def _with_journal(
+        self, progress: Progress, entries: Sequence[JournalEntry], header: Header
+    ) -> Progress:
+        start, new = self._start, entries[self._saved :]
+        start.run_id = self.run_id
+        text, parts = None, {}
+        # A resumed run can be given another budget or model, and a `goto` saves its threads.
+        if start != self._stored_start:
+            if self._sql is not None:
+                unsaved = start.conversation.parts[header.shared + header.own :]
+                parts = {n: write_part(p, self._keys) for n, p in enumerate(unsaved, header.own)}
+                header.own += len(parts)
+            text = self._writer.start(start, header)
+        return replace(
+            progress,
+            position=self._saved,
+            rows=self._writer.rows(new),
+            start=text,
+            claim=self._claim,
+            labels=self._labels,
+            parts=parts,
+            is_further=progress.report is not None
+            or any(entry.kind != BEGIN and entry.status == "done" for entry in new),
         )
 
-    async def _joined(self, threads: ThreadStore) -> Conversation | None:
-        """What to save: this run's threads, after any turn that ended since it began."""
+    async def _commit(self, progress: Progress) -> bool:
         start = self._start
-        if start.conversation_id is None:
-            return None
-        text = write_conversation(threads, self._keys)
-        latest = await self._store.conversation(start.conversation_id)
-        if latest is not None:
-            mine, newest = (read_conversation(each, self._keys) for each in (text, latest.text))
-            merged = merge(start.conversation.threads(), mine.threads(), newest.threads())
-            text = write_conversation(merged, self._keys)
-        return Conversation(start.conversation_id, text, latest.version if latest else 0)
+        if self._stored_start is not None:
+            try:
+                return await self.store.advance(self.run_id, self._owner, progress)
+            except RunTakenOver:
+                if progress.claim is None:
+                    raise
+                raise already_answered(self.run_id) from None
+        if await self.store.create(self.run_id, self._owner, start.node, start.source, progress):
+            if progress.claim is not None and self._home:
+                claims.claim(progress.claim)
+            return True
+        if progress.claim is not None and await self.store.summary(self.run_id) is None:
+            raise CheckpointError(claims.ALREADY_CLAIMED)
+        raise self._id_is_taken()
+
+    def _id_is_taken(self) -> StoreError:
+        return StoreError(
+            f"The store already has a run with the id {self.run_id}. Use recover to go on with "
+            "it, or another run_id."
+        )

@@ -1,20 +1,39 @@
 """Reading a run's events as they happen."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from dataclasses import fields
 from typing import Any, Generic, Self, TypeVar
 
 import anyio
 
-from agency_runtime.core import current_branch
+from agency_runtime.core import Interrupt, current_branch
 from agency_runtime.host import events
+from agency_runtime.values import NotStorable, decode, encode, for_onlooker
 
+from .checkpoints import fields_of
 from .events import Event
 from .listeners import Callbacks
+from .records import as_data
 
 R_co = TypeVar("R_co", covariant=True)
 
 _BUFFERED_EVENTS = 64
+
+
+class Reader:
+    """The run's end of a stream."""
+
+    def __init__(self) -> None:
+        self.sender, self.receiver = anyio.create_memory_object_stream[Event](_BUFFERED_EVENTS)
+        self.on_leaving: Callable[[], None] = lambda: None
+
+    async def send(self, event: Event) -> None:
+        # `send` alone would spend a pass of the event loop on each piece of a reply.
+        try:
+            self.sender.send_nowait(event)
+        except anyio.WouldBlock:
+            await self.sender.send(event)
 
 
 class Stream(Generic[R_co]):
@@ -24,11 +43,9 @@ class Stream(Generic[R_co]):
     fails, the iteration raises.
     """
 
-    def __init__(self, run: Callable[[Callbacks], Coroutine[Any, Any, R_co]]) -> None:
+    def __init__(self, run: Callable[[Reader], Coroutine[Any, Any, R_co]]) -> None:
         self._run = run
         self._task: asyncio.Task[R_co] | None = None
-        self._pieces: dict[int, set[str]] = {}
-        """By branch, the kinds of piece that have been given of the reply under way."""
 
     @property
     def result(self) -> R_co:
@@ -39,14 +56,18 @@ class Stream(Generic[R_co]):
         return self._task.result()
 
     async def __aenter__(self) -> Self:
-        self._sender, self._receiver = anyio.create_memory_object_stream[Event](_BUFFERED_EVENTS)
+        self._reader = reader = Reader()
+        self._receiver = reader.receiver
         # Not a task group: a web framework may leave this block from another task than entered it.
-        self._task = asyncio.create_task(self._run(self._callbacks()))
-        self._task.add_done_callback(lambda _: self._sender.close())
+        self._task = asyncio.create_task(self._run(reader))
+        self._task.add_done_callback(lambda _: reader.sender.close())
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
         assert self._task is not None
+        # A reader that is cancelled has not chosen to stop: its process may be shutting down.
+        if kind is not asyncio.CancelledError:
+            self._reader.on_leaving()
         self._task.cancel()
         with anyio.CancelScope(shield=True):
             await asyncio.gather(self._task, return_exceptions=True)
@@ -69,7 +90,16 @@ class Stream(Generic[R_co]):
         self._task.result()
         raise StopAsyncIteration
 
-    def _callbacks(self) -> Callbacks:
+
+class Narrator:
+    """Turns a run's callbacks into events."""
+
+    def __init__(self, readers: Sequence[Callable[[Event], Awaitable[None]]]) -> None:
+        self._readers = readers
+        self._pieces: dict[int, set[str]] = {}
+        """By branch, the kinds of piece that have been given of the reply under way."""
+
+    def callbacks(self) -> Callbacks:
         send = self._send
         return {
             "onStream": self._on_stream,
@@ -121,11 +151,30 @@ class Stream(Generic[R_co]):
         branch = current_branch()
         active = branch.thread or (branch.tool.thread if branch.tool else None)
         event = kind(thread or (active.id if active else None), branch.id, *fields)
-        # `send` alone would spend a pass of the event loop on each piece of a reply.
-        try:
-            self._sender.send_nowait(event)
-        except anyio.WouldBlock:
-            await self._sender.send(event)
+        for read in self._readers:
+            await read(event)
+
+
+def event_to_row(event: Event) -> list[object]:
+    values = [getattr(event, each.name) for each in fields(event) if each.name != "id"]
+    if isinstance(event, events.Interrupted):
+        values[-1] = fields_of(event.interrupt)
+    return [type(event).__name__, *map(_stored, values)]
+
+
+def _stored(value: object) -> object:
+    try:
+        return encode(value, as_data)
+    except NotStorable:
+        return None
+
+
+def event_from_row(row: list[Any], number: int) -> Event:
+    kind, values = getattr(events, row[0]), for_onlooker(decode(row[1:], lambda plain: plain))
+    if kind is events.Interrupted:
+        values[-1] = Interrupt(**values[-1])
+    event: Event = kind(*values, id=number)
+    return event
 
 
 def _call(data: dict[str, Any]) -> tuple[str, str]:

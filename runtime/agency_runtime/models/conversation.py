@@ -12,7 +12,7 @@ VERSION = 2
 Part = dict[str, Any]
 """JSON-ready data: the messages that are new since the part before, and the threads that changed.
 
-A whole conversation is a first part.
+A whole conversation is a part too.
 """
 
 WAITING = "[Waiting for approval, so this has not been done yet: "
@@ -53,7 +53,10 @@ class SavedThreads:
 
     def changes(self, store: ThreadStore, *, as_is: bool = False) -> Part:
         """Unless `as_is`, it closes open tool calls, and omits what no later turn can reach."""
-        kept = list(store) if as_is else _for_later_turns(store)
+        kept = list(store) if as_is else reachable_threads(store)
+        for thread in () if as_is else kept:
+            thread.abandon_calls()
+            thread.settle()
         positions = dict(self._positions)
         entries: list[dict[str, Any]] = []
         for thread in kept:
@@ -108,6 +111,8 @@ class SavedThreads:
         if "cancelled" in part:
             self._stop_waiting(part["cancelled"])
             return
+        if "dropped" not in part:  # a whole conversation, which takes the place of any before
+            vars(self).update(vars(SavedThreads()), parts=self.parts)
         self._add_entries(part["entries"])
         if turns := {each["turn"] for each in part["entries"] if "turn" in each}:
             self.turns |= turns
@@ -178,20 +183,16 @@ def load_threads(data: Any) -> ThreadStore:
     return NO_THREADS.plus([data]).threads()
 
 
-def _for_later_turns(store: ThreadStore) -> list[Thread]:
+def reachable_threads(store: ThreadStore) -> list[Thread]:
     """Those that `listThreads`, a session's name or an id that the program was told can lead to."""
     sessions = set(store.sessions.values())
-    kept = [
+    return [
         thread
         for thread in store
         if thread.is_id_known
         or thread in sessions
         or not (thread.hidden or (thread.for_branch and thread.length <= thread.inherited))
     ]
-    for thread in kept:
-        thread.abandon_calls()
-        thread.settle()
-    return kept
 
 
 def _not_among(positions: dict[Entry | None, int | None], thread: Thread) -> list[Entry]:

@@ -3,6 +3,7 @@
 from .errors import RunTakenOver, StoreError
 from .interface import (
     Conversation,
+    Labels,
     Progress,
     RunState,
     RunStore,
@@ -11,14 +12,17 @@ from .interface import (
     StoredRun,
 )
 from .opening import open_store
+from .sql import SqlStore
 
 __all__ = [
     "Conversation",
+    "Labels",
     "Progress",
     "RunState",
     "RunStore",
     "RunSummary",
     "RunTakenOver",
+    "SqlStore",
     "Status",
     "StoreError",
     "StoredRun",

@@ -20,13 +20,43 @@ from .redaction import redact, restore_keys
 
 dump_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
+_NONCE = '{"nonce":'
+_RECENT_BYTES = 32 << 20
+_RECENT_HOLDERS = 100
 _ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+class Recent:
+    """What was lately made of a holder's parts, so that a turn reads only the new ones."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[Any, int]] = {}
+
+    def get(self, holder: str) -> Any:
+        return self._kept.get(holder, (None,))[0]
+
+    def keep(self, holder: str, made: object, new_parts: Sequence[str]) -> None:
+        # What a secret is restored as depends on who reads.
+        if any(part.startswith(_NONCE) for part in new_parts):
+            return
+        size = self._kept.pop(holder, (None, 0))[1] + sum(map(len, new_parts))
+        self._kept[holder] = made, size
+        kept = list(self._kept.items())
+        total = sum(size for _, (_, size) in kept)
+        for count, (oldest, (_, size)) in enumerate(kept):
+            if total <= _RECENT_BYTES and len(kept) - count <= _RECENT_HOLDERS:
+                break
+            self._kept.pop(oldest, None)
+            total -= size
+
+    def clear(self) -> None:
+        self._kept.clear()
 
 
 def write_part(part: Mapping[str, Any], keys: Mapping[str, str]) -> str:
     text, nonce = dump_json(part), secrets.token_hex(8)
     redacted = redact(text, keys, nonce)
-    return text if redacted == text else f'{{"nonce":"{nonce}",{redacted[1:]}'
+    return text if redacted == text else f'{_NONCE}"{nonce}",{redacted[1:]}'
 
 
 def read_part(text: str, keys: Mapping[str, str], *, to_show: bool = False) -> Any:

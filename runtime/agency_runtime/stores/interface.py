@@ -1,14 +1,18 @@
-"""What a run store does. It holds text, and knows next to nothing of what the text means."""
+"""What any run store does. It holds text, and knows next to nothing of what the text means."""
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from agency_runtime.core import Charge, Interrupt
+from agency_runtime.models import NO_THREADS
+from agency_runtime.providers import provider_keys
 
-Status = Literal["running", "paused", "finished", "failed", "cancelled"]
+from .conversations import messages_of, read_part
+
+Status = Literal["running", "paused", "parked", "finished", "failed", "cancelled"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,8 +21,24 @@ class RunState:
     spent: str = "[]"
     """The run's charges by kind and model, as JSON."""
     pause_id: str | None = None
+    """Set if the run has stopped and can go on. Whoever goes on with it claims this."""
     waiting: str = "[]"
-    """The interrupts of a paused run, as JSON."""
+    """The interrupts of its latest pause, as JSON, until it has got past that."""
+    problem: str | None = None
+    """Why the latest attempt to go on with it came to nothing."""
+    events: int = 0
+    """How many events it has stored."""
+    echoes: int = 0
+    """How many of those followed its journal's last row, so that a recovery raises them again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """What a run can be found by."""
+
+    conversation_id: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+    build: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +49,27 @@ class RunSummary:
     state: RunState
     created_at: float
     updated_at: float
+    conversation_id: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+    build: str | None = None
+    """A hash of the program that last worked on it."""
+    owner: str = ""
+    attempts: int = 0
+    """How many processes in a row have taken it up and died before it got any further."""
 
     @property
     def status(self) -> Status:
         return self.state.status
 
     @property
+    def problem(self) -> str | None:
+        """Why it is not going on, if a build has refused it or an outage holds it up."""
+        return self.state.problem
+
+    @property
     def interrupts(self) -> list[Interrupt]:
-        return [Interrupt(**fields) for fields in json.loads(self.state.waiting)]
+        waiting = json.loads(self.state.waiting) if self.status == "paused" else ()
+        return [Interrupt(**fields) for fields in waiting]
 
     @property
     def charges(self) -> tuple[Charge, ...]:
@@ -46,6 +79,11 @@ class RunSummary:
     @property
     def cost(self) -> float:
         return sum(charge.cost for charge in self.charges)
+
+    @property
+    def cursor(self) -> str:
+        """Its place in a list of runs, as text for `after=`."""
+        return f"{self.updated_at!r}:{self.id}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,9 +116,21 @@ class Progress:
     claim: str | None = None
     """The id of a pause that this uses up."""
 
+    # Only a `SqlStore` need keep the rest.
+    labels: Labels | None = None
+    parts: Mapping[int, str] = field(default_factory=dict)
+    """More parts of the threads that its journal starts from, by position."""
+    events: str | None = None
+    """A JSON list of the events that bring their count to the state's."""
+    is_further: bool = False
+    """Whether an effect has been completed, or the run has stopped in good order."""
+
 
 class RunStore(ABC):
-    """Keeps runs and conversations by id. Each method is one atomic, durable transaction."""
+    """Keeps runs and conversations by id. Each method is one atomic, durable transaction.
+
+    This is all that a store for another database needs. The built-in ones are `SqlStore`s.
+    """
 
     @abstractmethod
     async def create(
@@ -130,3 +180,9 @@ class RunStore(ABC):
     async def pending(self) -> list[RunSummary]:
         """The runs that wait for an answer to their `interrupts`."""
         return await self.runs("paused")
+
+    async def messages(self, conversation_id: str) -> list[dict[str, Any]]:
+        """A conversation's main thread as plain dicts, or `[]` if there is no such conversation."""
+        found = await self.conversation(conversation_id)
+        parts = [read_part(found.text, provider_keys(), to_show=True)] if found else []
+        return messages_of(NO_THREADS.plus(parts).threads())

@@ -3,11 +3,17 @@
 import os
 from functools import cache
 from pathlib import Path
+from typing import overload
 
 from .errors import StoreError
 from .interface import RunStore
+from .sql import SqlStore
 
 
+@overload
+def open_store(url: str, *, create: bool = True) -> SqlStore: ...
+@overload
+def open_store(url: RunStore, *, create: bool = True) -> RunStore: ...
 def open_store(url: str | RunStore, *, create: bool = True) -> RunStore:
     """The store at `sqlite:///PATH` or `postgresql://...`, which connects on first use.
 
@@ -30,14 +36,14 @@ def open_store(url: str | RunStore, *, create: bool = True) -> RunStore:
 
 
 @cache
-def _sqlite(path: Path, create: bool, process: int) -> RunStore:
+def _sqlite(path: Path, create: bool, process: int) -> SqlStore:
     from .sqlite import SqliteStore
 
     return SqliteStore(path, create=create)
 
 
 @cache
-def _postgres(url: str, create: bool, process: int) -> RunStore:
+def _postgres(url: str, create: bool, process: int) -> SqlStore:
     try:
         from .postgres import PostgresStore
     except ImportError as error:

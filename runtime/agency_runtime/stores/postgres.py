@@ -7,10 +7,10 @@ import re
 import selectors
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import Any, TypeVar
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import psycopg
@@ -18,13 +18,19 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
 from .errors import StoreError
-from .interface import Progress
+from .interface import Progress, RunSummary
 from .schema import Database, Rows, is_current, migrate
-from .sql import SET_STATE, SqlStore, state_values, taken_over
+from .sql import SET_STATE, SqlStore, run_holder, state_values, taken_over
+from .texts import LongTexts
 
 T = TypeVar("T")
 
 _WAIT_SECONDS = 10
+_SILENCE_SECONDS = 15
+_MIGRATION_SECONDS = 3600
+# Through a pooler a connection says nothing about its process, so owners mark their runs instead.
+_BEAT_SECONDS = 1
+_DEAD_AFTER_SECONDS = 10
 # A connection that has been idle for longer may have been dropped without a word.
 _FRESH_SECONDS = 1
 _MIGRATION_LOCK = int.from_bytes(b"agencyc")
@@ -43,8 +49,41 @@ _APPEND = f"""
         INSERT INTO agency_journal
         SELECT id, ? + number - 1, entry
         FROM owned, json_array_elements_text(?::json) WITH ORDINALITY AS given (entry, number)
-        ON CONFLICT (run_id, position) DO UPDATE SET entry = excluded.entry)
+        ON CONFLICT (run_id, position) DO UPDATE SET entry = excluded.entry),
+    told AS (
+        INSERT INTO agency_events SELECT id, ?, list FROM owned, (VALUES (?::text)) AS given (list)
+        WHERE list IS NOT NULL),
+    texts AS (SELECT key, value FROM owned, json_each_text(?::json) ORDER BY key),
+    held AS (INSERT INTO agency_text_holders SELECT ?, key FROM texts ON CONFLICT DO NOTHING),
+    kept AS (INSERT INTO agency_texts SELECT * FROM texts ON CONFLICT DO NOTHING)
     SELECT id FROM owned"""
+
+_BEAT = """
+    UPDATE agency_runs SET beats = beats + 1 WHERE id IN (
+        SELECT id FROM agency_runs WHERE status = 'running' AND owner = ANY(?)
+        FOR UPDATE SKIP LOCKED)"""
+
+
+class _Impatient(psycopg.Connection[Any]):
+    """Gives up on a silent server, which TCP may never do: a frozen one still acknowledges."""
+
+    patience: float = _SILENCE_SECONDS
+
+    def wait(self, gen: Generator[Any, Any, T], *arguments: Any, **named: Any) -> T:
+        return super().wait(self._watched(gen), *arguments, **named)
+
+    def _watched(self, steps: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
+        ready, heard_at = None, time.monotonic()
+        while True:
+            try:
+                ready = yield steps.send(ready)
+            except StopIteration as end:
+                return cast(T, end.value)
+            if ready:
+                heard_at = time.monotonic()
+            elif time.monotonic() - heard_at > self.patience:
+                self.pgconn.finish()
+                raise psycopg.OperationalError(f"it did not answer for {self.patience:g} seconds")
 
 
 class _Connection:
@@ -58,31 +97,67 @@ class _Connection:
 class PostgresStore(SqlStore):
     """The pool is used from threads, so that one store serves any number of event loops."""
 
+    _LOCK_TEXTS = "LOCK TABLE agency_text_holders IN EXCLUSIVE MODE"
+
     def __init__(self, url: str, *, create: bool = True, connections: int = 10) -> None:
+        super().__init__()
         self._create = create
         self._settings = {"connect_timeout": _WAIT_SECONDS, **_parse(url), "autocommit": True}
+        # A pooler in transaction mode would run a prepared statement on another connection.
+        self._settings["prepare_threshold"] = None
         self._size = connections
         self._threads = ThreadPoolExecutor(connections, thread_name_prefix="agency-store")
         self._opening = threading.Lock()
-        self._pool: ConnectionPool | None = None
+        self._pool: ConnectionPool[Any] | None = None
+        self._closed = threading.Event()
         self._used_at = WeakKeyDictionary[psycopg.Connection[Any], float]()
 
     def close(self) -> None:
         with self._opening:
             if self._pool is not None:
-                self._pool.close()
+                self._closed.set()
+                self._pool.close(timeout=1)
                 self._pool = None
                 atexit.unregister(self.close)
 
     async def advance(self, run_id: str, owner: str, progress: Progress) -> bool:
-        position, rows, state = progress.position, progress.rows, progress.state
-        if progress != Progress(position, rows, state):
+        documents = (progress.start, progress.report, progress.conversation, progress.labels)
+        if any(documents) or progress.claim or progress.parts:
             return await super().advance(run_id, owner, progress)
-        values = (*state_values(run_id, owner, state), owner, position + len(rows), position)
-        listed = json.dumps(list(rows))
-        if not await self._use(lambda db: db.execute(_APPEND, (*values, listed)).rowcount):
+
+        def append(database: Database) -> int:
+            texts, position = LongTexts(), progress.position
+            rows = json.dumps([texts.take_out(row) for row in progress.rows])
+            events = progress.events and texts.take_out(progress.events)
+            values = (
+                *(*state_values(run_id, owner, progress), owner),
+                *(position + len(progress.rows), position, rows),
+                *(progress.state.events, events, json.dumps(texts.taken), run_holder(run_id)),
+            )
+            return database.execute(_APPEND, values).rowcount
+
+        if not await self._use(append):
             raise taken_over(run_id)
         return True
+
+    async def _without_owner(self, runs: list[RunSummary]) -> list[RunSummary]:
+        """Watches each run until it shows a sign of life, or has shown none for too long."""
+        sql = "SELECT id, owner, beats FROM agency_runs WHERE status = 'running'"
+        watched = {run.id for run in runs if run.owner}
+        still = {row for row in await self._select(sql) if row[0] in watched}
+        deadline = time.monotonic() + _DEAD_AFTER_SECONDS
+        while still and time.monotonic() < deadline:
+            await asyncio.sleep(_BEAT_SECONDS / 2)
+            still &= set(await self._select(sql))
+        silent = {run_id for run_id, *_ in still}
+        return [run for run in runs if run.id in silent or not run.owner]
+
+    def _beat(self, closed: threading.Event) -> None:
+        """On a thread, so that a process whose event loop is busy is still seen to live."""
+        while not closed.wait(_BEAT_SECONDS):
+            if (owners := list(self._owners)) and (pool := self._pool):
+                with suppress(psycopg.Error), pool.connection() as connection:
+                    _Connection(connection).execute(_BEAT, (owners,))
 
     async def _transact(self, work: Callable[[Database], T], *, writes: bool = True) -> T:
         def in_transaction(database: Database) -> T:
@@ -92,30 +167,45 @@ class PostgresStore(SqlStore):
         return await self._use(in_transaction)
 
     async def _use(self, work: Callable[[Database], T]) -> T:
-        return await asyncio.wrap_future(self._threads.submit(self._on_own_thread, work))
+        job = self._threads.submit(self._on_own_thread, work, time.monotonic())
+        return await asyncio.wrap_future(job)
 
-    def _on_own_thread(self, work: Callable[[Database], T]) -> T:
+    def _on_own_thread(self, work: Callable[[Database], T], asked_at: float) -> T:
+        self._fail_if_queued_behind_failure(asked_at)
+        # Leaving the block commits an open transaction, or after an error rolls it back.
+        with self._reporting(), (self._pool or self._open()).connection() as connection:
+            return work(_Connection(connection))
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        began = time.monotonic()
         try:
-            # Leaving the block commits an open transaction, or after an error rolls it back.
-            with (self._pool or self._open()).connection() as connection:
-                return work(_Connection(connection))
+            yield
         except (psycopg.Error, UnicodeError) as error:
             name = self._settings.get("dbname", "")
             problem = str(error).strip().partition("\n")[0]
-            raise StoreError(f"The PostgreSQL run store {name} failed: {problem}") from None
+            raise self._failed(
+                f"The PostgreSQL run store {name} failed: {problem}", began
+            ) from None
 
-    def _open(self) -> ConnectionPool:
+    def _open(self) -> ConnectionPool[Any]:
+        asked_at = time.monotonic()
         with self._opening:
             if self._pool is None:
-                self._prepare_schema()
+                self._fail_if_queued_behind_failure(asked_at)
+                with self._reporting():
+                    self._prepare_schema()
                 self._pool = ConnectionPool(
+                    connection_class=_Impatient,
                     kwargs=self._settings,
                     min_size=1,
-                    max_size=self._size,
+                    max_size=self._size + 1,  # so that a beat never waits
                     timeout=_WAIT_SECONDS,
                     check=self._check,
                     open=True,
                 )
+                self._closed = threading.Event()
+                threading.Thread(target=self._beat, args=(self._closed,), daemon=True).start()
                 atexit.register(self.close)
             return self._pool
 
@@ -134,7 +224,7 @@ class PostgresStore(SqlStore):
 
     def _prepare_schema(self) -> None:
         # Not from the pool, which would hide why it cannot connect behind a timeout.
-        with psycopg.connect(**self._settings) as connection:
+        with _Impatient.connect(**self._settings) as connection:
             database = _Connection(connection)
             try:
                 if is_current(database):
@@ -143,7 +233,8 @@ class PostgresStore(SqlStore):
                 if not self._create:
                     name = connection.info.dbname
                     raise StoreError(f"There is no run store in the database {name}.") from None
-            database.execute(_BEGIN_WRITING)
+            connection.patience = _MIGRATION_SECONDS
+            database.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
             database.execute("SELECT pg_advisory_xact_lock(?)", (_MIGRATION_LOCK,))
             migrate(database)
 

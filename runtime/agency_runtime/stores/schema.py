@@ -1,11 +1,26 @@
 """The tables of a run store, in SQL that SQLite and PostgreSQL both accept."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from .errors import StoreError
 
-MIGRATIONS: list[tuple[str, ...]] = [
+
+def _label_conversations(database: "Database") -> None:
+    """Version 1 named a run's conversation only in its start. Those are large, so few at a time."""
+    sql = "SELECT run_id, start FROM agency_documents WHERE run_id > ? ORDER BY run_id LIMIT 20"
+    rows = database.execute(sql, ("",)).fetchall()
+    while rows:
+        for run_id, start in rows:
+            if (name := json.loads(start)["start"]["conversation_id"]) is not None:
+                database.execute(
+                    "UPDATE agency_runs SET conversation_id = ? WHERE id = ?", (name, run_id)
+                )
+        rows = database.execute(sql, (rows[-1][0],)).fetchall()
+
+
+MIGRATIONS: list[tuple[str | Callable[["Database"], None], ...]] = [
     (
         """CREATE TABLE agency_runs (
             id TEXT PRIMARY KEY, owner TEXT NOT NULL, node TEXT NOT NULL, source TEXT NOT NULL,
@@ -23,6 +38,44 @@ MIGRATIONS: list[tuple[str, ...]] = [
             id TEXT PRIMARY KEY, threads TEXT NOT NULL, version INTEGER NOT NULL)""",
         # The pauses that came in as checkpoints. They outlive pruning, as the checkpoints do.
         "CREATE TABLE agency_claims (pause_id TEXT PRIMARY KEY)",
+    ),
+    (
+        *(
+            f"ALTER TABLE agency_runs ADD COLUMN {column}"
+            for column in (
+                "problem TEXT",
+                "events INTEGER NOT NULL DEFAULT 0",
+                "echoes INTEGER NOT NULL DEFAULT 0",
+                "conversation_id TEXT",
+                "tags TEXT NOT NULL DEFAULT '{}'",
+                "build TEXT",
+                "attempts INTEGER NOT NULL DEFAULT 0",
+                "beats INTEGER NOT NULL DEFAULT 0",
+            )
+        ),
+        _label_conversations,
+        "DROP INDEX agency_runs_by_status",
+        "CREATE INDEX agency_runs_by_status ON agency_runs (status, updated_at)",
+        """CREATE INDEX agency_runs_by_conversation ON agency_runs (conversation_id)
+            WHERE conversation_id IS NOT NULL""",
+        """CREATE TABLE agency_tags (
+            run_id TEXT NOT NULL REFERENCES agency_runs ON DELETE CASCADE,
+            name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (run_id, name))""",
+        "CREATE INDEX agency_tags_by_value ON agency_tags (name, value)",
+        # `number` is that of the last event in the list.
+        """CREATE TABLE agency_events (
+            run_id TEXT NOT NULL REFERENCES agency_runs ON DELETE CASCADE,
+            number INTEGER NOT NULL, list TEXT NOT NULL, PRIMARY KEY (run_id, number))""",
+        # A holder is `c:` and a conversation's id, or `r:` and a run's.
+        """CREATE TABLE agency_parts (
+            holder TEXT NOT NULL, position INTEGER NOT NULL, part TEXT NOT NULL,
+            PRIMARY KEY (holder, position))""",
+        "INSERT INTO agency_parts SELECT 'c:' || id, 0, threads FROM agency_conversations",
+        "DROP TABLE agency_conversations",
+        "CREATE TABLE agency_texts (hash TEXT PRIMARY KEY, body TEXT NOT NULL)",
+        """CREATE TABLE agency_text_holders (
+            holder TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (holder, hash))""",
+        "CREATE INDEX agency_text_holders_by_hash ON agency_text_holders (hash)",
     ),
 ]
 """The statements that make each version of the schema from the one before. Only ever append."""
@@ -52,7 +105,10 @@ def migrate(database: Database) -> None:
     version = _version(database)
     for reached, statements in enumerate(MIGRATIONS[version:], version + 1):
         for statement in statements:
-            database.execute(statement)
+            if callable(statement):
+                statement(database)
+            else:
+                database.execute(statement)
         database.execute("INSERT INTO agency_schema VALUES (?)", (reached,))
 
 

@@ -5,7 +5,9 @@ try:
 except ImportError as error:
     raise ImportError("Temporal needs an extra: pip install 'agencyc[temporal]'.") from error
 
-from .client import RunClient, RunHandle, connect
+from agency_runtime.host import RunHandle
+
+from .client import RunClient, connect
 from .worker import create_worker
 
 __all__ = ["RunClient", "RunHandle", "connect", "create_worker"]

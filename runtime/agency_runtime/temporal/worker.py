@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from typing import Any, NoReturn
 
@@ -12,8 +12,9 @@ from temporalio.client import Client
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
-from agency_runtime.host import CheckpointError, KeptRun, Node, Paused, RunFailed
-from agency_runtime.stores import RunStore, StoreError, open_store
+from agency_runtime.host import CheckpointError, KeptRun, Node, RunFailed
+from agency_runtime.host.kept import MOST_ATTEMPTS, is_refused
+from agency_runtime.stores import RunStore, RunSummary, SqlStore, StoreError, open_store
 
 from .workflow import (
     ADVANCE,
@@ -28,6 +29,9 @@ logger = logging.getLogger("agency_runtime")
 
 # A heartbeat is also how a worker learns that a run has been cancelled.
 _SLOWEST_HEARTBEAT_SECONDS = 5
+# While a deploy rolls out, the next worker may well have the right build.
+_REFUSALS_TO_SET_ASIDE = 3
+_LONGEST_TURN_SECONDS = 30
 
 
 def create_worker(
@@ -62,6 +66,7 @@ class _Activities:
     def __init__(self, nodes: Iterable[Node[..., Any]], store: RunStore) -> None:
         self._store = store
         self._nodes = {(node.source, node.name): node.with_options(store=store) for node in nodes}
+        self._last_chance = asyncio.Lock()
 
     @activity.defn(name=ADVANCE)
     async def advance(self, order: Order) -> str:
@@ -82,21 +87,64 @@ class _Activities:
         return "cancelled"
 
     async def _advance(self, order: Order) -> str:
+        kept = KeptRun(self._store, order.run_id, {})
         if order.version > VERSION:
-            raise CheckpointError(
+            problem = (
                 f"The workflow has format version {order.version}, newer than this worker's "
                 f"{VERSION}. Upgrade agencyc to serve it."
             )
-        run = KeptRun(self._store, order.run_id, {})
-        summary = await run.summary()
-        if summary.status != "running":
-            return summary.status
-        node = self._nodes.get((summary.source, summary.node))
+            raise await self._refusal(kept, problem)
+        run = await kept.summary()
+        if run.status == "running" or is_refused(run):
+            try:
+                async with self._alone_if_suspected(run):
+                    await self._work_on(kept, run)
+            except CheckpointError as error:
+                raise await self._refusal(kept, str(error)) from None
+            run = await kept.summary()
+        if run.status == "running" or is_refused(run):
+            raise StoreError(run.problem or "Somebody else changed it meanwhile.")
+        return "paused" if run.status == "parked" else run.status
+
+    async def _work_on(self, kept: KeptRun, run: RunSummary) -> None:
+        node = self._nodes.get((run.source, run.node))
         if node is None:
-            raise CheckpointError(f"This worker has no node {summary.node} in {summary.source}.")
+            raise CheckpointError(f"This worker has no node {run.node} in {run.source}.")
+        if is_refused(run):
+            await node.check_run(run.id)
+            if not await kept.put_back(run):
+                return
+        elif (
+            activity.info().attempt > 1
+            and isinstance(self._store, SqlStore)
+            and not await kept.count_attempt(run, run.owner)
+        ):
+            return
         with suppress(RunFailed):
-            return "paused" if isinstance(await node.recover(run.id), Paused) else "finished"
-        return (await run.summary()).status
+            await node.recover(run.id)
+
+    async def _refusal(self, kept: KeptRun, problem: str) -> CheckpointError:
+        run = await kept.summary()
+        if isinstance(self._store, SqlStore) and (run.status == "running" or is_refused(run)):
+            if activity.info().attempt >= _REFUSALS_TO_SET_ASIDE:
+                await kept.set_aside(run, problem)
+            else:
+                await self._store.amend(run, problem=problem, attempts=0)
+        return CheckpointError(problem)
+
+    @asynccontextmanager
+    async def _alone_if_suspected(self, run: RunSummary) -> AsyncIterator[None]:
+        """Runs on their last attempt take turns, so that one is not parked for another's crash."""
+        has_turn = False
+        if run.attempts >= MOST_ATTEMPTS - 1:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LONGEST_TURN_SECONDS):
+                    has_turn = await self._last_chance.acquire()
+        try:
+            yield
+        finally:
+            if has_turn:
+                self._last_chance.release()
 
 
 async def _beat(worker_timeout: float) -> NoReturn:

@@ -16,7 +16,7 @@ VERSION = 1
 """Of an `Order`, and of the steps that the workflow takes for it, which Temporal replays."""
 
 # Retrying is always safe, and never ends: the next worker may have the right code, or the store.
-_RETRIES = RetryPolicy(timedelta(milliseconds=250), maximum_interval=timedelta(seconds=30))
+_RETRIES = RetryPolicy(timedelta(milliseconds=250), maximum_interval=timedelta(seconds=10))
 _LONGEST_STRETCH = timedelta(days=3650)
 # Far below Temporal's limit, because a worker reads the whole history for every step.
 _LONGEST_HISTORY = 60

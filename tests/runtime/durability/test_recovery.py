@@ -338,7 +338,7 @@ async def test_no_providers_key_is_stored_and_a_new_one_takes_its_place(
     node = Program(source, store_url, conversation_id="c").node
 
     def everything():
-        tables = ("runs", "documents", "journal", "conversations")
+        tables = ("runs", "documents", "journal", "parts", "texts")
         return json.dumps([sql(store_url, f"SELECT * FROM agency_{name}") for name in tables])
 
     await node(API_KEY)

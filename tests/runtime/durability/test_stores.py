@@ -83,11 +83,11 @@ async def test_a_pause_is_claimed_once_and_cannot_be_taken(store):
 
 async def test_an_outdated_conversation_undoes_the_whole_step(store):
     await add(store)
-    step = Progress(1, ["b"], RUNNING, conversation=Conversation("c", "first", 0))
+    step = Progress(1, ["b"], RUNNING, conversation=Conversation("c", "{}", 0))
     assert await store.advance("r", "me", step)
     late = replace(step, position=2, conversation=Conversation("c", "second", 0))
     assert not await store.advance("r", "me", late)
-    assert await store.conversation("c") == Conversation("c", "first", 1)
+    assert await store.parts("c:c", 0) == ["{}"]
     assert (await store.load("r")).journal == ["a", "b"]
 
 
@@ -113,7 +113,7 @@ async def test_a_migration_keeps_the_data_and_an_older_release_is_refused(store,
         newer.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, added])
         assert (await store.load("r")).journal == ["a"]
         store.close()
-    with pytest.raises(StoreError, match="schema version 2, newer than this release's 1"):
+    with pytest.raises(StoreError, match="schema version 3, newer than this release's 2"):
         await store.runs()
 
 

@@ -142,7 +142,7 @@ async def test_a_worker_with_other_code_refuses_the_run_unharmed(client, asking,
     changed = load(ASKING.replace(old, new))
     async with serving(client, getattr(changed, "main", None) or changed.other):
         assert reason in await eventually(run.refusal)
-    assert await client.store.load(run.id) == before
+    assert (await client.store.load(run.id)).journal == before.journal
     async with serving(client, asking):
         assert (await run.result()).data == "ok"
 

@@ -1,0 +1,109 @@
+"""Stored runs that this process carries out in the background, so that they outlive a caller."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import suppress
+from typing import Any
+
+from agency_runtime.core import Verdict
+from agency_runtime.stores import RunStore, RunSummary, RunTakenOver
+
+from .kept import KeptRun, RunHandle
+from .launching import Launch
+from .records import sql_store
+from .results import CheckpointError, RunFailed
+from .watching import in_background
+
+logger = logging.getLogger("agency_runtime")
+
+_working: dict[tuple[RunStore, str], asyncio.Task[Exception | None]] = {}
+
+
+class InProcess:
+    """Drives a run on this event loop. `launch` gives a new way into its node."""
+
+    def __init__(self, launch: Callable[[], Launch], kept: KeptRun) -> None:
+        self._launch = launch
+        self._kept = kept
+        self._task: asyncio.Task[Exception | None] | None = None
+
+    async def answer(self, answers: Mapping[str, Verdict], *, partial: bool) -> None:
+        launch = self._launch()
+        await self.carry_out(launch, launch.answer(self._kept.id, answers, partial=partial))
+
+    async def recover(self) -> None:
+        launch = self._launch()
+        await self.carry_out(launch, launch.recover(self._kept.id))
+
+    async def cancel(self) -> None:
+        task = _working.get((self._kept.store, self._kept.id))
+        if task is not None and task.get_loop() is asyncio.get_running_loop():
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def breakdown(self) -> Exception:
+        task = _working.get((self._kept.store, self._kept.id), self._task)
+        if task is not None and task.get_loop() is asyncio.get_running_loop():
+            await asyncio.wait([task])
+            error = None if task.cancelled() else task.result()
+            if error is not None and not isinstance(error, RunTakenOver | CheckpointError):
+                self._task = None
+                return error
+        return await asyncio.Future[Exception]()
+
+    async def carry_out(self, launch: Launch, work: Coroutine[Any, Any, Any]) -> None:
+        """Return once the run is this process's, or raise what kept it from that."""
+        key, has_written = (self._kept.store, self._kept.id), launch.stored.has_written
+
+        async def run() -> Exception | None:
+            try:
+                with suppress(RunFailed):  # the store has it
+                    await work
+            except Exception as error:
+                if has_written.is_set() and not isinstance(error, RunTakenOver):
+                    logger.error("The run %s stopped, and can be recovered: %s", key[1], error)
+                return error
+            finally:
+                if _working.get(key) is task:
+                    del _working[key]
+            return None
+
+        async def register() -> None:
+            await has_written.wait()
+            if not task.done():
+                _working[key] = task
+
+        task, registering = in_background(run()), in_background(register())
+        task.add_done_callback(lambda _: registering.cancel())
+        await asyncio.wait([registering])
+        if has_written.is_set():
+            self._task = task
+        elif (error := task.result()) is not None:
+            raise error
+
+
+async def start_run(launch: Callable[[], Launch], given: dict[str, Any]) -> RunHandle[Any]:
+    first = launch()
+    kept = first.kept(first.stored.run_id)
+    driver = InProcess(launch, kept)
+    await driver.carry_out(first, first.start(given, with_events=True))
+    return RunHandle(kept, driver)
+
+
+async def take_up(launch: Callable[[], Launch], run: RunSummary) -> RunHandle[Any] | None:
+    """Go on with a run whose process has died, unless it is somebody else's to go on with."""
+    first = launch()
+    kept, custody = first.kept(run.id), first.stored
+    driver = InProcess(launch, kept)
+    try:
+        if (await kept.read()).start().queue is None and await kept.count_attempt(
+            run, custody.owner
+        ):
+            await driver.carry_out(first, first.recover(run.id))
+            return RunHandle(kept, driver)
+    except CheckpointError as refusal:
+        logger.warning("Leaving the run %s: %s", run.id, refusal)
+        await sql_store(kept.store, "Recovery").release(run.id, custody.owner, str(refusal))
+    custody.retire()
+    return None
