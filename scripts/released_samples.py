@@ -47,6 +47,13 @@ def replies(name):
             *("searched", calls(Call("done"))),
             calls(Call("specialist", {"question": "Why?"})),
         ],
+        "defaults": [
+            *['{"response": "lengthy"}'] * 4,
+            '{"response": "tiny"}',
+            '{"response": 11}',
+            Say("", finish_reason="content_filter"),
+            calls(Call("show", {"path": "note.txt"})),
+        ],
         "providers": [
             *(stock, "three", stock, "three"),
             *(calls(Call("shop__order", ORDER)), "ordered"),

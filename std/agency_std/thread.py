@@ -82,7 +82,7 @@ class ViewFilePayload(TypedDict):
 EFFECTS = {"std::viewFile": ViewFilePayload}
 
 _VIEWABLE = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
-_DATA_URI = re.compile(r"data:([^;,]*)[^,]*;base64,(.*)", re.DOTALL)
+_DATA_URI = re.compile(r"data:([^;,]*+)[^,]*;base64,(.*)", re.DOTALL)
 
 
 @library

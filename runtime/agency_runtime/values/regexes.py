@@ -86,7 +86,7 @@ class Regex(Instance):
     )
 
     def __init__(self, source: str, flags: str = "") -> None:
-        self.load([source, "".join(sorted(flags)), 0])
+        self.load([source, flags if len(flags) < 2 else "".join(sorted(flags)), 0])
 
     def state(self) -> list[Any]:
         return [self.source, self.flags, self.last_index]
