@@ -38,9 +38,6 @@ def check(program: r.Program, options: Mapping[str, object]) -> Checked:
     trusted -= reporter.doubted
     for module, types in inferred:
         (checked.expressions if module in trusted else checked.untrusted).update(types)
-    build_call_graph(program, _in_order(program, lambda _: True), checked)
-    for rule in known.effect_rules:
-        rule()
     for variable, slot in known.slots.items():
         if variable.module in trusted:
             checked.variables[variable] = slot.accepts
@@ -49,6 +46,9 @@ def check(program: r.Program, options: Mapping[str, object]) -> Checked:
             if not (isinstance(node, n.Function) and node.return_type):
                 checked.returns.pop(node, None)
     checked.has_python_types = any(map(is_python, checked.annotations.values()))
+    build_call_graph(program, _in_order(program, lambda _: True), checked)
+    for rule in known.effect_rules:
+        rule()
     checked.diagnostics = sorted(reporter.diagnostics, key=lambda each: (each.path, each.span))
     return checked
 

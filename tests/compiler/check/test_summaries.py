@@ -125,6 +125,15 @@ def test_what_a_callback_gave_is_only_data(analyse):
     assert errors(analyse(program)) == []
 
 
+def test_a_tool_that_takes_data_is_not_charged_with_other_calls_arguments(analyse):
+    program = f"""{PRELUDE}
+        import {{ dumps }} from "json"
+        type Order = {{ lines: string[] }}
+        def save(order: Order) raises <> {{ return dumps(order) }}
+        node main() {{ return llm("Go", tools: [save, apply.partial(f: refund)]) }}"""
+    assert errors(analyse(program)) == []
+
+
 def test_a_node_raises_what_guards_and_top_level_callbacks_do(analyse):
     program = f"""{PRELUDE}
         callback("onNodeStart") as event {{ try refund() with approve }}

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from agencyc import resolve as r
+from agencyc.check import types as t
+from agencyc.check.python_types import is_python
+from agencyc.check.result import Checked
 from agencyc.syntax import nodes as n
 
 from . import attachments
 from .places import Place, spread_stores
-from .summaries import ATTACHMENT_EFFECTS, Code, Does, Edge, Subject, Summary, Under, Vertex
+from .summaries import ATTACHMENT_EFFECTS, Does, Edge, Subject, Summary, Under, Vertex
 
 _PURE_LIBRARIES = ("agency_std._arrays", "agency_std.math", "agency_std.object")
 PURE_BUILTINS = frozenset({"failure", "isFailure", "isSuccess", "success", "throw"})
@@ -47,8 +50,8 @@ class Link(NamedTuple):
 
 
 class Graph:
-    def __init__(self, code: dict[Code, Vertex]) -> None:
-        self.code = code
+    def __init__(self, checked: Checked) -> None:
+        self.code, self._type_of = checked.summaries.code, checked.variable_type
         self.links: dict[r.Definition, list[Link]] = {}
         self.stores: list[tuple[Place, Place]] = []
         """Each array or object that another variable may hold too, with what is put into it."""
@@ -130,7 +133,7 @@ class Graph:
             case r.Definition() if binding not in self._used_as_values:
                 self._used_as_values.add(binding)
                 for each in self.variables_of(binding.syntax.parameters, binding.module):
-                    self.variable(each).take_argument(self.passed)
+                    self.open_to_any_caller(each)
             case r.Builtin(name) | r.StdFunction(name) if name in attachments.SENDERS:
                 place = Place().take(self.function(binding).value)
                 place.call.edges += map(Edge, self.attaching())
@@ -142,6 +145,14 @@ class Graph:
         if isinstance(binding, r.Definition | r.StdFunction | r.PythonImport | r.Builtin | r.Alias):
             return self.function(binding).value
         return None
+
+    def open_to_any_caller(self, parameter: r.Variable) -> None:
+        if self.may_hold_code(parameter):
+            self.variable(parameter).take_argument(self.passed)
+
+    def may_hold_code(self, variable: r.Variable) -> bool:
+        """Whether its type has room for a function or a Python object."""
+        return not all(map(_is_data, t.reachable(self._type_of(variable))))
 
     def added_to(self, variable: r.Variable) -> Place:
         """The place of what is stored in a variable's array or object after it is made."""
@@ -176,6 +187,11 @@ class Graph:
             for vertex, under in r.reachable([(user, Under.NOTHING)], inside)
             if vertex in wanted
         ]
+
+
+def _is_data(type: t.Type) -> bool:
+    is_open = t.is_vague(type) or type is t.OBJECT
+    return not (is_open or isinstance(type, t.Function) or is_python(type))
 
 
 def _is_pure(function: r.Builtin | r.StdFunction) -> bool:

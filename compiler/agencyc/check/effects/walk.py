@@ -37,10 +37,12 @@ def build_call_graph(program: r.Program, units: Iterable[Unit], checked: Checked
 
 class Walker:
     def __init__(self, checked: Checked) -> None:
-        self.graph, self.type_of = Graph(checked.summaries.code), checked.apparent_type
+        self.graph, self.type_of = Graph(checked), checked.apparent_type
         self._trusted_types = checked.expressions
         self.callbacks: dict[r.Module, Vertex] = {}
         self.sources = attachments.Attachments(checked.written_sources, self.type_of)
+        self._open_block: n.Block | None = None
+        """The innermost block whose callers are not known."""
         self._fields: dict[tuple[r.Variable, str], Place | None] = {}
         self._entries: dict[n.Node, Place | None] = {}
         self.later: list[Callable[[], None]] = []
@@ -88,9 +90,8 @@ class Walker:
                 self.run(self.callbacks[self.module], syntax.name, Under.HANDLER | Under.ELSEWHERE)
         if definition.is_node:
             host = Vertex("entry", own=Summary(does=Does.CALL_UNKNOWN))
-            for each in syntax.parameters:
-                if each.type is None or _may_hold_code(self.module, each.type):
-                    self._bind(each.name, Place(host, host))
+            for each in filter(self.graph.may_hold_code, parameters):
+                self.graph.variable(each).take(Place(host, host))
         self.graph.links[definition] = self.graph.find_links(function, parameters)
 
     def _top_level(self, statement: n.Statement) -> None:
@@ -133,10 +134,12 @@ class Walker:
     # The walk. Each visitor gives the place of its expression, or None if no function is in it.
 
     def visit(self, node: n.Node) -> Place | None:
-        visitor = _VISITORS.get(type(node))
+        visitor, type_ = _VISITORS.get(type(node)), self._trusted_types.get(node)
+        is_data = type_ is t.STRING or type_ is t.NUMBER or type_ is t.BOOLEAN
+        if is_data and type(node) is n.Name:
+            return None
         place = visitor(self, node) if visitor else self.visit_all(n.children(node))
-        type_ = place and self._trusted_types.get(node)
-        return None if type_ is t.STRING or type_ is t.NUMBER or type_ is t.BOOLEAN else place
+        return None if is_data else place
 
     def visit_all(self, nodes: Iterable[n.Node | None]) -> Place | None:
         return merged([self.visit(node) for node in nodes if node is not None])
@@ -192,21 +195,36 @@ class Walker:
 
     def block(self, node: n.Block | n.Finalize, given: Place | None = None) -> Place:
         """`given` holds all that the block can be passed, if that is known."""
-        function = self.graph.function(node)
+        function, outer = self.graph.function(node), self._open_block
+        if isinstance(node, n.Block) and node.parameters and given is None:
+            self._open_block = node
         with self._inside(function.value.call, function.gives):
             for each in self._parameters(node.parameters if isinstance(node, n.Block) else ()):
                 if given:
                     self.graph.variable(each).take(given)
                 else:
-                    self.graph.variable(each).take_argument(self.graph.passed)
+                    self.graph.open_to_any_caller(each)
             self.visit_all(node.body)
+        self._open_block = outer
         return function.value
+
+    def _outliving(self, target: n.Node, value: Place | None) -> Place | None:
+        """A block that stores its argument outside itself keeps it from one caller to the next."""
+        variable, block = self.module.bindings.get(target), self._open_block
+        if (
+            value
+            and block
+            and isinstance(variable, r.Variable)
+            and variable.scope.syntax is not block
+        ):
+            return Place.shared().take(value)
+        return value
 
     # Variables
 
     def _bind(self, pattern: n.Node | None, value: Place | None) -> None:
         if isinstance(pattern, n.NamePattern | n.Identifier | n.Name):
-            if isinstance(variable := self.module.bindings.get(pattern), r.Variable):
+            if value and isinstance(variable := self.module.bindings.get(pattern), r.Variable):
                 self.graph.variable(variable).take(value)
         elif isinstance(pattern, n.ValuePattern):
             self.visit(pattern.value)
@@ -236,7 +254,7 @@ class Walker:
         value = self.visit(node.value)
         target = self.visit(node.target)
         if isinstance(node.target, n.Name):
-            self._bind(node.target, value)
+            self._bind(node.target, self._outliving(node.target, value))
         else:
             self.store(node.target.value, target, value)
         return merged((target, value)) if isinstance(node, n.CompoundAssign) else None
@@ -251,7 +269,7 @@ class Walker:
         variable = self.module.bindings.get(root)
         if isinstance(variable, r.Variable):
             holder = self.graph.variable(variable)
-            self.graph.added_to(variable).take(value)
+            self.graph.added_to(variable).take(self._outliving(root, value))
             if root is owner and _is_fresh(variable):
                 return
         self.graph.stores.append((holder, value))
@@ -361,15 +379,6 @@ def _is_fresh(variable: r.Variable) -> bool:
         case n.Call(n.Member(_, name)):
             return name.text in _COPYING
     return isinstance(statement.value, n.Array | n.Object | n.New | n.Comprehension)
-
-
-def _may_hold_code(module: r.Module, annotation: n.Node) -> bool:
-    return any(
-        isinstance(part, n.FunctionType)
-        or isinstance(module.bindings.get(part), r.PythonImport)
-        or (isinstance(part, n.NamedType) and part.name in ("any", "unknown", "object"))
-        for part in n.walk(annotation)
-    )
 
 
 _VISITORS: dict[type[n.Node], Callable[[Walker, Any], Place | None]] = {
