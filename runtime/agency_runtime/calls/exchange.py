@@ -26,7 +26,6 @@ from agency_runtime.values import (
     restore,
     rewrite,
     rewrite_contents,
-    same_data,
     set_contents,
     to_plain,
     too_deep,
@@ -136,14 +135,11 @@ class Exchange:
 
     def _take_changed_records(self) -> list[Any]:
         """Those that Python changed, and those whose changes by Agency code it has now seen."""
-        changes = []
+        changes, reader = [], self._intake()
         for number, lent in self._objects.items():
             record = self.parts[number]
-            if isinstance(record, FrozenRecord):
-                continue
-            links = {k: v for k, v in record.form.links(lent).items() if k in record}
-            fresh = self._intake().record(lent, record.form, links)
-            if not (record.is_current and same_data(record, fresh)):
+            is_static = isinstance(record, FrozenRecord)
+            if not is_static and (fresh := reader.again(record, lent)) is not None:
                 changes.append([number, self._pack(fresh)])
                 record.become(fresh)
             record.origin = lent

@@ -10,6 +10,7 @@ from agency_runtime.values import (
     deep_copy,
     describe_kind,
     is_number,
+    to_number,
 )
 
 from .branch import Branch, calling_frame, current_branch
@@ -57,6 +58,7 @@ async def guard(
     for name, limit in (("cost", cost), ("time", time)):
         if limit is not None and not (is_number(limit) and limit == limit):
             raise AgencyError(f"A guard's {name} must be a number, not {describe_kind(limit)}.")
+    cost, time = (None if limit is None else to_number(limit) for limit in (cost, time))
     branch = current_branch()
     meter = Guard(label, cost if cost is not None and cost >= 0 else None, branch.handlers)
     if time is not None and time > 0:

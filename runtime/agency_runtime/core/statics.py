@@ -178,8 +178,20 @@ def _holds_python_data(value: Any) -> bool:
     return rewrite(value, mark) is not value
 
 
+def _holds_secrets(value: Any) -> bool:
+    """Credentials belong to the process: they are kept out of checkpoints, and may be rotated."""
+    if isinstance(value, Record):
+        bases = getattr(value.kind.find(), "__mro__", ())
+        is_settings = any(base.__name__ == "BaseSettings" for base in bases)
+        return is_settings or _holds_secrets(value.everything())
+    if isinstance(value, (list, dict)):
+        return any(map(_holds_secrets, value.values() if isinstance(value, dict) else value))
+    return hasattr(value, "get_secret_value")
+
+
 def _storable(value: Any) -> Any:
     try:
-        return encode(value)
+        stored = encode(value)
+        return _UNSTORED if _holds_secrets(value) else stored
     except NotStorable:
         return _UNSTORED

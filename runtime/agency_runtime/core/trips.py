@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from agency_runtime.values import Failure, format_number, is_number, to_text
+from agency_runtime.values import Failure, format_number, is_number, to_number, to_text
 
 from .branch import Branch, current_branch
 from .frames import Draft
@@ -146,11 +146,11 @@ def _grant(branch: Branch, trip: Trip, approvals: list[tuple[object, Any]]) -> N
         if is_number(extra := grant.get("maxCost")):
             if guard.max_cost is None:
                 raise _bad_grant(guard, "maxCost was granted, but the guard has no cost limit")
-            guard.max_cost += max(0, extra)
+            guard.max_cost += max(0, to_number(extra))
         if is_number(extra := grant.get("maxTime")):
             if timer is None:
                 raise _bad_grant(guard, "maxTime was granted, but the guard has no time limit")
-            timer.limit += max(0, extra)
+            timer.limit += max(0, to_number(extra))
         if message := grant.get("message"):
             branch.feedback[giver] = to_text(message)
     disarmed = [name for _, grant in grants for name in grant.get("disarm") or ()]

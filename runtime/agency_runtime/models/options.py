@@ -9,7 +9,14 @@ from typing_extensions import TypedDict
 
 from agency_runtime.core import current_branch
 from agency_runtime.providers import find_model
-from agency_runtime.values import AgencyError, describe_kind, is_number, to_json, to_plain
+from agency_runtime.values import (
+    AgencyError,
+    describe_kind,
+    is_number,
+    to_json,
+    to_number,
+    to_plain,
+)
 
 from .keys import keep_secret
 from .settings import ModelSettings
@@ -126,7 +133,7 @@ _object = _of_type(dict, "an object")
 def _amount(value: Any) -> Any:
     if not is_number(value) or not 0 <= value < math.inf:
         raise _Expected("a number, 0 or more")
-    return value
+    return to_number(value)
 
 
 def _count(value: Any) -> int:

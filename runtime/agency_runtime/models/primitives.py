@@ -22,6 +22,7 @@ from agency_runtime.values import (
     describe_kind,
     is_number,
     to_json,
+    to_number,
     to_text,
 )
 
@@ -200,7 +201,7 @@ def add_cost(
     for amount in (dollars, input_tokens, output_tokens):
         if not is_number(amount) or not 0 <= amount < math.inf:
             raise AgencyError(f"A charge must be a number, 0 or more, not {to_text(amount)}.")
-    charge(Charge("manual", model, dollars, input_tokens, output_tokens))
+    charge(Charge("manual", model, to_number(dollars), input_tokens, output_tokens))
 
 
 @replayed

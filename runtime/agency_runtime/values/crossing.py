@@ -15,7 +15,7 @@ from .classes import ClassName
 from .errors import AgencyError, Unsaved, Unshowable, too_deep
 from .forms import Fields, Form, form_of, has_own_json, hidden_names, own_json
 from .instances import Instance
-from .records import Classed, Handle, Items, Record, classed, records_in
+from .records import Classed, Handle, Items, Record, classed, records_in, same_data
 from .results import Failure, Success
 from .rewriting import DESCEND, SCALARS, rewrite, rewrite_contents
 from .scalars import is_scalar, scalar_json
@@ -101,7 +101,7 @@ class Intake:
         if any(value is each for each in self._above):
             raise _Cycle
         try:
-            return self.record(value, form, self._links(value, form))
+            return self._record(value, form, self._read(value, form, self._links(value, form)))
         except _Cycle:
             if self._above:
                 raise
@@ -120,13 +120,22 @@ class Intake:
 
         return {name: link for name, link in links.items() if leads_on(link)}
 
-    def record(self, value: Any, form: Form, links: Fields) -> Record:
-        kind = type(value)
+    def again(self, record: Record, value: Any) -> Record | None:
+        """What `record` has become, now that Python has had it as `value`, or None if the same."""
+        links = {k: link for k, link in record.form.links(value).items() if k in record}
+        fields = self._read(value, record.form, links)
+        is_same = same_data(record.everything(), fields) and record.is_current
+        return None if is_same else self._record(value, record.form, fields)
+
+    def _read(self, value: Any, form: Form, links: Fields) -> Fields:
         self._above.append(value)
         try:
-            fields = self._fields(form.read(value) | links, exact=True)
+            return self._fields(form.read(value) | links, exact=True)
         finally:
             self._above.pop()
+
+    def _record(self, value: Any, form: Form, fields: Fields) -> Record:
+        kind = type(value)
         hidden = {name: fields.pop(name) for name in hidden_names(kind, form, fields)}
         record = Record.of(form, ClassName(kind), fields, hidden, _shown(value, fields))
         record.origin = value
@@ -167,6 +176,8 @@ def _shown(value: Any, fields: Fields) -> Fields | None:
 
 
 def _is_json_of(data: Any, value: Any) -> bool:
+    if data is value:
+        return True
     if type(value) in SCALARS:
         return bool(data == value) and (type(data) is bool) is (type(value) is bool)
     if isinstance(value, Record) and value.shown is not None:

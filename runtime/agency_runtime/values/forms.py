@@ -275,13 +275,19 @@ def _withheld(kind: Any) -> tuple[set[str], set[str] | None]:
     return withheld, {each.name for each in dataclasses.fields(kind)}
 
 
+@per_class
 def has_own_json(kind: type) -> bool:
-    return hasattr(kind, "__agency_data__") or hasattr(kind, "__pydantic_serializer__")
+    return _supplies_data(kind) or hasattr(kind, "__pydantic_serializer__")
+
+
+@per_class
+def _supplies_data(kind: type) -> bool:
+    return hasattr(kind, "__agency_data__")
 
 
 def own_json(value: Any) -> Any:
     """What a class that `has_own_json` makes of a value."""
-    if hasattr(value, "__agency_data__"):
+    if _supplies_data(type(value)):
         return value.__agency_data__()
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")

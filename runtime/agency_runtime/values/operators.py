@@ -25,10 +25,15 @@ from .results import usable
 
 _NUMBERS = frozenset({int, float})
 _BY_IDENTITY = frozenset({type(None), list, dict})
+_PRIMITIVES = frozenset({str, int, float, bool})
+# Two floats compare faster than a float and an int.
+_LOW, _HIGH = -float(MAX_EXACT), float(MAX_EXACT)
 
 
 def equal(left: object, right: object, /) -> bool:
     """`==`, which never converts. Arrays, objects and Results equal only themselves."""
+    if right is None:
+        return left is None
     if isinstance(left, str):
         if isinstance(right, str):
             return left == right
@@ -36,6 +41,8 @@ def equal(left: object, right: object, /) -> bool:
         return left == right and (type(left) is bool) is (type(right) is bool)
     if type(left) in _BY_IDENTITY or type(right) in _BY_IDENTITY:
         return left is right
+    if type(left) in _PRIMITIVES and type(right) in _PRIMITIVES:
+        return False
     return (left is right and not isinstance(left, Decimal)) or python_equality(left, right)
 
 
@@ -51,10 +58,16 @@ def add(left: Any, right: Any, /) -> Any:
     """`+`: a sum if both sides are numbers, booleans or null, and otherwise joined text."""
     if type(left) is str:
         return left + (right if type(right) is str else to_text(right))
-    if type(left) in _NUMBERS and type(right) in _NUMBERS:
+    try:  # trying costs less than testing both types
         total = left + right
-        if abs(total) <= MAX_EXACT and (type(total) is int or abs(left) <= MAX_EXACT):
+        if type(total) is int:
+            if abs(total) <= MAX_EXACT:
+                return total
+        # A small sum of large numbers may have lost an integer's digits.
+        elif type(total) is float and _LOW <= total <= _HIGH and abs(left) <= MAX_EXACT:
             return total
+    except (TypeError, ArithmeticError):
+        pass
     if isinstance(left, str) or isinstance(right, str):
         return to_text(left) + to_text(right)
     if (total := python_arithmetic("+", usable(left), usable(right))) is not AS_JAVASCRIPT:
@@ -70,10 +83,15 @@ def _is_numeric(value: object) -> bool:
 
 def subtract(left: Any, right: Any, /) -> float:
     """`-`."""
-    if type(left) in _NUMBERS and type(right) in _NUMBERS:
+    try:
         difference: float = left - right
-        if abs(difference) <= MAX_EXACT and (type(difference) is int or abs(left) <= MAX_EXACT):
+        if type(difference) is int:
+            if abs(difference) <= MAX_EXACT:
+                return difference
+        elif type(difference) is float and _LOW <= difference <= _HIGH and abs(left) <= MAX_EXACT:
             return difference
+    except (TypeError, ArithmeticError):
+        pass
     return _calculate("-", left, right, lambda a, b: normalize(a - b))
 
 

@@ -189,9 +189,12 @@ def _fits(outline: Any, value: Any, *, deep: bool) -> bool:
         is_same = outline.record is value
         return is_same and (not deep or (outline.revision == value.revision and value.is_current))
     if isinstance(outline, dict) and isinstance(value, dict) and not isinstance(value, Record):
-        return outline.keys() == value.keys() and all(
-            _fits(item, value[key], deep=deep) for key, item in outline.items()
-        )
+        if outline.keys() != value.keys():
+            return False
+        for key, item in outline.items():
+            if item is not value[key] and not _fits(item, value[key], deep=deep):
+                return False
+        return True
     if isinstance(outline, list) and isinstance(value, list):
         return len(outline) == len(value) and all(
             _fits(item, other, deep=deep) for item, other in zip(outline, value, strict=True)
@@ -212,7 +215,8 @@ def same_data(left: Any, right: Any, *, exactly: bool = True) -> bool:
         )
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(
-            same_data(item, right[key], exactly=exactly) for key, item in left.items()
+            item is right[key] or same_data(item, right[key], exactly=exactly)
+            for key, item in left.items()
         )
     if isinstance(left, list) and isinstance(right, list):
         return len(left) == len(right) and all(

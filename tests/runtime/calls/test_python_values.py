@@ -349,3 +349,20 @@ async def test_an_interrupts_data_is_json_for_the_host_and_as_it_was_for_a_handl
     await main.with_options(handler=lambda asked: seen.append(asked["data"]) or approve())()
     assert seen == [{"amount": Decimal("19.90"), "id": uuid.UUID(int=7), "n": 1311768467463790321}]
     assert (await main()).interrupts[0].data == json.loads(json.dumps(seen[0], default=str))
+
+
+async def test_a_static_that_holds_a_secret_is_not_stored():
+    body = 'raise interrupt("go?")\nreturn fixed.key.get_secret_value()'
+    main, _ = program(body, before="static const fixed = quote()")
+    paused = await main()
+    assert "hush" not in paused.checkpoint
+    assert (await main.resume(paused.checkpoint, [approve()])).data == "sk-hush"
+
+
+async def test_a_decimal_serves_as_a_limit_or_an_option():
+    main, _ = program(
+        'return guard(cost: D("0.5")) as { return llm("Go.", temperature: D("0.2")) }'
+    )
+    model = ScriptedModel([{"return": "ok"}])
+    assert (await main.with_options(model=model)()).data.value == "ok"
+    assert model.requests[0].temperature == 0.2
