@@ -50,7 +50,6 @@ async def wait() -> str:
     return "late"
 
 
-@server.tool()
 def report() -> Annotated[CallToolResult, Line]:
     picture = ImageContent(type="image", data="UElD", mime_type="image/png")
     content = [TextContent(type="text", text="Found 1 line"), picture]
@@ -64,6 +63,8 @@ def crash() -> str:
 
 if __name__ == "__main__":
     log(f"pid {os.getpid()}")
+    if server.instructions:
+        server.add_tool(report)
     if sys.argv[1:]:
         import uvicorn
         from mcp_oauth import with_oauth

@@ -68,6 +68,8 @@ def test_a_new_project_passes_its_test_and_runs_in_its_app(project, model_server
         ({"typechecker": {"definiteReturns": "no"}}, 'one of "silent", "warn", "error"'),
         ({"client": {"prices": {"m": "free"}}}, "prices"),
         ({"client": {"baseUrl": {"openAi": "https://me:pw@example.com"}}}, "in the environment"),
+        ({"client": {"headers": {"openAi": {"X-Key": "abc"}}}}, "name an environment variable"),
+        ({"client": {"headers": {"openAi": "abc"}}}, "client.headers.openAi must be an object"),
         ([], "must be an object"),
         ('{\n  "verbose": yes\n}', "agency.json:2:14: not valid JSON"),
     ],
