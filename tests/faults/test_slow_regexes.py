@@ -29,6 +29,7 @@ USES = [
     f'text.replace({SLOW}, "")',
     f'text.replaceAll({SLOW}g, \\found -> "")',
     'text.match("^(a+)+$")',
+    'text.repeat(2).match("^((a|aa){6}){2}b")',
     'matches("^(a+)+$", text)',
     "schema(Words).parse(text)",
     "text.repeat(9000) =~ re/.*.*.*b/",

@@ -98,6 +98,8 @@ class Turn:
             _relink(target, target.last, _fitted(added, earlier, latest))
             target.summary = None
             target.condensed = _still_true(thread.condensed, mine, earlier) or target.condensed
+        if added:
+            target.held_by = thread.held_by or target.held_by
         target.is_id_known |= thread.is_id_known
 
     def _notes(self, thread: Thread) -> list[Entry]:
@@ -155,6 +157,7 @@ def _adopt(store: ThreadStore, thread: Thread, former: set[str]) -> Thread:
     adopted.inherited, adopted.for_branch = thread.inherited, thread.for_branch
     store.threads[adopted.id] = adopted
     store.threads_made = max(store.threads_made, number + 1)
+    adopted.held_by = thread.held_by
     return adopted
 
 

@@ -1,7 +1,7 @@
 """The ways into a run: starting, resuming and recovering it, with a store or without."""
 
 import hashlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 
 from agency_runtime.core import Signature
 from agency_runtime.providers import Model, provider_keys
+from agency_runtime.providers.key_forms import argument_name, is_worth_hiding
 from agency_runtime.schemas import InvalidArguments
 from agency_runtime.stores import Labels, RunStore, StoreError, open_store
 from agency_runtime.stores.conversations import read_conversation
@@ -28,6 +29,8 @@ from .settings import Settings
 from .stored import StoredCustody, already_answered
 from .streams import Narrator, Reader
 
+_KEY_PARAMETERS = ("apiKey", "ApiKey", "api_key")
+
 
 class Launch:
     """One call of a node."""
@@ -40,6 +43,7 @@ class Launch:
         self._settings = settings
         self._reader = reader
         self._keys = worth_hiding(provider_keys(settings.models.providers))
+        self._keep_secret(options.get("api_keys") or ())
         custody = WatchfulCustody if options.get("on_cancel") else Custody
         self._custody: Custody = custody(claiming=options.get("claim", True))
 
@@ -56,7 +60,13 @@ class Launch:
             self._reader.on_leaving = self._custody.hear_reader_leave
         return self._custody
 
+    def _keep_secret(self, keys: Iterable[object]) -> None:
+        for key in keys:
+            if isinstance(key, str) and is_worth_hiding(key) and key not in self._keys.values():
+                self._keys[argument_name(key)] = key
+
     async def start(self, given: dict[str, Any], *, with_events: bool = False) -> Ending:
+        self._keep_secret([given[name] for name in given if name.endswith(_KEY_PARAMETERS)])
         start, options = self._new_start(), self._options
         if not (options.get("store") or start.run_id or start.conversation_id or with_events):
             return await self._running(start, given).run()

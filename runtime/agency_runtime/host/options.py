@@ -38,6 +38,8 @@ class Options(TypedDict, total=False):
     callbacks: Mapping[str, Callable[[Any], object]]
     context: object
     """For Python helpers, through `run_context()`. It is never stored or shown to a model."""
+    api_keys: Sequence[str]
+    """Keys that the run gets as data. They are never stored, so a resume needs them again."""
     trace_text: bool
     """Whether OpenTelemetry spans hold the text of messages."""
     clock: Clock
@@ -54,6 +56,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "model": (str | Model, "a model's name, or a stand-in such as FunctionModel(f)"),
     "conversation": (str | list | tuple, "a result's `conversation`, or a list of messages"),
     "tags": (Mapping, "a dict of strings"),
+    "api_keys": (list | tuple, "a list of strings"),
     "callbacks": (Mapping, "a dict of functions by event name"),
     "settings": (Mapping, "a dict in the form of agency.json"),
     **dict.fromkeys(("handler", "answer", "on_cancel", "output"), (Callable, "a function")),

@@ -72,6 +72,7 @@ class StoredCustody(Custody):
         self._is_stopped_by_reader = False
         self._sql = store if isinstance(store, SqlStore) else None
         self._keys = keys
+        self._keys_left_out = len(keys)
         self._labels: Labels | None = labels
         self._owner = self._sql.new_owner() if self._sql else secrets.token_hex(8)
         self._base = NO_THREADS
@@ -374,11 +375,15 @@ class StoredCustody(Custody):
     def _with_journal(
         self, progress: Progress, entries: Sequence[JournalEntry], header: Header
     ) -> Progress:
+        # The program may just have used as a key what earlier rows hold as data.
+        if has_new_keys := len(self._keys) > self._keys_left_out:
+            self._keys_left_out = len(self._keys)
+            self.rewind(0)
         start, new = self._start, entries[self._saved :]
         start.run_id = self.run_id
         text, parts = None, {}
         # A resumed run can be given another budget or model, and a `goto` saves its threads.
-        if start != self._stored_start:
+        if has_new_keys or start != self._stored_start:
             if self._sql is not None:
                 unsaved = start.conversation.parts[header.shared + header.own :]
                 parts = {n: write_part(p, self._keys) for n, p in enumerate(unsaved, header.own)}

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Mapping
 
+from agency_runtime.providers.key_forms import ARGUMENT_PREFIX, argument_name, base64_forms
+
 from .errors import CheckpointError
 
-_REFERENCE = re.compile(r"<secret (\w+):([\w.-]+)(?:#(\w+))?>")
+_REFERENCE = re.compile(r"<secret (\w+):([\w.-]+)(?:#(\w+))?(?:@([012]))?>")
 # A new key of a provider's stands for the old one. Any other secret may be data, as a password is.
 _ROTATING = re.compile(r".*_API_KEY|AWS_.*|client\.apiKey\..*")
 
@@ -24,6 +27,11 @@ def redact(text: str, keys: Mapping[str, str], nonce: str = "") -> str:
             text = text.replace(
                 written, f"<secret {nonce}:{name}{mark}>" if nonce else _shown(name)
             )
+        # As in an attached file. No other key has the same place among the bytes around it.
+        for shift, form in enumerate(base64_forms(key)):
+            if form in text:
+                reference = f"<secret {nonce}:{name}#{_fingerprint(key, nonce)}@{shift}>"
+                text = text.replace(form, reference if nonce else _shown(name))
     return text
 
 
@@ -36,11 +44,17 @@ def restore_keys(text: str, keys: Mapping[str, str], nonce: str, *, to_show: boo
     def key_for(found: re.Match[str]) -> str:
         if found[1] != nonce:
             return found[0]
-        name, key = found[2], keys.get(found[2])
+        name, key = found[2], keys.get(found[2]) or _given_again(found[2], keys)
         if key is not None and found[3] in (None, _fingerprint(key, nonce)):
-            return _escaped(key)
+            return base64_forms(key)[int(found[4])] if found[4] else _escaped(key)
         if to_show:
             return _shown(name)
+        if name.startswith(ARGUMENT_PREFIX):
+            raise CheckpointError(
+                "What was stored held a key that the program gave as `apiKey`, which was left out. "
+                "Give it with with_options(api_keys=[...]) or in any environment variable, and "
+                "try again."
+            )
         raise CheckpointError(
             f"What was stored held the value of {name}, which was left out as a secret, and "
             f"{name} {'is not set' if key is None else 'has another value'} here. "
@@ -48,6 +62,17 @@ def restore_keys(text: str, keys: Mapping[str, str], nonce: str, *, to_show: boo
         )
 
     return _REFERENCE.sub(key_for, text)
+
+
+def _given_again(name: str, keys: Mapping[str, str]) -> str | None:
+    """A key that was an argument, if this process has it. From then on it is one of `keys`."""
+    if name.startswith(ARGUMENT_PREFIX):
+        for key in (*keys.values(), *os.environ.values()):
+            if argument_name(key) == name:
+                if isinstance(keys, dict):
+                    keys[name] = key
+                return key
+    return None
 
 
 def _fingerprint(key: str, nonce: str) -> str:

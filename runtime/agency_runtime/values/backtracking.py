@@ -222,7 +222,7 @@ def _cost_of_repeating(
 ) -> tuple[_Bound, _Bound]:
     body, repeats = part.parts[0], part.most > 1
     ways, steps = _cost(body, follows | (body.first if repeats else 0), backwards=backwards)
-    if repeats and (body.may_be_empty or (ways != _ONE and part.most > 64)):
+    if repeats and (body.may_be_empty or (ways != _ONE and (part.most > 64 or _loops(body)))):
         raise _Unbounded
     if ways != _ONE:
         ways = _Bound(ways.factor**part.most, ways.degree * part.most)
@@ -234,6 +234,11 @@ def _cost_of_repeating(
     if part.least < part.most and (backwards or body.may_be_empty or body.first & follows):
         ways = ways.times(_LENGTH if is_open else _Bound(part.most - part.least + 1))
     return ways, steps.times(_LENGTH if is_open else _Bound(max(part.most, 1)))
+
+
+def _loops(part: _Part) -> bool:
+    """Whether it repeats a group. Backtracking into an earlier round, the engine loses count."""
+    return (part.most > 1 and bool(part.parts[0].parts)) or any(map(_loops, part.parts))
 
 
 def _overlap(options: tuple[_Part, ...], follows: int) -> bool:

@@ -3,11 +3,13 @@
 import base64
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 
-from agency_runtime import approve
-from tests.support.agents import run, tool_results
+from agency_runtime import CheckpointError, approve
+from tests.support.agents import agent, run, tool_results
 from tests.support.model_server import Call, calls
 
 pytestmark = pytest.mark.anyio
@@ -101,3 +103,48 @@ async def test_a_thread_is_summarized_by_the_model_that_held_it(server, eagerly)
     """)
     assert [each.body["model"] for each in server.requests] == ["gpt-4o", "gpt-4o"]
     assert server.requests[1].headers["Authorization"] == "Bearer sk-own"
+
+
+def stored_text(folder):
+    with closing(sqlite3.connect(folder / "runs.db")) as database:
+        return "\n".join(database.iterdump())
+
+
+@pytest.mark.parametrize("padding", [0, 1, 2, 600])
+async def test_a_key_in_an_attached_file_is_not_stored(server, monkeypatch, here, padding):
+    monkeypatch.setenv("GROQ_API_KEY", KEY)
+    text = f"{'.' * padding}{KEY} and more"
+    (here / "notes.txt").write_text(text)
+    body = 'llm([file("notes.txt")])\ninterrupt("Go on?")\nllm("b")'
+    main = agent(body, store="sqlite:///runs.db", conversation_id="c")
+    paused = await main()
+    finished = await main.resume(paused.checkpoint, [approve()])
+    assert not holds_key(paused.checkpoint + finished.conversation + stored_text(here))
+    assert text in json.dumps(server.requests[1].body)
+
+
+@pytest.mark.parametrize("store", [None, "sqlite:///runs.db"])
+@pytest.mark.parametrize("key", ["given", "lookUp()"])
+async def test_a_key_given_as_an_argument_is_not_stored(server, here, store, key):
+    source = f"""
+        import {{ lookUp }} from "./vault.py"
+        node main(given: string) {{
+          print("starting")
+          const key = {key}
+          llm("a", apiKey: {{ openAi: key }})
+          interrupt("Go on?")
+          return llm("b", apiKey: {{ openAi: key }})
+        }}
+    """
+    main = agent(source, {"vault.py": f"def lookUp():\n    return {KEY!r}"}, store=store)
+    paused = await main(KEY if key == "given" else "")
+    assert not holds_key(paused.checkpoint + (stored_text(here) if store else ""))
+    with pytest.raises(CheckpointError, match="api_keys"):
+        await main.resume(paused.checkpoint, [approve()])
+    await main.with_options(api_keys=[KEY]).resume(paused.checkpoint, [approve()])
+    assert server.requests[1].headers["Authorization"] == f"Bearer {KEY}"
+
+
+async def test_a_parameter_named_as_a_key_is_hidden_before_it_is_used():
+    paused = await agent('node main(apiKey: string) { interrupt("Go on?") }')(KEY)
+    assert not holds_key(paused.checkpoint)
