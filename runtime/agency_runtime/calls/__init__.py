@@ -11,6 +11,7 @@ from .parameters import (
     default_text,
     holds_pydantic_class,
     python_adapter,
+    runs_own_code,
     validated,
 )
 from .placement import WaitingCaller, on_callers_thread, waiting_caller
@@ -49,6 +50,7 @@ __all__ = [
     "release_connections",
     "rename",
     "replayed",
+    "runs_own_code",
     "to_agency",
     "unpack",
     "validated",

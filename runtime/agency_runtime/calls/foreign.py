@@ -62,7 +62,7 @@ def to_agency(value: Any, source: str, *, exact: bool = False) -> Any:
 
 def intake(source: str, known: Mapping[int, Any] | None = None) -> Intake:
     kind = _IntakeOfVersion1 if Replay in current_run().keepsakes else Intake
-    return kind(partial(handle_for, source=source), known)
+    return kind(partial(_live, source=source), known)
 
 
 class _IntakeOfVersion1(Intake):
@@ -85,9 +85,12 @@ def _has_behaviour(kind: type) -> bool:
     )
 
 
-def handle_for(target: Any, source: str) -> Any:
-    if signature_of(target) or isinstance(target, Method):
-        return target
+def _live(target: Any, source: str) -> Any:
+    is_agencys = signature_of(target) or isinstance(target, Method)
+    return target if is_agencys else _handle_for(target, source)
+
+
+def _handle_for(target: Any, source: str) -> Handle:
     keepsakes = current_run().keepsakes
     handle: Handle | None = keepsakes.get((Handle, id(target)))
     if handle is None:
@@ -105,7 +108,7 @@ def pack(value: Any, other: Callable[[Any], int | None] | None = None) -> Any:
         if other is not None and (number := other(part)) is not None:
             return number
         if not isinstance(part, Handle):
-            part = handle_for(partial(part) if signature_of(part) else part, "Python")
+            part = _handle_for(part, "Python")
         current_run().keepsakes[part.token] = part
         return [part.token, part.kind, part.source, callable(part), 1 if part.is_version_1 else 2]
 

@@ -34,11 +34,11 @@ class Message:
 
 
 class Job:
-    def __init__(self, *, is_chained: bool = False) -> None:
-        """`is_chained` is as for `gathered`."""
+    def __init__(self) -> None:
         self.records: list[Any] = []
         """The objects whose fields will be read again when the function ends."""
-        self._is_chained = is_chained
+        self.is_chained = False
+        """As for `gathered`."""
         self.branch = current_branch()
         self.guards = self.branch.guards
         self.nested: Any = None
@@ -163,7 +163,7 @@ class Job:
 
     def _gathering(self, work: Callable[[], Any]) -> Any:
         """A generator's body, or a query, must run where its function would have."""
-        value = gathered(work(), is_chained=self._is_chained)
+        value = gathered(work(), is_chained=self.is_chained)
         if self.records:
             gathered(self.records)
         return value
@@ -172,7 +172,7 @@ class Job:
         value = await value if isawaitable(value) else value
         if self.records:
             await gathered_async(self.records)
-        return Message("return", await gathered_async(value, is_chained=self._is_chained))
+        return Message("return", await gathered_async(value, is_chained=self.is_chained))
 
     def _run_here(self, work: Callable[[], Any]) -> None:
         job_token, branch_token = current_job.set(self), helpers_branch.set(self.branch)

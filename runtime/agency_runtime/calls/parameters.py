@@ -174,6 +174,7 @@ def _leaves(annotation: Any) -> Iterator[Any]:
         yield from map(type, arguments)
     elif origin is Annotated:
         yield from _leaves(arguments[0])
+        yield from (tag for tag in arguments[1:] if hasattr(tag, "func"))  # a validator
     elif origin in (typing.Union, UnionType) or (
         arguments and getattr(origin, "__module__", "") in ("builtins", "collections.abc")
     ):
@@ -192,10 +193,19 @@ def holds_pydantic_class(annotation: Any) -> bool:
     return any(hasattr(leaf, "__pydantic_validator__") for leaf in _leaves(annotation))
 
 
+def runs_own_code(annotation: Any) -> bool:
+    """Whether validating for this type could run the application's code."""
+    plain = (*_PLAIN, Any, list, dict, tuple, set, frozenset)
+    return not all(leaf in plain or _is_simple(leaf) for leaf in _leaves(annotation))
+
+
+def _is_simple(kind: Any) -> bool:
+    return isinstance(kind, type) and (issubclass(kind, Enum) or is_scalar_class(kind))
+
+
 def _is_built(kind: Any) -> bool:
     """Whether this is a class for which Agency code may give plain data."""
-    is_simple = isinstance(kind, type) and (issubclass(kind, Enum) or is_scalar_class(kind))
-    return is_simple or _is_data_class(kind)
+    return _is_simple(kind) or _is_data_class(kind)
 
 
 def _fitting(annotation: Any) -> Any:

@@ -204,7 +204,7 @@ class _Call:
 
     async def _start(self) -> Message:
         function = self._function
-        job = self._job = Job(is_chained=isinstance(function, Handle | MethodType))
+        job = self._job = Job()
         lent = self._exchange.lend(job.bridge)
         job.records = self._exchange.objects
         if isinstance(function, Method):
@@ -214,9 +214,11 @@ class _Call:
                 raise AgencyError(f"'{self._name}' is not a function of a Python {kind}")
         elif isinstance(function, Handle):
             function = function.require()
+        job.is_chained = _package_of(function) in ("django", "sqlalchemy")
         count = len(lent) - len(self._keywords)
         arguments, named = lent[:count], dict(zip(self._keywords, lent[count:], strict=True))
-        if _is_standard(function):  # which knows nothing of the application's enums
+        if _package_of(function) in sys.stdlib_module_names and inspect.isroutine(function):
+            # It knows nothing of the application's enums.
             arguments, named = without_enums(arguments), without_enums(named)
         elif not hasattr(function, "__pydantic_validator__"):
             python_signature(function).fit(arguments, named)
@@ -291,6 +293,6 @@ class _Call:
                 reply.set_exception(error)
 
 
-def _is_standard(function: Any) -> bool:
+def _package_of(function: Any) -> str:
     module = getattr(function, "__module__", None) or type(function).__module__
-    return module.partition(".")[0] in sys.stdlib_module_names and inspect.isroutine(function)
+    return str(module).partition(".")[0]

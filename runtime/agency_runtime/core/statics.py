@@ -16,6 +16,7 @@ from agency_runtime.values import (
     encode,
     freeze,
     is_scalar,
+    may_be_unsaved,
     rewrite,
 )
 
@@ -94,6 +95,8 @@ class _Loader:
         stored = {}
         for static in statics:
             if static.key in recorded:
+                if may_be_unsaved(recorded[static.key]):  # Its initializer may import its class.
+                    await self._shared_value(static)
                 computed = self._adopt(static, recorded[static.key])
             else:
                 computed = await self._shared_value(static)

@@ -110,7 +110,8 @@ def _is_envelope(data: object) -> bool:
 
 def _as_literal(text: str, output: Schema[Any]) -> Success[Any] | None:
     choices = string_choices(output.to_json_schema())
-    return Success(text.strip()) if choices and text.strip() in choices else None
+    result = output.check(text.strip()) if choices and text.strip() in choices else None
+    return result if isinstance(result, Success) else None
 
 
 def string_choices(schema: dict[str, Any]) -> dict[str, str | None] | None:

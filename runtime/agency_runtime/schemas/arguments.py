@@ -22,6 +22,7 @@ from agency_runtime.values import (
     reader,
     rewrite,
     rewrite_contents,
+    stands_for_python,
     to_plain,
     to_python,
     too_deep,
@@ -30,7 +31,7 @@ from agency_runtime.values import (
 from . import shapes
 from .json_schema import WireSchema, wire_schema
 from .parsing import schema
-from .python_types import as_declared, mentions_python, stands_for_python
+from .python_types import as_declared, mentions_python
 from .shapes import Shape
 
 if TYPE_CHECKING:

@@ -1,24 +1,19 @@
 """Python's own classes as Agency types: taking data for one, and giving the host its instances."""
 
 from collections.abc import Iterator
-from enum import Enum
 from typing import Any
 
-from agency_runtime.calls import holds_pydantic_class, validated
+from agency_runtime.calls import holds_pydantic_class, runs_own_code, validated
 from agency_runtime.values import (
-    DESCEND,
     AgencyError,
     Classed,
     Failure,
     Handle,
-    Items,
     Reading,
     Record,
     Success,
-    is_scalar_class,
     read_directly,
     reader,
-    rewrite,
     to_python,
 )
 
@@ -37,7 +32,6 @@ def take_as(shape: shapes.Native, value: Any, *, journaled: bool) -> Success[Any
     kind = shape.annotation
     if _is_instance(value, kind) and (not isinstance(value, Record) or value.is_current):
         return Success(value)
-    is_simple = isinstance(kind, type) and (issubclass(kind, Enum) or is_scalar_class(kind))
 
     def take(given: Any) -> Any:
         from pydantic_core import ValidationError
@@ -52,7 +46,7 @@ def take_as(shape: shapes.Native, value: Any, *, journaled: bool) -> Success[Any
             return [[[], "error", str(error) or type(error).__name__]]
 
     reading = Reading("validate", take, (value,), exact=True)
-    is_journaled = journaled and (not is_simple or isinstance(value, Handle))
+    is_journaled = journaled and (runs_own_code(kind) or isinstance(value, Handle))
     try:
         outcome = (reader.get() if is_journaled else read_directly)(reading)
     except (AgencyError, ValueError) as error:  # A change to a record does not suit its own class.
@@ -79,15 +73,6 @@ def _within(shape: Shape) -> Iterator[Shape]:
             seen.add(id(each))
             waiting += shapes.parts(each)
             yield each
-
-
-def stands_for_python(value: Any) -> bool:
-    """Whether any part of a value is something else in Python."""
-
-    def mark(part: Any) -> Any:
-        return None if isinstance(part, (Record, Classed, Items, Handle)) else DESCEND
-
-    return rewrite(value, mark) is not value
 
 
 def as_declared(shape: Shape, value: Any) -> Any:

@@ -30,6 +30,7 @@ from .crossing import (
     read_directly,
     reader,
     restore,
+    stands_for_python,
     to_python,
 )
 from .dates import MONTHS, WEEKDAYS, Date, Parts, clock_text, day_text, instant_of, zone_offset
@@ -224,6 +225,7 @@ __all__ = [
     "sliced",
     "spread",
     "spread_fields",
+    "stands_for_python",
     "subtract",
     "to_integer",
     "to_json",

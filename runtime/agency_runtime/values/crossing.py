@@ -13,7 +13,7 @@ from typing import Any
 
 from .classes import ClassName
 from .errors import AgencyError, Unsaved, Unshowable, too_deep
-from .forms import Fields, Form, form_of, has_own_json, hidden_names, own_json
+from .forms import Fields, Form, added_fields, form_of, has_own_json, hidden_names, own_json
 from .instances import Instance
 from .records import Classed, Handle, Items, Record, classed, records_in, same_data
 from .results import Failure, Success
@@ -101,7 +101,7 @@ class Intake:
         if any(value is each for each in self._above):
             raise _Cycle
         try:
-            return self._record(value, form, self._read(value, form, self._links(value, form)))
+            return self._record(value, form, self._read(value, form, self._links(value, form)), {})
         except _Cycle:
             if self._above:
                 raise
@@ -124,8 +124,12 @@ class Intake:
         """What `record` has become, now that Python has had it as `value`, or None if the same."""
         links = {k: link for k, link in record.form.links(value).items() if k in record}
         fields = self._read(value, record.form, links)
-        is_same = same_data(record.everything(), fields) and record.is_current
-        return None if is_same else self._record(value, record.form, fields)
+        if same_data(record.everything(), fields) and record.is_current:
+            return None
+        added = added_fields(type(value), record.form, record)
+        return self._record(
+            value, record.form, fields, {k: fields.get(k, v) for k, v in added.items()}
+        )
 
     def _read(self, value: Any, form: Form, links: Fields) -> Fields:
         self._above.append(value)
@@ -134,10 +138,12 @@ class Intake:
         finally:
             self._above.pop()
 
-    def _record(self, value: Any, form: Form, fields: Fields) -> Record:
+    def _record(self, value: Any, form: Form, fields: Fields, added: Fields) -> Record:
         kind = type(value)
         hidden = {name: fields.pop(name) for name in hidden_names(kind, form, fields)}
-        record = Record.of(form, ClassName(kind), fields, hidden, _shown(value, fields))
+        if added:
+            fields, hidden = fields | added, {k: hidden[k] for k in hidden if k not in added}
+        record = Record.of(form, ClassName(kind), fields, hidden, _shown(value, fields, added))
         record.origin = value
         return record
 
@@ -164,7 +170,7 @@ def _is_sqlite_row(value: Any) -> bool:
     return "sqlite3" in sys.modules and isinstance(value, sys.modules["sqlite3"].Row)
 
 
-def _shown(value: Any, fields: Fields) -> Fields | None:
+def _shown(value: Any, fields: Fields, added: Fields) -> Fields | None:
     """Kept with the fields, so that a replay shows the same even of a set or a computed field."""
     if not has_own_json(type(value)):
         return None
@@ -172,6 +178,8 @@ def _shown(value: Any, fields: Fields) -> Fields | None:
         data = own_json(value)
     except Exception as error:
         return {"error": f"Cannot show a Python {type(value).__name__} as data: {error}"}
+    if added and isinstance(data, dict):
+        data = data | {name: item for name, item in added.items() if name not in data}
     return None if _is_json_of(data, fields) else {"data": from_python(data)}
 
 
@@ -197,7 +205,8 @@ def record_json(record: Record) -> Any:
     """What stands for a record in JSON: what its class would write, or else its fields."""
     shown = record.shown
     if (shown is not None or record.form.name == "model") and not record.is_current:
-        shown = _shown(to_python(record), {"": None})
+        value = to_python(record)
+        shown = _shown(value, {"": None}, added_fields(type(value), record.form, record))
     if shown is not None and "error" in shown:
         raise Unshowable(shown["error"])
     if shown is None and not record and record.form.is_live:
@@ -275,13 +284,29 @@ def _instance(record: Record, convert: Convert) -> Any:
     else:
         # Python may still hold the origin, and another run may be using it.
         value = _built(record, convert)
-    return record.form.accept(value, _copied(edits, convert)) if edits else value
+        if record.is_current:
+            record.origin = value
+    if not edits:
+        return value
+    edits = _copied(edits, convert)
+    for name in _properties(type(value), edits):
+        setattr(value, name, edits.pop(name))
+    return record.form.accept(value, edits)
+
+
+def _properties(kind: type, names: Fields) -> list[str]:
+    return [
+        name for name in names if isinstance(inspect.getattr_static(kind, str(name), 0), property)
+    ]
 
 
 def _built(record: Record, convert: Convert) -> Any:
     record.form.check(str(record.kind), record.hidden)
     kind = record.kind.require(record.form.fits)
-    return record.form.build(kind, _copied(record.everything(), convert))
+    fields = _copied(record.everything(), convert)
+    for name in _properties(kind, record.edits()):
+        del fields[name]
+    return record.form.build(kind, fields)
 
 
 def _copied(value: Any, convert: Convert) -> Any:
@@ -293,6 +318,15 @@ def _copied(value: Any, convert: Convert) -> Any:
     if isinstance(value, list):
         return [_copied(item, convert) for item in value]
     return {rewrite(key, convert): _copied(item, convert) for key, item in value.items()}
+
+
+def stands_for_python(value: Any) -> bool:
+    """Whether any part of a value is something else in Python."""
+
+    def mark(part: Any) -> Any:
+        return None if isinstance(part, (Record, Classed, Items, Handle)) else DESCEND
+
+    return rewrite(value, mark) is not value
 
 
 def check_saved(value: Any) -> None:

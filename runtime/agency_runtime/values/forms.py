@@ -247,6 +247,14 @@ def form_of(kind: type) -> Form | None:
     return next((form for form in FORMS.values() if form.fits(kind)), None)
 
 
+def added_fields(kind: Any, form: Form, fields: Fields) -> Fields:
+    """Those that a program has added to a model or a dataclass, which knows nothing of them."""
+    if form.name not in (_Model.name, _Dataclass.name):
+        return {}
+    declared = getattr(kind, "__dataclass_fields__", None) or kind.__pydantic_fields__
+    return {k: v for k, v in fields.items() if k not in declared and not hasattr(kind, k)}
+
+
 def hidden_names(kind: type, form: Form, fields: Collection[Any]) -> list[Any]:
     """The fields that are not to be listed or shown."""
     if form.name == _Dictionary.name:

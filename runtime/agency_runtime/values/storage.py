@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .classes import ClassName
-from .crossing import from_python, to_python
+from .crossing import from_python, stands_for_python, to_python
 from .dates import Date
 from .errors import AgencyError, NotStorable, Unsaved, too_deep
 from .forms import FORMS
@@ -82,7 +82,7 @@ def _encode_object(value: object, foreign: Foreign | None) -> Any:
         return _tagged(type(value).__name__, value.state(), foreign)
     if type(value) is Written:
         return _tagged("written", str(value), foreign)
-    if type(value) is tuple:
+    if type(value) is tuple and not stands_for_python(from_python(list(value))):
         return _tagged("tuple", list(value), foreign)
     if is_scalar(value):
         return _tagged("scalar", save_scalar(value), foreign)

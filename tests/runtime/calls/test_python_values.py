@@ -3,6 +3,7 @@
 # ruff: noqa: E501 (a table of expressions)
 import datetime
 import json
+import re
 import sys
 import uuid
 from decimal import Decimal
@@ -72,6 +73,8 @@ class Quote(BaseModel):
 
     @property
     def total(self): return sum(line.price for line in self.lines)
+    @total.setter
+    def total(self, price): self.lines = [Line(price=price)]
     def add(self, price): self.lines.append(Line(price=price))
 
 def quote(): return Quote(priceCents=5, key="sk-hush", lines=[Line(price="4.00")])
@@ -366,3 +369,44 @@ async def test_a_decimal_serves_as_a_limit_or_an_option():
     model = ScriptedModel([{"return": "ok"}])
     assert (await main.with_options(model=model)()).data.value == "ok"
     assert model.requests[0].temperature == 0.2
+
+
+async def test_a_field_that_the_program_adds_is_kept_and_a_setter_runs():
+    data, _ = await both_ways("""
+        const q: any = quote()
+        const m: any = money("1")
+        q.note = "rush"
+        m.note = "cash"
+        q.total = 7
+        pay(q, m)
+        raise interrupt("go?")
+        pay(q, m)
+        return [JSON.parse("${q}").note, "${m}", "${q.lines}"]""")
+    assert data == ["rush", '{"amount":"1","note":"cash"}', '{"price":"7"}']
+
+
+async def test_branches_share_an_object_after_a_pause_as_before_it():
+    data, _ = await both_ways("""
+        const q = quote()
+        raise interrupt("go?")
+        fork(range(4)) as n { q.add(1) }
+        return q.lines.length""")
+    assert data == 5
+
+
+async def test_values_cross_a_goto_and_then_a_pause():
+    after = 'node after(q: Quote, c: any) { raise interrupt("go?")\nreturn [cents(q), kind(c)] }'
+    body = "goto after(quote(), status())"
+    paused = await program(body, before=after)[0]()
+    second, helpers = program(body, before=after)
+    done = await second.resume(paused.checkpoint, [approve()])
+    assert (done.data, helpers.calls) == ([10, "Status"], [])
+
+
+async def test_a_static_of_a_class_that_its_helper_imports_late():
+    body, static = 'raise interrupt("go?")\nreturn kind(late)', "static const late = lazily()"
+    paused = await program(body, before=static)[0]()
+    for name in [name for name in sys.modules if re.fullmatch(r"program_\d+\.lazy", name)]:
+        del sys.modules[name]
+    second, _ = program(body, before=static)
+    assert (await second.resume(paused.checkpoint, [approve()])).data == "Late"

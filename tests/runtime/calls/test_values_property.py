@@ -74,12 +74,16 @@ async def test_a_checkpoint_gives_what_a_handler_does(builds, seed):
 @pytest.mark.parametrize("seed", SEEDS[:10])
 async def test_a_store_gives_what_a_handler_does(builds, seed, tmp_path):
     (first, old), (second, own) = builds
-    options = {"store": f"sqlite:///{tmp_path}/runs.db", "model": model(seed)}
-    paused = await first.with_options(run_id="r", **options)(seed, old.specimen(seed))
-    second = second.with_options(**options)
-    done = await second.answer("r", {paused.interrupts[0].id: approve(own.specimen(seed))})
+    store = f"sqlite:///{tmp_path}/runs.db"
+    # As for a worker, the arguments go through the store before the run starts.
+    await first.with_options(run_id="r", store=store).submit("queue", seed, old.specimen(seed))
+    second = second.with_options(store=store, model=model(seed))
+    paused = await second.recover("r")
+    await second.kept("r").leave_answers({paused.interrupts[0].id: approve(old.specimen(seed))})
+    done = await second.recover("r")
     expected = await by_handler(builds, seed)
     assert comparable(own, done.data) == expected
+    assert comparable(own, (await second.recover("r")).data) == expected
 
 
 RESUME = """
