@@ -73,7 +73,7 @@ from .signatures import (
 )
 from .startup import module_globals, pinned_fields, start_modules
 from .stdin import read_standard_input
-from .threads import Entry, Thread, ThreadStore
+from .threads import Condensed, Entry, Thread, ThreadStore
 from .ticks import rest, tick
 from .trips import GUARD_EFFECT, GuardTripped, check_budget, cost_is_limited
 from .variables import Global, RunVariable, Static, static, top_level
@@ -102,6 +102,7 @@ __all__ = [
     "Branches",
     "Charge",
     "Clock",
+    "Condensed",
     "Difference",
     "Diverged",
     "Draft",

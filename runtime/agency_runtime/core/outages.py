@@ -12,7 +12,7 @@ from .run import Run
 _REQUESTS = frozenset(
     f"{kind} request" for kind in ("model", "image", "embedding", "transcription", "speech")
 )
-_WAITS = frozenset({YIELD, TURN, WAKE_TIME, "sleep", "jitter"})
+_WAITS = frozenset({YIELD, TURN, WAKE_TIME, "sleep", "jitter", "window"})
 _HARMLESS = OUTPUT | _WAITS | {"time", "clock", "random", "uuid", "abandoned charge"}
 """The kinds of entry that can be forgotten, with the failed request that they follow."""
 

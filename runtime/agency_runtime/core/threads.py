@@ -23,6 +23,15 @@ _CANCELLED = Repair("[Tool call cancelled before completion.]", "[Response cance
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
+class Condensed(NamedTuple):
+    """A summary that can stand for the oldest `covers` messages of a thread in a request."""
+
+    covers: int
+    text: str
+    windows: dict[str, int]
+    """By model, how many tokens to keep to, where its server has refused more."""
+
+
 class Entry:
     """One message, with what is known about it but never sent to a model."""
 
@@ -114,8 +123,10 @@ class Thread:
         self.summary: str | None = None
         self.held_by: dict[str, Any] = parent.held_by if parent else {}
         """The options that reach the model which it was last sent to, by their Agency names."""
-        self.condensed: tuple[int, str] | None = None
-        """How many of its oldest messages a summary can stand for in a request, and the summary."""
+        condensed = parent.condensed if parent else None
+        self.condensed: Condensed | None = (
+            condensed if condensed and condensed.covers <= self.length else None
+        )
         self.is_id_known = False
         """Whether the program was told its id, by which a later turn can reach it though hidden."""
         self.for_branch = False
@@ -198,6 +209,8 @@ class Thread:
             if entry.message["role"] != "system":
                 kept = entry if entry.previous is self.last else entry.copy().after(self.last)
                 self.last = kept
+            elif self.condensed and self.length < self.condensed.covers:
+                self.condensed = self.condensed._replace(covers=self.condensed.covers - 1)
 
     def unsent(self) -> list[Entry]:
         """The entries that no request has carried yet, oldest first."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import Any
 
-from agency_runtime.core import Entry, Thread, ThreadStore
+from agency_runtime.core import Condensed, Entry, Thread, ThreadStore
 from agency_runtime.providers import ChatReply
 
 VERSION = 2
@@ -244,5 +244,5 @@ def _load_thread(stored: dict[str, Any]) -> Thread:
     thread.for_branch = stored["forBranch"]
     thread.is_id_known = "idKnown" in stored
     if condensed := stored.get("condensed"):
-        thread.condensed = (condensed[0], condensed[1])
+        thread.condensed = Condensed(*condensed)
     return thread

@@ -1,6 +1,5 @@
 """The requests of one `llm()` call: what goes into each, and the callbacks around it."""
 
-from contextlib import suppress
 from typing import Any
 
 from agency_runtime.core import (
@@ -12,7 +11,7 @@ from agency_runtime.core import (
     notify,
 )
 from agency_runtime.providers import ChatReply, ChatRequest, ModelInfo
-from agency_runtime.values import deep_copy
+from agency_runtime.values import AgencyError, deep_copy
 
 from .answers import Expected
 from .attempts import Outdated, Sending
@@ -25,6 +24,7 @@ from .settings import model_settings
 from .sites import Call, Site
 from .toolbox import Toolbox
 from .transcripts import copies, without_data
+from .windows import Window
 
 
 class Requests:
@@ -51,6 +51,7 @@ class Requests:
         self._aside = aside
         self._call = Call(site, self._content, options, aside=aside)
         self._branch = current_branch()
+        self._window = Window(thread, prompt, options.history)
 
     async def add_prompt(self) -> None:
         """Puts the prompt on the thread. If the first request cannot be made, it throws instead."""
@@ -69,11 +70,21 @@ class Requests:
         """The reply to the thread as it stands, from the first of the models that gives one."""
         options = self._options
         try:
-            return await self._send_to(options.model, options.provider, self._model, toolbox)
+            try:
+                return await self._send_to(options.model, options.provider, self._model, toolbox)
+            except RequestFailed as failed:
+                return await self._fall_back(failed, toolbox)
         except RequestFailed as failed:
-            return await self._fall_back(failed, toolbox)
+            if failed.error.reason == "contextWindow":
+                self._withdraw_prompt()
+            raise
         finally:
             toolbox.has_reply = True
+
+    def _withdraw_prompt(self) -> None:
+        """One that can never fit would weigh on every later request."""
+        if self._thread.last is self._prompt and not self._branch.run.replays_version_1:
+            self._thread.last = self._prompt.previous
 
     async def _fall_back(self, failed: RequestFailed, toolbox: Toolbox) -> ChatReply:
         for name in self._options.models[1:]:
@@ -91,26 +102,63 @@ class Requests:
     async def _send_to(
         self, name: str, provider: str | None, model: ModelInfo, toolbox: Toolbox
     ) -> ChatReply:
-        """A grant's message starts the request again."""
-        settings, options = model_settings(), self._options
+        """A grant's message starts the request again, and so does a refusal of its length."""
+        window = self._window
+        refusal: RequestFailed | None = None
         while True:
             await self._update_thread()
-            self._latest = request = self._build(name, provider, toolbox)
+            request = self._build(name, provider, toolbox)
             identity = self._call.identify(self._thread, request)
-            sending = Sending(
-                settings,
-                model,
-                request,
-                identity,
-                self._call.difference,
-                self._has_feedback,
-                options.retries > 0,
+            if (plan := window.plan(request, model, was_refused=refusal is not None)) is not None:
+                request = await window.fit(request, model, plan, self._summarize)
+                await check_affordable(name, is_priced=model.priced)
+            elif refusal is not None:
+                raise refusal
+            try:
+                reply = await self._deliver(request, model, identity)
+            except Outdated:
+                refusal = None
+            except RequestFailed as failed:
+                if failed.error.reason != "contextWindow":
+                    raise
+                refusal = failed
+                window.note_refusal(request, failed.error)
+            else:
+                window.note_success()
+                return reply
+
+    async def _deliver(self, request: ChatRequest, model: ModelInfo, identity: str) -> ChatReply:
+        self._latest = request
+        sending = Sending(
+            model_settings(),
+            model,
+            request,
+            identity,
+            self._call.difference,
+            self._has_feedback,
+            self._options.retries > 0,
+        )
+        if is_observed("onLLMCallStart"):
+            await notify("onLLMCallStart", self._describe(request))
+        self._started = self._branch.run.elapsed
+        return await Delivery(sending, self._options).reply()
+
+    async def _summarize(self, like: ChatRequest, model: ModelInfo, prompt: str) -> str:
+        """Asks for a summary on the side, where `like` is going."""
+        options = Options(model_settings(), {"label": "summary", "stream": False})
+        options.model, options.provider = like.model, like.provider
+        for name in ("api_keys", "retries", "backoff", "timeout", "metadata"):
+            setattr(options, name, getattr(self._options, name))
+        entry = user_entry(prompt, options.label)
+        aside = Requests(Thread(), entry, options, model, Expected(), aside=True, site=None)
+        await aside.add_prompt()
+        reply = await aside.send(Toolbox(options, str))
+        await aside.conclude(reply)
+        if reply.refusal or reply.finish_reason == "content_filter" or not reply.text.strip():
+            raise AgencyError(
+                "The thread is too long to send, and the model gave no summary of it."
             )
-            if is_observed("onLLMCallStart"):
-                await notify("onLLMCallStart", self._describe(request))
-            self._started = self._branch.run.elapsed
-            with suppress(Outdated):
-                return await Delivery(sending, options).reply()
+        return reply.text
 
     async def conclude(self, reply: ChatReply) -> None:
         """Tells callbacks of the latest reply, now on the thread. Throws if it escapes a limit."""
