@@ -24,6 +24,13 @@ class Text(_Event):
 
 
 @dataclass(frozen=True, slots=True)
+class Partial(_Event):
+    """As much of a typed reply as has come, which replaces the last. It is not validated yet."""
+
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
 class Thinking(_Event):
     text: str
 
@@ -70,6 +77,7 @@ class Interrupted(_Event):
 
 Event = (
     Text
+    | Partial
     | Thinking
     | ReplyAbandoned
     | ToolStarted

@@ -103,6 +103,7 @@ class Narrator:
         send = self._send
         return {
             "onStream": self._on_stream,
+            "onPartial": lambda data: send(events.Partial, data["value"]),
             "onThinking": self._on_thinking,
             "onLLMCallError": self._on_request_stopped,
             "onToolAnswer": lambda data: send(events.Text, data["text"]),

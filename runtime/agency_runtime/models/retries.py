@@ -129,7 +129,9 @@ class Delivery:
         delay = self._delay_ms(state)
         if _error_of(state).reason != "rateLimit":
             return delay
-        return delay + (observe_if_any("jitter", lambda: int(jitter(delay))) or 0)
+        longest = self._options.backoff.max
+        extra = int(jitter(delay) if longest is None else min(jitter(delay), longest - delay))
+        return delay + (observe_if_any("jitter", lambda: extra) or 0)
 
     async def _announce_retry(self, state: "RetryCallState") -> None:
         error = _error_of(state)

@@ -1,6 +1,7 @@
 """A streamed attempt. Callbacks are Agency code, so they run between effects that pull pieces."""
 
 import asyncio
+import re
 from contextlib import aclosing
 from typing import Any
 
@@ -27,6 +28,7 @@ from .sizes import CHARS_PER_TOKEN
 
 _MOST_WAITING = 256
 _WATCH_SECONDS = 0.1
+_JSON_START = re.compile(r"[{\[]")
 
 Event = tuple[str, dict[str, Any]]
 
@@ -39,7 +41,9 @@ async def attempt_streamed(attempt: Attempt) -> ChatReply:
     Only the outcomes decide what happens next, so replay is the same whoever listens to it.
     """
     reader = _Reader(attempt, is_observed("onStream") or is_observed("onThinking"))
-    floor = _Floor()
+    is_typed = attempt.sending.request.schema is not None
+    partial = _PartialValue() if is_typed and is_observed("onPartial") else None
+    floor = _Floor(partial)
     try:
         while True:
             outcome = await attempt.effect(reader.pull, reader.bill)
@@ -55,6 +59,8 @@ async def attempt_streamed(attempt: Attempt) -> ChatReply:
             if "unsent" not in outcome:
                 await notify("onStream", {"type": "error", "error": str(error)})
             raise
+        if partial is not None and not reply.tool_calls:
+            await partial.tell(reply.text)
         if is_observed("onStream"):
             await notify("onStream", {"type": "done", "result": describe_reply(reply)})
         return reply
@@ -180,10 +186,48 @@ def _event(kind: str, content: Any) -> Event:
     return "onStream", {"type": kind, "text": content}
 
 
+def _value_so_far(text: str) -> Any:
+    """What the start of a typed reply says, out of its envelope. None if it says nothing yet."""
+    from pydantic_core import from_json
+
+    if (start := _JSON_START.search(text)) is None:
+        return None
+    try:
+        data = from_json(text[start.start() :], allow_partial="trailing-strings")
+    except ValueError:
+        return None
+    return data["response"] if isinstance(data, dict) and "response" in data else data or None
+
+
+class _PartialValue:
+    """Tells the host as much of a typed reply as can be read."""
+
+    def __init__(self) -> None:
+        self._text = ""
+        self._read = 0
+        self._told: Any = None
+
+    async def hear(self, event: dict[str, Any]) -> None:
+        if event["type"] == "error":
+            self._text, self._read, self._told = "", 0, None
+        elif event["type"] == "text":
+            self._text += event["text"]
+            # Reading a long reply at every piece would take quadratic time.
+            if len(self._text) - self._read > self._read // 32:
+                await self.tell(self._text)
+
+    async def tell(self, text: str) -> None:
+        self._read = len(text)
+        if (value := _value_so_far(text)) is not None and value != self._told:
+            self._told = value
+            await notify("onPartial", {"value": deep_copy(value)})
+
+
 class _Floor:
     """Lets one stream of a run be heard at a time. The others go on reading, and queue."""
 
-    def __init__(self) -> None:
+    def __init__(self, partial: _PartialValue | None) -> None:
+        self._partial = partial
         self._lock = _floor.value
         self._is_held = False
         self._events: list[Event] = []
@@ -206,6 +250,8 @@ class _Floor:
         events, self._events = self._events, []
         for name, data in events:
             await notify(name, data)
+            if self._partial is not None and name == "onStream":
+                await self._partial.hear(data)
 
     def leave(self) -> None:
         if self._is_held:

@@ -12,6 +12,7 @@ from agency_runtime.core import (
     current_run,
     report,
 )
+from agency_runtime.providers import find_model
 from agency_runtime.values import AgencyError, Failure
 
 from .exchange import Exchange
@@ -20,6 +21,8 @@ from .settings import model_settings
 from .transcripts import text_of
 
 _MOST_AT_ONCE = 16
+_TOKENS = 256
+_TOKENS_WITH_REASONING = 4096
 _INSTRUCTION = "Summarize this conversation in 1-2 sentences:\n"
 _ROUTE_OPTIONS = ("model", "provider", "apiKey", "retries", "backoff", "timeout", "metadata")
 """The defaults that say how to reach a model. The others are about the program's own answers."""
@@ -47,25 +50,40 @@ async def _request(transcript: str, thread: Thread, held_by: Mapping[str, Any]) 
     route = {name: value for name, value in branch_defaults().items() if name in _ROUTE_OPTIONS}
     if current_run().replays_version_1:
         held_by = {}
-    options = Options(model_settings(), route | {**held_by}, {"maxTokens": 256, "stream": False})
+    options = Options(model_settings(), route | {**held_by}, {"stream": False})
     if held_by:
         options.provider = held_by["provider"]
+    is_brief = current_run().replays_version_1 or not _may_reason(options)
+    options.max_tokens = _TOKENS if is_brief else _TOKENS_WITH_REASONING
     answer = await Exchange(thread, _INSTRUCTION + transcript, options, _Summary, aside=True).run()
-    return None if isinstance(answer, Failure) else str(answer["summary"])
+    if current_run().replays_version_1 and not isinstance(answer, Failure):
+        return str(answer["summary"])
+    return None if isinstance(answer, Failure) else answer["summary"].strip() or None
 
 
-async def _summary_of(messages: Iterable[Mapping[str, Any]], held_by: Mapping[str, Any]) -> str:
+def _may_reason(options: Options) -> bool:
+    """Reasoning counts against `maxTokens`, and not every model can be told to do without."""
+    listed = find_model(options.model, options.provider)
+    cannot = listed and not listed.get("supports_reasoning")
+    return not (cannot or listed.get("supports_none_reasoning_effort"))
+
+
+async def _summary_of(
+    messages: Iterable[Mapping[str, Any]], held_by: Mapping[str, Any]
+) -> str | None:
     transcript = _transcript(messages)
     if not transcript:
         return ""
-    return await _request(transcript, current_run().threads.create(hidden=True), held_by) or ""
+    summary = await _request(transcript, current_run().threads.create(hidden=True), held_by)
+    # Version 1 kept an unusable summary as an empty one, and so did not ask again.
+    return "" if summary is None and current_run().replays_version_1 else summary
 
 
 async def summarize_messages(messages: Iterable[Mapping[str, Any]]) -> str:
     """Asks for a summary on a hidden thread. It is `""` for no conversation or a bad reply."""
     summary = await _summary_of(messages, {})
     await check_budget(after_charge=True)
-    return summary
+    return summary or ""
 
 
 async def _keep(thread: Thread, summary: Awaitable[str | None]) -> None:
@@ -86,7 +104,7 @@ async def summarize_eagerly(thread: Thread) -> None:
 async def summarize_closed_threads() -> None:
     """Gives a summary to each closed thread that is listed and lacks one, several at a time.
 
-    One whose request fails is left without.
+    One whose request fails, or whose reply is unusable, is left without.
     """
     run = current_run()
     if not any(map(_lacks_summary, run.threads)):

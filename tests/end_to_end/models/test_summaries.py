@@ -4,6 +4,7 @@ import pytest
 
 from agency_runtime import approve, reject
 from tests.support.agents import agent, dollars, run
+from tests.support.model_server import Say
 
 pytestmark = pytest.mark.anyio
 
@@ -73,3 +74,19 @@ async def test_top_level_code_gets_failures_from_the_readers():
         node main() { return [isFailure(info), isFailure(lines), id] }
     """)
     assert result == [True, True, ""]
+
+
+CLOSED = 'thread { userMessage("Hello") }\n'
+
+
+@pytest.mark.parametrize("unusable", [Say("", finish_reason="length"), '{"summary": " "}', "Hm"])
+async def test_an_unusable_summary_is_asked_for_again(server, unusable):
+    server.script(unusable, '{"summary": "A greeting."}')
+    listings = await run(CLOSED + "return [listThreads(), listThreads()]")
+    assert [each.value[1]["summary"] for each in listings] == [None, "A greeting."]
+
+
+@pytest.mark.parametrize(("model", "tokens"), [("gpt-4o-mini", 256), ("openai/qwen3", 4096)])
+async def test_a_summary_has_room_for_reasoning_that_cannot_be_turned_off(server, model, tokens):
+    await run(CLOSED + "listThreads()", model=model)
+    assert server.requests[0].body["max_tokens"] == tokens

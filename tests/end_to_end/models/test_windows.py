@@ -55,7 +55,7 @@ def turns(count, options="", characters=200):
 
 async def test_the_catalogs_window_is_kept_to_and_the_thread_keeps_everything(server):
     serve(server)
-    source = turns(12, characters=8000) + 'return listThreads(lazySummarize: false)'
+    source = turns(12, characters=8000) + "return listThreads(lazySummarize: false)"
     result = await agent(source, model="gpt-3.5-turbo")()
     assert result.data.value[0]["messageCount"] == 25
     assert max(map(size, server.requests)) < 16_385 * 4
@@ -185,5 +185,4 @@ async def test_a_run_resumes_under_a_model_with_another_window(server, model, re
     assert result.data == "ok"
     is_small = resumed_with == "gpt-3.5-turbo"
     assert (SUMMARY in json.dumps(server.requests[-1].turns).replace("\\n", "\n")) == is_small
-    assert len(summaries(server)) == ("gpt-3.5-turbo" in (model, resumed_with))
-    assert len(server.requests) - before <= 2
+    assert any(map(is_summary, server.requests[before:])) == (is_small and model != resumed_with)
