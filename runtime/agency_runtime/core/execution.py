@@ -11,7 +11,7 @@ from agency_runtime.values import decode, encode
 from .branch import Branch, GlobalValues, branch_variable
 from .callbacks import FUNCTION_EVENTS
 from .divergence import explain_divergence
-from .journal import ANSWERS, NO_BRANCH, NOTE, PAUSE, RETRIED, Journal, JournalEntry
+from .journal import ANSWERS, NO_BRANCH, PAUSE, Journal, JournalEntry
 from .ledger import Ledger
 from .meters import Guard, Timer
 from .rewinding import Restore
@@ -65,7 +65,7 @@ async def execute(
             return outcome
         entries = outcome.error.entries(outcome.run)
         if setup.keeper is not None:
-            setup.keeper.rewind(len(entries) - 1)
+            setup.keeper.rewind(outcome.error.mark.position)
 
 
 async def _pass_over(
@@ -201,12 +201,12 @@ def _mark_pause(run: Run, waiting: dict[int, Question]) -> JournalEntry:
         raise explain_divergence(turns, recorded)
     # Only a request that failed in an outage is still to be made when its run has paused.
     if turns.replay_requests and not any(
-        (each.kind, each.digest) == (NOTE, RETRIED) for each in journal.entries[journal.position :]
+        each.is_retry for each in journal.entries[journal.position :]
     ):
         raise explain_divergence(turns, recorded)
     for branch, digest in recorded.outcome:
         if waiting[branch].request.digest != digest:
-            if not journal.is_unanswered(branch, recorded):
+            if not (run.setup.may_ask_again and journal.is_unanswered(branch, recorded)):
                 raise explain_divergence(turns, recorded)
             waiting[branch].has_changed = True
     turns.replay(recorded)

@@ -48,6 +48,14 @@ class JournalEntry:
     subject: str = ""
     """What the request was about, to tell how another differs. It holds none of the run's data."""
 
+    @property
+    def is_goto(self) -> bool:
+        return self.kind == GOTO
+
+    @property
+    def is_retry(self) -> bool:
+        return self.kind == NOTE and self.digest == RETRIED
+
 
 Difference = Callable[[JournalEntry], str | None]
 """Says how an entry with another digest differs from a request, or None if it stands anyway."""

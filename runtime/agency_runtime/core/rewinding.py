@@ -21,13 +21,13 @@ class Restore(RunEnding):
 
     def __init__(self, mark: "Mark", overrides: dict[str, Any], counts: list[int]) -> None:
         super().__init__()
-        self._mark = mark
+        self.mark = mark
         self._overrides = overrides
         self._counts = counts
 
     def entries(self, run: Run) -> list[JournalEntry]:
         """The journal up to the checkpoint, whose entry now carries what must outlive the rest."""
-        mark, entries = self._mark, run.journal.entries
+        mark, entries = self.mark, run.journal.entries
         outcome = {
             "overrides": self._overrides,
             "counts": self._counts,
@@ -36,7 +36,8 @@ class Restore(RunEnding):
             "spent": [list(astuple(spent)) for spent in run.ledger.charges[mark.charges :]],
         }
         rewritten = replace(entries[mark.position], outcome=outcome, at=run.turns.read_clock())
-        return [*entries[: mark.position], rewritten]
+        outages = [each for each in entries[mark.position :] if each.is_retry]
+        return [*entries[: mark.position], rewritten, *outages]
 
 
 @dataclass(slots=True)
@@ -73,7 +74,10 @@ async def checkpoint() -> Mark:
     marks = _marks.value
     site = marks.sites.setdefault((caller.f_code, caller.f_lasti), len(marks.sites))
     entry = await obtain(branch, "checkpoint", "", lambda: None, keep_turn=True)
-    mark = Mark(len(marks.taken), run.journal.position - 1, len(run.ledger.charges), site)
+    position = run.journal.position - 1
+    while run.journal.entries[position] is not entry:  # A replay has passed any notes after it.
+        position -= 1
+    mark = Mark(len(marks.taken), position, len(run.ledger.charges), site)
     marks.taken.append(mark)
     if entry.outcome is not None:
         marks.restores = entry.outcome["counts"]

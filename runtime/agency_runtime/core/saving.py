@@ -45,7 +45,7 @@ def saved_state(branch: Branch) -> tuple[int, Any] | None:
     """Step over the entry that `replace_journal` wrote, if it is next. Give its position too."""
     journal = branch.run.journal
     entry = journal.peek_past_output()
-    if entry is None or entry.kind != GOTO:
+    if entry is None or not entry.is_goto:
         return None
     position = journal.entries.index(entry, journal.position)
     branch.run.turns.replay(entry)

@@ -71,6 +71,8 @@ class RunSetup:
     """Asked, by interrupt id, when every branch waits. If it answers none, the run pauses."""
     claim: Callable[[], Awaitable[None]] | None = None
     """Awaited before the run goes on from a pause. Raising refuses that."""
+    may_ask_again: bool = True
+    """Whether a waiting interrupt that has changed is asked anew. If not, it refuses the replay."""
     callbacks: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)
     output: Callable[[str], None] = _write_to_stdout
     new_threads: Callable[[], ThreadStore] = ThreadStore

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, NamedTuple
+from zlib import crc32
 
 from agency_runtime.core import (
     Diverged,
@@ -30,15 +31,12 @@ from .checkpoints import Start
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _MUTABLE = (list, dict, Instance)
-_LLM_DEFAULTS = ("", "setLlmOptions")
+_LLM_DEFAULTS = "setLlmOptions"
 _SHORTEST_SECRET = 8
 _NODES = "__nodes__"
 
 # A loop that does not pause saves no more than this much for each entry that it journals.
 _CHARACTERS_PER_ENTRY = 4096
-
-Key = tuple[str, str]
-"""A global's file and name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +46,12 @@ class NodeCode:
 
     def __post_init__(self) -> None:
         self.signature.body.__globals__.setdefault(_NODES, {})[self.signature.name] = self
+
+    def succeeds(self, start: Start) -> bool:
+        """Whether this is the node that a run began with, if perhaps under a new name."""
+        namespace = self.signature.body.__globals__
+        is_in_its_file = namespace.get("__source__", "") == start.source
+        return is_in_its_file and _nodes_in(namespace).get(start.node, self) is self
 
 
 class Hop(NamedTuple):
@@ -66,7 +70,7 @@ class Boundaries:
         self._home = entry.body.__globals__
         self._start = start
         self._position = branch.run.journal.position
-        self._globals = module_globals(self._home)
+        self._globals = {each: ":".join(key) for each, key in module_globals(self._home).items()}
         self._identified: list[object] = []
         """Kept alive, so that no other object takes the id of one in a first value."""
         self._initial = {
@@ -95,13 +99,11 @@ class Boundaries:
         described, given, values = _thaw(state["values"])
         restore_run(branch, described)
         variables = {key: variable for variable, key in self._globals.items()}
-        for source, name, value in values:
-            if (source, name) == _LLM_DEFAULTS:
+        for key, value in values.items():
+            if key == _LLM_DEFAULTS:
                 branch.llm_defaults = value
-                continue
-            names = [each for file, each in variables if file == source]
-            if now := _now_called(name, state["globals"][source], names, "global"):
-                branch.globals.write(variables[source, now], value)
+            elif now := self._global_now(key, state["globals"]):
+                branch.globals.write(variables[now], value)
         parameters = node.signature.parameters
         names = [each.name for each in parameters]
         given = {
@@ -113,6 +115,21 @@ class Boundaries:
             change = f"the run is in the node {node.signature.name}, and has no {missing[0]} for it"
             raise Diverged(change, None)
         return Hop(node, *node.signature.arrange(given))
+
+    def _global_now(self, key: str, earlier: Mapping[str, int]) -> str | None:
+        """A global may have moved to another file, or have a new name and the same first value."""
+        firsts = self._first_values()
+        name = key.rpartition(":")[2]
+        moved = [each for each in firsts if each not in earlier and each.endswith(f":{name}")]
+        if key not in firsts and len(moved) == 1:
+            return moved[0]
+        now = _now_called(key, list(earlier), list(firsts), "global")
+        if now and now != key and firsts[now] != earlier[key]:
+            raise Diverged(f"the global {key} is gone, and {now} starts with another value", None)
+        return now
+
+    def _first_values(self) -> dict[str, int]:
+        return {key: crc32((self._initial[key] or "").encode()) for key in self._globals.values()}
 
     async def save(self, hop: Hop) -> None:
         """Make a boundary before `hop`, unless the state cannot be saved or is not worth it."""
@@ -153,26 +170,23 @@ class Boundaries:
         given = signature.bind(hop.arguments, hop.named)
         described, values = describe_run(self._branch), self._values()
         changed = self._changed(values, [described, given])
-        rows = [[*key, value] for key, value in values.items() if key in changed]
-        names: dict[str, list[str]] = {source: [] for source, _ in changed}
-        for source, name in self._globals.values():
-            names.get(source, []).append(name)
+        kept = {key: value for key, value in values.items() if key in changed}
         return {
             "module": None if namespace is self._home else module,
             "node": signature.name,
-            "values": _freeze([described, given, rows]),
+            "values": _freeze([described, given, kept]),
             # These names tell a later build which of its own are new ones for the old.
             "nodes": list(nodes),
             "parameters": [each.name for each in signature.parameters],
-            "globals": dict(sorted(names.items())),
+            "globals": self._first_values() if changed else {},
         }
 
-    def _values(self) -> dict[Key, Any]:
+    def _values(self) -> dict[str, Any]:
         values = self._branch.globals
         named = {key: values.read(variable) for variable, key in self._globals.items()}
         return named | {_LLM_DEFAULTS: self._branch.llm_defaults}
 
-    def _changed(self, values: Mapping[Key, Any], saved: Any) -> set[Key]:
+    def _changed(self, values: Mapping[str, Any], saved: Any) -> set[str]:
         """The globals that differ from their first values, or share a part with what is saved."""
         prints = {key: _fingerprint(value, []) for key, value in values.items()}
         self._size += sum(len(each or "") for each in prints.values())
@@ -274,6 +288,7 @@ def _freeze(value: list[Any]) -> Any:
     """A snapshot in which a part that is held twice is still one part. Raises `NotStorable`.
 
     It lists the parts, `value` first. In an array or an object, `[n]` stands for the part `n`.
+    Any other kind of part is listed apart.
     """
     parts: list[Any] = [value]
     numbers = {id(value): 0}
@@ -287,6 +302,7 @@ def _freeze(value: list[Any]) -> Any:
         return [numbers[id(item)]]
 
     rows: list[Any] = []
+    others: list[Any] = []
     sealed: dict[int, Any] = {}
     """What is inside any other kind of part, where no number can stand."""
     for part in parts:
@@ -303,18 +319,19 @@ def _freeze(value: list[Any]) -> Any:
             if not sealed.keys().isdisjoint(mutable):
                 raise NotStorable("A part is held twice")
             sealed |= mutable
-            rows.append((part,))
+            rows.append(None)
+            others.append(part)
     if not sealed.keys().isdisjoint(numbers):
         raise NotStorable("A part is held twice")
-    return encode(rows)
+    return encode([rows, others])
 
 
 def _thaw(data: Any) -> Any:
-    rows = decode(data)
-    parts = [row[0] if type(row) is tuple else row for row in rows]
-    for row in rows:
-        items = () if type(row) is tuple else enumerate(row) if type(row) is list else row.items()
-        for key, item in items:
+    rows, others = decode(data)
+    others.reverse()
+    parts = [others.pop() if row is None else row for row in rows]
+    for row in filter(None, rows):
+        for key, item in enumerate(row) if type(row) is list else row.items():
             if type(item) is list:
                 row[key] = parts[item[0]]
     return parts[0]

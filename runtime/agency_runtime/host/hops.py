@@ -24,7 +24,8 @@ async def run_nodes(entry: NodeCode, given: dict[str, Any], start: Start) -> Any
     if is_observed("onAgentStart"):
         await _announce_start(signature.name, given)
     branch, boundaries, hop = current_branch(), None, None
-    if "goto" in signature.body.__globals__ or branch.run.replaying:
+    following = branch.run.journal.peek_past_output()
+    if "goto" in signature.body.__globals__ or (following and following.is_goto):
         boundaries = Boundaries(signature, start)
         hop = await boundaries.load()
     carry_spend(branch)

@@ -127,8 +127,7 @@ class RunFailed(WithConversation, Exception):
     """The HTTP status of the provider's last reply, if there was one."""
     recoverable: bool = False
     """Whether the run can go on by making the provider's request again."""
-    checkpoint: str | None = None
-    """If so and no store keeps the run, what to `resume` once, with no answers."""
+    write_checkpoint: Callable[[], str] | None = None
 
     def __init__(self, failure: Failure, usage: Usage, place: str | None = None) -> None:
         super().__init__(failure, usage, place)
@@ -136,6 +135,11 @@ class RunFailed(WithConversation, Exception):
         self.usage = usage
         self.place = place
         self.transcript = Transcript()
+
+    @cached_property
+    def checkpoint(self) -> str | None:
+        """For a `recoverable` run that no store keeps, what to `resume` once, with no answers."""
+        return self.write_checkpoint() if self.write_checkpoint else None
 
     @property
     def is_transient(self) -> bool:

@@ -166,7 +166,7 @@ class Running:
             self.custody.keeper.rewind(outage.unchanged)
         failed.recoverable = True
         if self.start.run_id is None:
-            failed.checkpoint = write_checkpoint(checkpoint, self.keys)
+            failed.write_checkpoint = partial(write_checkpoint, checkpoint, self.keys)
         return checkpoint.id
 
     def apply_options(self) -> None:
@@ -189,6 +189,7 @@ class Running:
             max_restores=settings.max_restores,
             answer=self._answer,
             claim=self._claim,
+            may_ask_again=self.code.succeeds(start),
             callbacks=combine(listeners),
             new_threads=partial(self.custody.new_threads, start),
             secrets=self.keys,

@@ -129,6 +129,7 @@ async def test_the_code_before_it_and_names_can_change(old, new):
             CHAT.replace("replies", "all").replace("let all", "let a = 0\nlet all"),
             "replies is gone",
         ),
+        (CHAT.replace("= []", '= ["a"]').replace("replies", "all"), "starts with another value"),
     ],
 )
 async def test_state_with_nowhere_to_go_is_refused(source, reason):
@@ -208,6 +209,19 @@ async def test_a_node_in_another_file_is_found_and_callbacks_still_hear():
     assert "model request" not in kinds(paused)
     assert (await say(node, paused, True)).data == ["after 1"] * 2
     assert printed == ["main\n", "last\n"]
+
+
+async def test_a_global_keeps_its_value_in_another_file():
+    node = start(CHAT)
+    paused = await say(node, await node(), "a")
+    source = """
+        import { said } from "./log.agency"
+        node main() {}
+        node turn() { interrupt("Next?")
+          return said() }
+    """
+    log = "let replies: string[] = []\nexport def said(): string[] { return replies }"
+    assert (await say(start(source, {"log.agency": log}), paused, "stop")).data == ["after 1"]
 
 
 async def test_a_checkpoint_after_it_can_be_restored():

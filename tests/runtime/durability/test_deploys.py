@@ -193,6 +193,14 @@ async def test_a_changed_question_is_asked_again(changes, store, sqlite_url):
     assert deploys.paid == [5]
 
 
+async def test_another_node_does_not_take_over_a_pause():
+    module = load('node main() { raise a::b("One?") }\nnode other() { raise a::b("Two?") }')
+    paused = await module.main()
+    with pytest.raises(CheckpointError, match="interrupt differs"):
+        await resume(module.other, paused)
+    assert not isinstance(await resume(module.main, paused), Paused)
+
+
 async def test_only_the_changed_question_of_several_is_asked_again():
     deploys = Deploys("parallel {\nrefund(1)\nrefund(2)\n}")
     paused = await deploys.first("Ann")
