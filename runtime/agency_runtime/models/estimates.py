@@ -73,6 +73,7 @@ class ChatReservation(Estimated):
     cap: int | None = None
     """The most tokens that the reply may have, if the limits allow fewer than the request does."""
     _tokens = 0
+    """The room reserved for the reply, if any is."""
 
     def __init__(self, request: ChatRequest, model: ModelInfo, cut_at: int) -> None:
         """`cut_at` is the cap that cut this request's last reply, or 0."""
@@ -82,14 +83,15 @@ class ChatReservation(Estimated):
         self._cut_at = cut_at
 
     def size(self) -> float:
+        if self._model.cost(Usage(1, 1)) == 0:
+            return 0
         prompt, rate = self._prompt_cost(), self._rate
         ceiling = self._request.max_tokens or self._model.max_output or _LONGEST
         rooms = [(self._room_under(limit, prompt, ceiling), limit) for limit in self.limits]
         self._tokens = tokens = min(ceiling, *(room for room, _ in rooms))
         self.cap = tokens if tokens < ceiling else None
         dollars = prompt + tokens * rate
-        is_known = self._seen is not None or self._model.cost(Usage(1, 1)) == 0
-        return dollars if is_known else self._as_a_trial(dollars)
+        return dollars if self._seen else self._as_a_trial(dollars)
 
     def _room_under(self, limit: Limit, prompt: float, ceiling: int) -> int:
         """How many tokens of reply to reserve under one limit."""
@@ -114,7 +116,7 @@ class ChatReservation(Estimated):
 
     def estimate(self) -> Charge | None:
         """Under a limit the most that it can have cost, if a cap says so. Else what is likely."""
-        if not self.limits:
+        if not self._tokens:
             replies = [each.output_tokens for each in self.branch.run.ledger.charges[-20:]]
             likely = max(replies, default=0) or _TYPICAL
             tokens = max(min(likely, self._request.max_tokens or likely), self.streamed_tokens)

@@ -32,9 +32,9 @@ _MOST_RESENDS = 8
 _lock = threading.RLock()
 
 
-def jitter(wait: float) -> float:
+def jitter(seconds: float) -> float:
     """Something to add to a wait, so that those who were refused together do not return so."""
-    return random.uniform(0, wait / 4)
+    return random.uniform(0, min(seconds / 4, 1))
 
 
 class RateLimit(NamedTuple):
@@ -207,7 +207,7 @@ async def _send_among(
             if refused is not None and crowd.refusals > refusals:
                 raise refused
             while crowd.paused_until and (wait := crowd.paused_until - monotonic()) > 0:  # noqa: ASYNC110
-                await asyncio.sleep(wait + jitter(min(wait, 4)))
+                await asyncio.sleep(wait + jitter(wait))
             for _, turnstile in gates:
                 await turnstile.wait()
             with _lock:

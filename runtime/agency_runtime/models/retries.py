@@ -129,8 +129,7 @@ class Delivery:
         delay = self._delay_ms(state)
         if _error_of(state).reason != "rateLimit":
             return delay
-        longest = self._options.backoff.max
-        extra = int(jitter(delay) if longest is None else min(jitter(delay), longest - delay))
+        extra = int(jitter(delay / 1000) * 1000)
         return delay + (observe_if_any("jitter", lambda: extra) or 0)
 
     async def _announce_retry(self, state: "RetryCallState") -> None:

@@ -223,7 +223,7 @@ async def test_retry_after_sets_the_wait(server, as_date):
     server.script(error(429, headers={"Retry-After": after}))
     source = 'return llm("a", backoff: { initial: 10ms, max: 2h })'
     assert await run(source, clock=Recording()) == "ok"
-    assert waits == [pytest.approx(3_600_000, abs=300_000 * as_date)]
+    assert waits == [pytest.approx(3_600_000, abs=1000 + 300_000 * as_date)]
 
 
 @pytest.mark.parametrize(
