@@ -229,6 +229,8 @@ def _dump_thread(thread: Thread, last: int | None) -> dict[str, Any]:
         "inherited": thread.inherited,
         "forBranch": thread.for_branch,
     }
+    if thread.held_by:
+        data["heldBy"] = {name: thread.held_by[name] for name in ("model", "provider")}
     if thread.is_id_known:
         data["idKnown"] = True
     if thread.condensed:
@@ -242,6 +244,7 @@ def _load_thread(stored: dict[str, Any]) -> Thread:
     thread.parent_id = stored["parentId"]
     thread.inherited = stored["inherited"]
     thread.for_branch = stored["forBranch"]
+    thread.held_by = stored.get("heldBy", {})
     thread.is_id_known = "idKnown" in stored
     if condensed := stored.get("condensed"):
         thread.condensed = Condensed(*condensed)

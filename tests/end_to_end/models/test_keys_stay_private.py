@@ -105,6 +105,13 @@ async def test_a_thread_is_summarized_by_the_model_that_held_it(server, eagerly)
     assert server.requests[1].headers["Authorization"] == "Bearer sk-own"
 
 
+async def test_so_is_one_from_an_earlier_turn(server):
+    server.script("ok", '{"response": {"summary": "s"}}')
+    earlier = await agent('thread { llm("a") }', model="gpt-4o")()
+    await run("listThreads()", conversation=earlier.conversation)
+    assert [each.body["model"] for each in server.requests] == ["gpt-4o", "gpt-4o"]
+
+
 def stored_text(folder):
     with closing(sqlite3.connect(folder / "runs.db")) as database:
         return "\n".join(database.iterdump())
