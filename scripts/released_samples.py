@@ -26,6 +26,9 @@ MCP_SERVER = Path("tests/support/mcp_server.py").resolve()
 # It shows in the samples, so it is the same on every machine.
 FOLDER = Path("/tmp/shop")
 ORDER = {"customer": "Ada", "lines": [{"item": "pear", "count": 2}]}
+LARGE, LINE = 1311768467463790321, {"item": "tea", "count": 1, "wrapped": True}
+BOOKING = {"number": LARGE, "line": LINE, "due": "2026-05-01T12:00:00Z", "copies": 2}
+BOOKING["buyer"] = {"name": "Ada", "tier": "gold"}
 
 
 def by_prompt(request):
@@ -58,6 +61,11 @@ def replies(name):
             *(stock, "three", stock, "three"),
             *(calls(Call("shop__order", ORDER)), "ordered"),
             calls(Call("refund"), reasoning="It is due."),
+        ],
+        "values": [
+            '{"response": {"item": "tea", "count": "two"}}',
+            calls(Call("book", BOOKING), Call("pack", {"line": LINE, "number": LARGE})),
+            "booked",
         ],
     }.get(name, [])
 

@@ -9,7 +9,7 @@ from typing import Any, TypedDict, Unpack
 from agency_runtime.core import Answerer, Clock, HostHandler, check_event
 from agency_runtime.providers import Model
 from agency_runtime.stores import RunStore
-from agency_runtime.values import AgencyError, is_number
+from agency_runtime.values import AgencyError, is_number, to_number
 
 
 class Options(TypedDict, total=False):
@@ -99,12 +99,12 @@ def check_id(name: str, given: object) -> None:
 
 
 def cost_limit(dollars: float | None) -> float | None:
-    return None if dollars == math.inf else dollars
+    return None if dollars is None or dollars == math.inf else to_number(dollars)
 
 
 def time_limit_ms(limit: float | timedelta | None) -> float | None:
     seconds = _seconds(limit)
-    return None if seconds is None or seconds == math.inf else round(seconds * 1000, 3)
+    return None if seconds is None or seconds == math.inf else round(to_number(seconds) * 1000, 3)
 
 
 def _seconds(limit: float | timedelta | None) -> float | None:

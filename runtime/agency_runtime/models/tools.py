@@ -69,7 +69,7 @@ def make_tool(function: object, output: Any) -> Tool:
 def _wire_in_version_1(signature: Signature) -> WireSchema:
     old = signature.as_in_version_1() if isinstance(signature, PythonSignature) else signature
     arguments = _arguments_of.__wrapped__(_SameParameters(old))
-    return arguments.wire_in_version_1(is_python=old is not signature)
+    return arguments.wire_in_version_1()
 
 
 class _SameParameters:
@@ -99,7 +99,7 @@ def _arguments_of(key: _SameParameters) -> ArgumentsSchema:
                 f'A model cannot give the tool "{key.signature.name}" the function that its '
                 f'parameter "{parameter.name}" requires. Bind it: .partial({parameter.name}: ...).'
             )
-    return arguments_schema(offered)
+    return arguments_schema(offered, is_python=key.signature.kind == "python")
 
 
 def _draft_parameters(output: Any) -> dict[str, Any]:

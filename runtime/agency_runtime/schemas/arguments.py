@@ -29,7 +29,7 @@ from agency_runtime.values import (
 )
 
 from . import shapes
-from .json_schema import WireSchema, wire_schema
+from .json_schema import Natives, WireSchema, wire_schema
 from .parsing import schema
 from .python_types import as_declared, mentions_python
 from .shapes import Shape
@@ -48,7 +48,8 @@ class InvalidArguments(TypeError, ValueError):
 class ArgumentsSchema:
     """The parameters that a tool offers to a model."""
 
-    def __init__(self, parameters: Iterable[Parameter]) -> None:
+    def __init__(self, parameters: Iterable[Parameter], *, is_python: bool = False) -> None:
+        self._is_python = is_python
         self._offered = list(parameters)
         self._optional = frozenset(each.name for each in self._offered if each.is_optional)
         self._required = [each.name for each in self._offered if not each.is_optional]
@@ -58,8 +59,9 @@ class ArgumentsSchema:
         """The tool's `parameters`."""
         return wire_schema(self._shape(untyped=shapes.STRING))
 
-    def wire_in_version_1(self, *, is_python: bool) -> WireSchema:
-        return wire_schema(self._shape(untyped=shapes.STRING), "open" if is_python else "any")
+    def wire_in_version_1(self) -> WireSchema:
+        natives: Natives = "open" if self._is_python else "any"
+        return wire_schema(self._shape(untyped=shapes.STRING), natives)
 
     def check(self, given: Mapping[str, Any]) -> Result[dict[str, Any]]:
         """Give the arguments as their annotations say, without those that select a default."""
@@ -77,16 +79,18 @@ class ArgumentsSchema:
     def _checker(self) -> "Checker":
         from .checking import Checker
 
-        return Checker(self._shape(untyped=shapes.ANY), closed=True)
+        return Checker(self._shape(untyped=shapes.ANY), closed=True, is_for_python=self._is_python)
 
     def _shape(self, untyped: Shape) -> shapes.Object:
         fields = {each.name: _offer(each, untyped) for each in self._offered}
         return shapes.Object(fields, self._optional)
 
 
-def arguments_schema(parameters: Iterable[Parameter]) -> ArgumentsSchema:
+def arguments_schema(
+    parameters: Iterable[Parameter], *, is_python: bool = False
+) -> ArgumentsSchema:
     """Describe a tool's parameters. An untyped one is offered as a string, but takes anything."""
-    return ArgumentsSchema(parameters)
+    return ArgumentsSchema(parameters, is_python=is_python)
 
 
 def is_function_type(annotation: Any) -> bool:

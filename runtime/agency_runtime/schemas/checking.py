@@ -25,9 +25,9 @@ from .shapes import Shape
 class Checker:
     """Checks values against one shape, coercing nothing."""
 
-    def __init__(self, shape: Shape, *, closed: bool = False) -> None:
+    def __init__(self, shape: Shape, *, closed: bool = False, is_for_python: bool = False) -> None:
         """If `closed`, the outermost object refuses unknown keys instead of dropping them."""
-        builder = _Builder(is_for_tool=closed)
+        builder = _Builder(is_for_python=is_for_python)
         root: Any = builder.build(shape)
         if closed:
             root = {**root, "extra_behavior": "forbid"}
@@ -48,8 +48,8 @@ class Checker:
 
 
 class _Builder:
-    def __init__(self, *, is_for_tool: bool) -> None:
-        self._is_for_tool = is_for_tool
+    def __init__(self, *, is_for_python: bool) -> None:
+        self._is_for_python = is_for_python
         self.definitions: list[CoreSchema] = []
         self._references: dict[shapes.Named, str] = {}
 
@@ -74,7 +74,7 @@ class _Builder:
                 return _expecting(describe_shape(shape), core.is_instance_schema(kind))
             case shapes.Native():
                 return core.no_info_plain_validator_function(
-                    lambda value: _native(shape, value, is_for_tool=self._is_for_tool)
+                    lambda value: _native(shape, value, is_for_python=self._is_for_python)
                 )
             case shapes.Tagged(inner):
                 return self.build(inner)
@@ -184,10 +184,10 @@ def _result(value: object, check_inner: Callable[[Any], Any]) -> Result:
     raise _refusal("a Result")
 
 
-def _native(shape: shapes.Native, value: object, *, is_for_tool: bool) -> object:
-    # Version 1 journaled no validation, and knew Python's types only in its tools' parameters.
+def _native(shape: shapes.Native, value: object, *, is_for_python: bool) -> object:
+    # Version 1 journaled no validation, and knew Python's types only in Python's tools.
     is_version_1 = replays_version_1()
-    if is_version_1 and not is_for_tool:
+    if is_version_1 and not is_for_python:
         return value
     taken = take_as(shape, value, journaled=not is_version_1)
     if isinstance(taken, Success):

@@ -66,7 +66,7 @@ def format_number(number: float, /) -> str:
     """Write a number as JavaScript does: `2`, `0.1`, `1e+21`, `1e-7`, `NaN`."""
     if type(number) is int and -MAX_EXACT <= number <= MAX_EXACT:
         return str(number)
-    if isinstance(number, (int, Decimal)):
+    if isinstance(number, Decimal) or (isinstance(number, int) and not Replay.is_version_1()):
         return format_decimal(Decimal(number))
     number = float(normalize(number))
     size = abs(number)
