@@ -15,7 +15,7 @@ from agency_runtime.core import (
     notify,
 )
 from agency_runtime.providers import ToolCall
-from agency_runtime.values import AgencyError, Failure, deep_copy, unwrap
+from agency_runtime.values import AgencyError, Failure, Unshowable, deep_copy, unwrap
 
 from .events import describe_error
 from .toolbox import Toolbox
@@ -52,6 +52,9 @@ class Invocation:
         self.value = await self._call()
         try:
             self.text = toolbox.report(self.tool, self.call, self.value)
+        except Unshowable as error:  # Told that it failed, a model would do the work again.
+            self.value = Failure(str(error))
+            self.text = f"Error: {error}. The call itself succeeded, so do not repeat it."
         except AgencyError as error:  # The value has no JSON form.
             self.value = Failure(str(error))
             self.text = toolbox.report(self.tool, self.call, self.value)

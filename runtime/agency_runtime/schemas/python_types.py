@@ -1,6 +1,6 @@
 """Python's own classes as Agency types: taking data for one, and giving the host its instances."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agency_runtime.calls import holds_pydantic_class, runs_own_code, validated
@@ -41,7 +41,7 @@ def take_as(shape: shapes.Native, value: Any, *, journaled: bool) -> Success[Any
                 return Success(given)
             return Success(validated(shape.adapter, given, strict=not holds_pydantic_class(kind)))
         except ValidationError as error:
-            return [[list(each["loc"]), each["type"], each["msg"]] for each in error.errors()]
+            return [[list(each["loc"]), each["type"], _message(each)] for each in error.errors()]
         except Exception as error:
             return [[[], "error", str(error) or type(error).__name__]]
 
@@ -52,6 +52,11 @@ def take_as(shape: shapes.Native, value: Any, *, journaled: bool) -> Success[Any
     except (AgencyError, ValueError) as error:  # A change to a record does not suit its own class.
         return [[[], "error", str(error)]]
     return outcome if isinstance(outcome, Success) else list(outcome)
+
+
+def _message(error: Mapping[str, Any]) -> str:
+    needs_object = error["type"] == "needs_python_object"
+    return "expected a Python object of that class, not data" if needs_object else str(error["msg"])
 
 
 def _is_instance(value: Any, kind: Any) -> bool:

@@ -210,7 +210,7 @@ def record_json(record: Record) -> Any:
     if shown is not None and "error" in shown:
         raise Unshowable(shown["error"])
     if shown is None and not record and record.form.is_live:
-        raise Unshowable(f"Cannot show a Python {record.kind} as data: none of it is loaded.")
+        raise Unshowable(f"Cannot show a Python {record.kind} as data: none of it is loaded")
     return dict(record) if shown is None else shown["data"]
 
 

@@ -135,7 +135,7 @@ def _has_text(value: object) -> bool:
 def _unshowable(kind: str) -> str:
     return (
         f"Cannot show a Python {kind} as data. Give the fields that are wanted, or add a method "
-        "__agency_data__ that does."
+        "__agency_data__ that does"
     )
 
 

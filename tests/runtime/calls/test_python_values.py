@@ -410,3 +410,10 @@ async def test_a_static_of_a_class_that_its_helper_imports_late():
         del sys.modules[name]
     second, _ = program(body, before=static)
     assert (await second.resume(paused.checkpoint, [approve()])).data == "Late"
+
+
+async def test_a_tools_result_that_cannot_be_shown_names_its_type():
+    model = ScriptedModel([{"toolCall": {"name": "client", "args": {}}}, {"return": "ok"}])
+    await program('llm("Go.", tools: [client])')[0].with_options(model=model)()
+    told = model.requests[-1].messages[-1]["content"]
+    assert ("Cannot show a Python Client" in told, "do not repeat" in told) == (True, True)
