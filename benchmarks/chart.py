@@ -11,6 +11,8 @@ from benchmarks.figures import OURS, Table
 from benchmarks.report import number
 
 _PANELS = {
+    "One call, CPU time": "protocols",
+    "A tool round, CPU time": "protocols",
     "One call": "calls",
     "A call on a 200-message thread": "calls",
     "A tool round": "calls",
@@ -25,7 +27,7 @@ _COLORS = {OURS: "#1f6fd0", **{peer.name: "#8b949e" for peer in PEERS}, FLOOR.na
 
 def draw(results, image):
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "agencyc", "font.size": 9})
-    figure, grid = pyplot.subplots(len(_PANELS) // 2, 2, figsize=(10.5, 7), layout="constrained")
+    figure, grid = pyplot.subplots(len(_PANELS) // 2, 2, figsize=(10.5, 8.5), layout="constrained")
     figure.suptitle("Shorter is better. aiohttp alone is the floor: requests with no framework.")
     for axes, (work, part) in zip(grid.flat, _PANELS.items(), strict=True):
         rows = [row for table in results.get(part, ()) for row in Table.from_json(table).rows]
@@ -41,7 +43,8 @@ def _draw_row(axes, row):
     medians = [row.median(name) for name in names]
     bars = axes.barh(names, medians, color=[_COLORS[name] for name in names])
     axes.bar_label(bars, [f"{number(each)} {row.unit}" for each in medians], padding=3)
-    axes.set_title(row.work + ", CPU time" * (row.unit == "ms"), loc="left", fontweight="bold")
+    title = row.work.replace(", CPU time", " on Responses") + ", CPU time" * (row.unit == "ms")
+    axes.set_title(title, loc="left", fontweight="bold")
     axes.set(xticks=[], xlim=(0, max(medians) * 1.2), ylim=(len(_COLORS) - 0.4, -0.6))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

@@ -18,6 +18,9 @@ _WITH_PASSWORD = re.compile(r"://[^/@:]*:[^/@]+@")
 SHORTEST_KEY = 8
 """A shorter value is a placeholder for a local server, and would match ordinary text."""
 
+_latest: tuple[dict[bytes, bytes], dict[str, str]] = {}, {}
+"""The process's environment as it last was, and the credentials in it."""
+
 
 def provider_keys(
     settings: ProviderSettings | None = None, env: Mapping[str, str] = os.environ
@@ -26,12 +29,7 @@ def provider_keys(
 
     The longest come first, since one may hold another, as a database's URL holds its password.
     """
-    keys = {
-        name: env[name].strip()
-        for name in env
-        if name.endswith(_SECRET_ENDINGS)
-        or (name.endswith(_ADDRESS_ENDINGS) and _WITH_PASSWORD.search(env[name]))
-    }
+    keys = dict(_in_environment(env))
     if settings:
         for headers in settings.headers.values():
             for _, value in credentials_in(headers):
@@ -39,6 +37,24 @@ def provider_keys(
         keys |= {f"client.apiKey.{provider}": key for provider, key in settings.api_keys.items()}
     in_order = sorted(keys.items(), key=lambda item: (-len(item[1]), item[0]))
     return {name: key for name, key in in_order if len(key) >= SHORTEST_KEY}
+
+
+def _in_environment(env: Mapping[str, str]) -> dict[str, str]:
+    """Every run asks, and reading `os.environ` decodes each name, so the last answer is kept."""
+    global _latest
+    latest, raw = _latest, getattr(env, "_data", None) if env is os.environ else None
+    if raw is not None and raw == latest[0]:
+        return latest[1]
+    snapshot = dict(raw or {})
+    keys = {
+        name: env[name].strip()
+        for name in env
+        if name.endswith(_SECRET_ENDINGS)
+        or (name.endswith(_ADDRESS_ENDINGS) and _WITH_PASSWORD.search(env[name]))
+    }
+    if raw is not None:
+        _latest = snapshot, keys
+    return keys
 
 
 def without_keys(text: str, keys: Mapping[str, str]) -> str:
