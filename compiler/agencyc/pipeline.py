@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from agencyc.check import Checked, as_configured, check
+from agencyc.check import Checked, Inferred, as_configured, check
 from agencyc.diagnostics import Diagnostic
 from agencyc.lower import Scribe
 from agencyc.resolve import Loader, Module, Program, reachable, resolve
 from agencyc.syntax import blame_deepest, room_to_recurse
+from agencyc.syntax import nodes as n
 
 # The resolver's errors after which a program can still be lowered and run.
 _SILENCEABLE = frozenset(
@@ -16,6 +17,9 @@ _SILENCEABLE = frozenset(
         *("AG4005", "AG4007", "AG4012", "AG6034", "AG6037", "AG6039"),
     }
 )
+
+# What a statement that a repair took out of the same function may have prevented.
+_OF_FLOW = frozenset({"AG2008", "AG2009", "AG2012", "AG3024", "AG5002"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,25 +80,39 @@ def resolve_program(
 ) -> Compilation:
     """The first step: parse the files and resolve their names."""
     program, diagnostics = resolve(entries, loader, testing=testing)
-    compilation = Compilation(program, options or {})
+    return as_resolved(program, diagnostics, options or {})
+
+
+def as_resolved(
+    program: Program, diagnostics: Iterable[Diagnostic], options: Mapping[str, object]
+) -> Compilation:
+    """The compilation of a resolved program, with those of its diagnostics that are to be shown."""
+    compilation = Compilation(program, options)
     for diagnostic in diagnostics:
-        if diagnostic.code not in _SILENCEABLE:
+        if diagnostic.code in _SILENCEABLE:
+            if kept := as_configured(diagnostic, options):
+                _report(compilation, kept)
+        elif not _may_follow_from_damage(program, diagnostic):
             compilation.diagnostics.append(diagnostic)
-        elif kept := as_configured(diagnostic, compilation.options):
-            _report(compilation, kept)
     return compilation
 
 
-def check_modules(compilation: Compilation, modules: Iterable[Module]) -> None:
-    """The second step: check the types of `modules` and of those they import."""
-    if any(d.is_error and d.code not in _SILENCEABLE for d in compilation.diagnostics):
-        return
+def check_modules(
+    compilation: Compilation,
+    modules: Iterable[Module],
+    earlier: Mapping[Module, Inferred] | None = None,
+    *,
+    effects: bool = True,
+) -> None:
+    """The second step: check `modules` and those they import, as far as each can be checked."""
     program = compilation.program
     needed = set(reachable(modules, lambda module: module.dependencies))
     subset = {path: module for path, module in program.modules.items() if module in needed}
     try:
         with room_to_recurse():
-            compilation.checked = check(replace(program, modules=subset), compilation.options)
+            compilation.checked = check(
+                replace(program, modules=subset), compilation.options, earlier, effects=effects
+            )
     except RecursionError:
         compilation.diagnostics.append(blame_deepest(each.syntax for each in subset.values()))
     for diagnostic in compilation.checked.diagnostics:
@@ -130,5 +148,21 @@ def lower_module(
 def _report(compilation: Compilation, diagnostic: Diagnostic) -> None:
     """Add a diagnostic, unless a directive in its file silences it."""
     module = compilation.program.modules.get(diagnostic.path)
-    if module is None or not module.syntax.silences(diagnostic.span.line, diagnostic.code):
+    if module and module.syntax.silences(diagnostic.span.line, diagnostic.code):
+        return
+    if not _may_follow_from_damage(compilation.program, diagnostic):
         compilation.diagnostics.append(diagnostic)
+
+
+def _may_follow_from_damage(program: Program, diagnostic: Diagnostic) -> bool:
+    """Whether mending a syntax error, here or in an imported file, may be all that it takes."""
+    module, span = program.modules.get(diagnostic.path), diagnostic.span
+    if module is None or not module.damage_in_reach:
+        return False
+    syntax = module.syntax
+    if syntax.damage and diagnostic in syntax.damage.errors:
+        return False
+    if diagnostic.code in _OF_FLOW:
+        span = n.nodes_at(syntax, span.line, span.column)[:2][-1].span
+    word = syntax.source_of(diagnostic.span).partition("<")[0].rpartition(".")[2]
+    return syntax.is_damaged_at(span) or any(word in d.lost_words for d in module.damage_in_reach)

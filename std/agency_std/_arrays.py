@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import cmp_to_key
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from agency_runtime.calls import adapt
 from agency_runtime.core import library
@@ -20,8 +20,9 @@ from agency_runtime.values import (
 
 MAX_RANGE = 100_000_000
 
-OfItem: TypeAlias = Callable[[Any], Awaitable[Any]]
-OfPair: TypeAlias = Callable[[Any, Any], Awaitable[Any]]
+T = TypeVar("T")
+U = TypeVar("U")
+OfItem: TypeAlias = Callable[[T], Awaitable[Any]]
 
 
 @library(idempotent=True)
@@ -42,17 +43,17 @@ async def range_(start: float, end: float | None = None) -> list[float]:
     return [add(first, step) for step in range(length)]
 
 
-async def _results(arr: list[Any], func: OfItem) -> list[Any]:
+async def _results(arr: list[T], func: OfItem[T]) -> list[Any]:
     apply = adapt(func, 1)
     return [await apply(item) for item in iterate(arr)]
 
 
-async def _select(arr: list[Any], func: OfItem, *, wanted: bool) -> list[Any]:
+async def _select(arr: list[T], func: OfItem[T], *, wanted: bool) -> list[T]:
     test = adapt(func, 1)
     return [item for item in iterate(arr) if truthy(await test(item)) is wanted]
 
 
-async def _first(arr: list[Any], func: OfItem, *, wanted: bool = True) -> tuple[int, Any]:
+async def _first(arr: list[T], func: OfItem[T], *, wanted: bool = True) -> tuple[int, Any]:
     test = adapt(func, 1)
     for position, item in enumerate(iterate(arr)):
         if truthy(await test(item)) is wanted:
@@ -60,7 +61,7 @@ async def _first(arr: list[Any], func: OfItem, *, wanted: bool = True) -> tuple[
     return -1, None
 
 
-async def _keyed(arr: list[Any], func: OfItem) -> list[tuple[Any, Any]]:
+async def _keyed(arr: list[T], func: OfItem[T]) -> list[tuple[Any, Any]]:
     key_of = adapt(func, 1)
     return [(await key_of(item), item) for item in iterate(arr)]
 
@@ -70,7 +71,7 @@ def _joined(arrays: list[Any]) -> list[Any]:
 
 
 @library
-async def map_(arr: list[Any], func: OfItem) -> list[Any]:
+async def map_(arr: list[T], func: Callable[[T], Awaitable[U]]) -> list[U]:
     """Give a new array of what `func` makes of each item.
 
     @param arr - The items
@@ -80,7 +81,7 @@ async def map_(arr: list[Any], func: OfItem) -> list[Any]:
 
 
 @library
-async def map_with_index(arr: list[Any], func: OfPair) -> list[Any]:
+async def map_with_index(arr: list[T], func: Callable[[T, float], Awaitable[U]]) -> list[U]:
     """Like `map`, but `func` also gets each item's position, counted from 0.
 
     @param arr - The items
@@ -91,7 +92,7 @@ async def map_with_index(arr: list[Any], func: OfPair) -> list[Any]:
 
 
 @library
-async def filter_(arr: list[Any], func: OfItem) -> list[Any]:
+async def filter_(arr: list[T], func: OfItem[T]) -> list[T]:
     """Give the items that pass a test.
 
     @param arr - The items
@@ -101,7 +102,7 @@ async def filter_(arr: list[Any], func: OfItem) -> list[Any]:
 
 
 @library
-async def exclude(arr: list[Any], func: OfItem) -> list[Any]:
+async def exclude(arr: list[T], func: OfItem[T]) -> list[T]:
     """Give the items that do not pass a test.
 
     @param arr - The items
@@ -111,7 +112,7 @@ async def exclude(arr: list[Any], func: OfItem) -> list[Any]:
 
 
 @library
-async def find(arr: list[Any], func: OfItem) -> Any:
+async def find(arr: list[T], func: OfItem[T]) -> Any:
     """Give the first item that passes a test, or null.
 
     @param arr - The items
@@ -121,7 +122,7 @@ async def find(arr: list[Any], func: OfItem) -> Any:
 
 
 @library
-async def find_index(arr: list[Any], func: OfItem) -> float:
+async def find_index(arr: list[T], func: OfItem[T]) -> float:
     """Give the position of the first item that passes a test, or -1.
 
     @param arr - The items
@@ -131,7 +132,7 @@ async def find_index(arr: list[Any], func: OfItem) -> float:
 
 
 @library
-async def reduce(arr: list[Any], initial: Any, func: OfPair) -> Any:
+async def reduce(arr: list[T], initial: Any, func: Callable[[Any, T], Awaitable[Any]]) -> Any:
     """Fold the items into one value, from first to last.
 
     @param arr - The items
@@ -146,7 +147,7 @@ async def reduce(arr: list[Any], initial: Any, func: OfPair) -> Any:
 
 
 @library
-async def flat_map(arr: list[Any], func: OfItem) -> list[Any]:
+async def flat_map(arr: list[T], func: OfItem[T]) -> list[Any]:
     """Join the arrays that `func` makes of the items into one.
 
     @param arr - The items
@@ -165,7 +166,7 @@ async def flatten(arr: list[Any]) -> list[Any]:
 
 
 @library
-async def every(arr: list[Any], func: OfItem) -> bool:
+async def every(arr: list[T], func: OfItem[T]) -> bool:
     """Say whether all the items pass a test.
 
     @param arr - The items
@@ -175,7 +176,7 @@ async def every(arr: list[Any], func: OfItem) -> bool:
 
 
 @library
-async def some(arr: list[Any], func: OfItem) -> bool:
+async def some(arr: list[T], func: OfItem[T]) -> bool:
     """Say whether any item passes a test.
 
     @param arr - The items
@@ -185,7 +186,7 @@ async def some(arr: list[Any], func: OfItem) -> bool:
 
 
 @library
-async def count(arr: list[Any], func: OfItem) -> float:
+async def count(arr: list[T], func: OfItem[T]) -> float:
     """Say how many items pass a test.
 
     @param arr - The items
@@ -195,7 +196,7 @@ async def count(arr: list[Any], func: OfItem) -> float:
 
 
 @library
-async def sort_by(arr: list[Any], func: OfItem) -> list[Any]:
+async def sort_by(arr: list[T], func: OfItem[T]) -> list[T]:
     """Give a copy in ascending order of a key. Items with equal keys keep their order.
 
     @param arr - The items
@@ -206,7 +207,7 @@ async def sort_by(arr: list[Any], func: OfItem) -> list[Any]:
 
 
 @library
-async def unique(arr: list[Any], func: OfItem) -> list[Any]:
+async def unique(arr: list[T], func: OfItem[T]) -> list[T]:
     """Give the first item for each distinct key.
 
     @param arr - The items
@@ -222,7 +223,7 @@ async def unique(arr: list[Any], func: OfItem) -> list[Any]:
 
 
 @library
-async def group_by(arr: list[Any], func: OfItem) -> Any:
+async def group_by(arr: list[T], func: OfItem[T]) -> Any:
     """Give an object that holds, under each key, the array of items that have it.
 
     @param arr - The items

@@ -29,7 +29,11 @@ def sort_arguments(cx: Context, arguments: Sequence[n.Argument]) -> Given:
             if given.named.setdefault(name, each) is not each:
                 cx.report(each.name, "AG6013", f"`{name}` is given twice", "remove one of them")
                 cx.infer(each.value)
-        elif isinstance(each, n.Spread) or given.unplaced:
+        elif (
+            isinstance(each, n.Spread)
+            or given.unplaced
+            or (given.named and not isinstance(each, n.Block))
+        ):
             given.unplaced.append(each)
         else:
             given.positional.append(each)

@@ -1,6 +1,6 @@
 """Checking a whole program: declarations first, then each body after those that it uses."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
 from agencyc import resolve as r
@@ -20,37 +20,63 @@ from .library import Libraries
 from .payloads import Payloads
 from .python_types import is_python
 from .reporting import Reporter
-from .result import Checked
+from .result import Checked, Inferred
 
 
-def check(program: r.Program, options: Mapping[str, object]) -> Checked:
-    """Check the types of `program`. `options` is the `typechecker` object of `agency.json`."""
+def check(
+    program: r.Program,
+    options: Mapping[str, object],
+    earlier: Mapping[r.Module, Inferred] | None = None,
+    *,
+    effects: bool = True,
+) -> Checked:
+    """Check the types of `program`. `options` is the `typechecker` object of `agency.json`.
+
+    The code of a module in `earlier` is not checked again, and gets no diagnostics. Without
+    `effects` there are no summaries, and the rules that need them are not applied.
+    """
     known = _knowledge(program, Reporter(options))
+    checked, reporter, earlier = known.checked, known.reporter, earlier or {}
     modules = program.modules.values()
     for module in modules:
         _check_declarations(known, module)
-    inferred = [
-        (unit.module, _check_unit(known, unit)) for unit in _in_order(program, _is_inferred)
-    ]
-
-    checked, reporter = known.checked, known.reporter
-    trusted = {each for each in modules if reporter.enabled and not each.syntax.nocheck}
-    trusted -= reporter.doubted
-    for module, types in inferred:
-        (checked.expressions if module in trusted else checked.untrusted).update(types)
+        found = checked.inferred[module] = earlier.get(module) or Inferred()
+        known.slots |= found.slots
+        known.signatures |= found.signatures
+    fresh = [module for module in modules if module not in earlier]
+    for unit in _in_order(fresh, _is_inferred):
+        _check_unit(known, unit)
     for variable, slot in known.slots.items():
-        if variable.module in trusted:
-            checked.variables[variable] = slot.accepts
-    for module in set(modules) - trusted:
-        for node in module.scopes:
-            if not (isinstance(node, n.Function) and node.return_type):
-                checked.returns.pop(node, None)
+        checked.inferred[variable.module].slots[variable] = slot
+    for definition, signature in known.signatures.items():
+        checked.inferred[definition.module].signatures[definition] = signature
+    for module in fresh:
+        is_doubted = module.syntax.nocheck or module in reporter.doubted
+        checked.inferred[module].is_trusted = reporter.enabled and not is_doubted
+    for module, found in checked.inferred.items():
+        _publish(checked, module, found)
+
+    if effects:
+        build_call_graph(program, _in_order(modules, lambda _: True), checked)
+        for rule in known.effect_rules:
+            rule()
     checked.has_python_types = any(map(is_python, checked.annotations.values()))
-    build_call_graph(program, _in_order(program, lambda _: True), checked)
-    for rule in known.effect_rules:
-        rule()
-    checked.diagnostics = sorted(reporter.diagnostics, key=lambda each: (each.path, each.span))
+    paths = {module.path for module in fresh}
+    diagnostics = (each for each in reporter.diagnostics if each.path in paths)
+    checked.diagnostics = sorted(diagnostics, key=lambda each: (each.path, each.span))
     return checked
+
+
+def _publish(checked: Checked, module: r.Module, found: Inferred) -> None:
+    checked.holders |= found.holders
+    if found.is_trusted:
+        checked.expressions |= found.expressions
+        checked.variables |= {variable: slot.accepts for variable, slot in found.slots.items()}
+        return
+    checked.untrusted |= found.expressions
+    for node in module.scopes:
+        if not (isinstance(node, n.Function) and node.return_type):
+            checked.returns.pop(node, None)
 
 
 def _knowledge(program: r.Program, reporter: Reporter) -> Knowledge:
@@ -89,11 +115,13 @@ def _is_inferred(function: n.Function) -> bool:
     return function.return_type is None
 
 
-def _in_order(program: r.Program, is_needed: Callable[[n.Function], bool]) -> Iterator[Unit]:
+def _in_order(
+    modules: Iterable[r.Module], is_needed: Callable[[n.Function], bool]
+) -> Iterator[Unit]:
     """Functions and top-level statements, each after the globals and needed functions it names."""
     units: list[Unit] = []
     defining: dict[r.Binding, Unit] = {}
-    for module in program.modules.values():
+    for module in modules:
         for start_up, is_static in (
             *((each, True) for each in module.statics),
             *((each, False) for each in module.top_level),
@@ -119,7 +147,7 @@ def _in_order(program: r.Program, is_needed: Callable[[n.Function], bool]) -> It
         yield from component
 
 
-def _check_unit(known: Knowledge, unit: Unit) -> dict[n.Node, t.Type]:
+def _check_unit(known: Knowledge, unit: Unit) -> None:
     cx = Context(known, RULES, unit.module, Frame(Exit()))
     if isinstance(unit, r.Definition):
         check_function(cx, unit)
@@ -127,4 +155,6 @@ def _check_unit(known: Knowledge, unit: Unit) -> dict[n.Node, t.Type]:
         cx.run((unit.statement,))
         if unit.is_static:
             cx.later(partial(known.raising.check_static, unit.statement, unit.module))
-    return cx.types
+    found = known.checked.inferred[unit.module]
+    found.expressions |= cx.types
+    found.holders |= cx.holders

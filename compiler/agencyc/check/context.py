@@ -11,7 +11,8 @@ from agencyc.syntax import nodes as n
 
 from . import types as t
 from .flow import Changes, Flow, Reference
-from .knowledge import Knowledge, Slot
+from .knowledge import Knowledge
+from .result import Slot
 
 
 @dataclass(eq=False, slots=True)
@@ -73,6 +74,7 @@ class Context:
         self.frame = frame
         self.flow = Flow()
         self.types: dict[n.Node, t.Type] = {}
+        self.holders: dict[n.Node, t.Type] = {}
         self.fits = known.relations.fits
         self.targets: dict[n.Node, t.Type] = {}
         """The annotation that each call, guard or match is assigned or returned to."""

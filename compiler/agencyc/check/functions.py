@@ -32,7 +32,11 @@ def check_function(cx: Context, definition: r.Definition) -> None:
 
     if syntax.return_type:
         _check_declared_result(cx, syntax, syntax.return_type, falls_through)
-    elif not (cx.module.syntax.nocheck or any(each.validated for each in syntax.parameters)):
+    elif not (
+        cx.module.syntax.nocheck
+        or cx.module.syntax.is_damaged_at(syntax.span)
+        or any(each.validated for each in syntax.parameters)
+    ):
         signature = replace(signature, result=_inferred_result(exit.values, falls_through))
     known.signatures[definition] = signature
     known.checked.returns[syntax] = signature.result

@@ -30,8 +30,12 @@ def invoke(cx: Context, call: n.Call, function: t.Function) -> t.Type:
         infer_all(cx, call.arguments, call.block)
     else:
         bound = _Invocation(cx, call, function, function.parameters).check()
-    is_open = _is_library(function) or _is_generic(function)
-    return instantiate(function.result, bound) if is_open else function.result
+    if _is_library(function):
+        # `filter` may leave only some of a union's members; see also `lenient`.
+        bound = {k: t.lenient(v) for k, v in bound.items() if len(t.cases(t.widen(v))) == 1}
+    elif not _is_generic(function):
+        return function.result
+    return instantiate(function.result, bound)
 
 
 def _is_library(function: t.Function) -> bool:
@@ -79,8 +83,10 @@ class _Invocation:
         if parameter:
             self._filled.add(parameter.name)
         if _is_library(self._function) and not isinstance(wanted, t.Primitive):
+            type = cx.infer(value, _for_callers(instantiate(wanted, self._bound)))
+            learn(wanted, type, self._bound)
             wanted = _for_callers(t.substitute(wanted, {}))
-        if _is_generic(self._function):
+        elif _is_generic(self._function):
             type = cx.infer(value, instantiate(wanted, self._bound))
             learn(wanted, type, self._bound)
         else:

@@ -12,21 +12,8 @@ from .effects.rules import Raising
 from .library import Libraries
 from .payloads import Payloads
 from .reporting import Reporter
-from .result import Checked
+from .result import Checked, Slot
 from .writes import Writes
-
-
-@dataclass(frozen=True, slots=True)
-class Slot:
-    """What a variable is declared to hold.
-
-    `reads` is the type of a read that nothing has narrowed, and `accepts` is what may be assigned.
-    `annotation` is the type that its latest declaration wrote down.
-    """
-
-    reads: t.Type = t.ANY
-    accepts: t.Type = t.ANY
-    annotation: t.Type | None = None
 
 
 @dataclass(eq=False, slots=True)

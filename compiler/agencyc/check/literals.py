@@ -41,6 +41,8 @@ def array(cx: Context, node: n.Array, wanted: t.Type | None) -> t.Type:
 def object_literal(cx: Context, node: n.Object, wanted: t.Type | None) -> t.Type:
     fields: dict[str, t.Type] = {}
     all_known = True
+    if wanted:
+        cx.holders[node] = wanted
     holder = t.without_null(wanted) if wanted and not t.variants(wanted) else None
     for entry in node.entries:
         if isinstance(entry, n.Spread):

@@ -64,6 +64,7 @@ def _item_type(array: t.Type) -> t.Type:
 def _bind_fields(
     cx: Context, pattern: n.ObjectPattern, type: t.Type, testing: bool, fitted: _Fitted
 ) -> None:
+    cx.holders[pattern] = type
     for each in pattern.fields:
         if testing:
             found = _field_of_all(type, each.key)

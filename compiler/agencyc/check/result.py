@@ -10,6 +10,30 @@ from . import types as t
 from .effects.summaries import Summaries
 
 
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """What a variable is declared to hold.
+
+    `reads` is the type of a read that nothing has narrowed, and `accepts` is what may be assigned.
+    `annotation` is the type that its latest declaration wrote down.
+    """
+
+    reads: t.Type = t.ANY
+    accepts: t.Type = t.ANY
+    annotation: t.Type | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Inferred:
+    """What was found in one module's code. It holds until that or an imported module changes."""
+
+    expressions: dict[n.Node, t.Type] = field(default_factory=dict)
+    holders: dict[n.Node, t.Type] = field(default_factory=dict)
+    slots: dict[r.Variable, Slot] = field(default_factory=dict)
+    signatures: dict[r.Definition, t.Function] = field(default_factory=dict)
+    is_trusted: bool = False
+
+
 @dataclass(eq=False, slots=True)
 class Checked:
     """The diagnostics, and the types that lowering uses.
@@ -32,6 +56,9 @@ class Checked:
     """The paths and URLs of attachments that are written in the source."""
     untrusted: dict[n.Node, t.Type] = field(default_factory=dict)
     """The types of the expressions of `@tc-nocheck` modules, and of those with type errors."""
+    holders: dict[n.Node, t.Type] = field(default_factory=dict)
+    """The type that each object literal is meant to have, and that each object pattern takes."""
+    inferred: dict[r.Module, Inferred] = field(default_factory=dict)
 
     def type_of(self, expression: n.Expression) -> t.Type:
         """The type of `expression` where it stands, narrowed by the tests that lead there."""

@@ -34,7 +34,7 @@ from .python_model import (
     PythonType,
     outline,
 )
-from .resolver import resolve
+from .resolver import Resolver, resolve
 from .signatures import method_names
 from .std import prelude
 
@@ -59,6 +59,7 @@ __all__ = [
     "PythonModule",
     "PythonSymbol",
     "PythonType",
+    "Resolver",
     "Scope",
     "StartUp",
     "StdEffectSet",

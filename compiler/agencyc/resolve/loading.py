@@ -34,25 +34,37 @@ class _NotFound(Exception):
 class Sources:
     """The parsed modules, and what each import statement points at.
 
-    A statement whose target is missing, or has a syntax error, is absent from `targets`.
+    A statement whose target is missing or unreadable is absent from `targets`.
     """
 
-    def __init__(self, entries: Iterable[str], loader: Loader, diagnostics: list[Diagnostic]):
+    def __init__(self, loader: Loader, diagnostics: list[Diagnostic]):
         self.modules: dict[str, Module] = {}
         self.targets: dict[n.Import | n.ReExport, Target] = {}
         self._python = PythonFiles(loader, diagnostics)
         self._loader = loader
         self._diagnostics = diagnostics
-        self._broken: set[str] = set()
+        self._unreadable: set[str] = set()
         self._pending: list[Module] = []
+
+    def load(self, entries: Iterable[str]) -> list[Module]:
+        """Read `entries` and what they reach, and give the modules that are new."""
+        self._pending = []
         for entry in entries:
             try:
-                self._agency_module(loader.normalize(entry), entry)
+                self._agency_module(self._loader.normalize(entry), entry)
             except _NotFound as problem:
-                diagnostics.append(error(entry, FILE_START, str(problem), code="AG4009"))
+                self._diagnostics.append(error(entry, FILE_START, str(problem), code="AG4009"))
         for module in self._pending:
             self._follow_imports(module)
-        self._refuse_clashes()
+        if self._pending:
+            self._refuse_clashes()
+        return self._pending
+
+    def forget(self, module: Module) -> None:
+        del self.modules[module.path]
+        for statement in module.syntax.body:
+            if isinstance(statement, n.Import | n.ReExport):
+                self.targets.pop(statement, None)
 
     @property
     def python_files(self) -> dict[str, PythonFile]:
@@ -65,21 +77,18 @@ class Sources:
         return PythonReader(self._loader, self.python_files)
 
     def _agency_module(self, path: str, written: str) -> Module | None:
-        if path in self.modules or path in self._broken:
+        if path in self.modules or path in self._unreadable:
             return self.modules.get(path)
         try:
             text = self._loader.read(path)
         except UnreadableSource as problem:
             self._diagnostics.append(error(path, FILE_START, str(problem)))
-            self._broken.add(path)
+            self._unreadable.add(path)
             return None
         if text is None:
             raise _NotFound(f"cannot find module `{written}`")
         syntax, problems = self._loader.parsed.get((path, text)) or parse(path, text)
         self._diagnostics += problems
-        if any(problem.is_error for problem in problems):
-            self._broken.add(path)
-            return None
         module = self.modules[path] = Module(path, module_name(path, self._loader.exists), syntax)
         self._pending.append(module)
         return module

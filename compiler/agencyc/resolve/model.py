@@ -283,6 +283,8 @@ class Module:
     statics: list[StartUp] = field(default_factory=list)
     top_level: list[StartUp] = field(default_factory=list)
     needs_start_up: bool = False
+    damage_in_reach: frozenset[n.Damage] = frozenset()
+    """That of its own text, and of each module that it leads to."""
 
     def __repr__(self) -> str:
         return f"Module({self.path!r})"

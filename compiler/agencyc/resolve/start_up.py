@@ -33,19 +33,21 @@ class _Held:
 _Step: TypeAlias = StartUp | Definition | Alias | _Held
 
 
-def order_start_up(program: Program, diagnostics: list[Diagnostic]) -> None:
-    """Fill `statics`, `top_level` and `needs_start_up`, and report cycles."""
+def order_start_up(program: Program, added: set[Module], diagnostics: list[Diagnostic]) -> None:
+    """Fill `statics`, `top_level` and `needs_start_up` for `added`, and report cycles."""
     modules = program.modules.values()
     owners = {step: module for module in modules for step in _steps_of(module)}
     certain, possible = _Needs(owners, certain=True), _Needs(owners, certain=False)
     # Statics go first, so that top-level code never changes their order.
-    steps: list[_Step] = [*sorted(owners, key=_is_global)]
+    steps: list[_Step] = [s for s in sorted(owners, key=_is_global) if owners[s] in added]
     for group in components(steps, certain):
         _refuse_cycle(group, certain, diagnostics)
     _warn_of_early_reads(certain, diagnostics)
     for group in components(steps, possible):
         for step in _in_order(group, certain):
             module = owners[step]
+            if module not in added:
+                continue
             (module.statics if _is_static(step) else module.top_level).append(step)
             if module.cycle:
                 step.after = tuple(_statics_needed(step, possible))

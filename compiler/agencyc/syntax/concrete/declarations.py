@@ -64,7 +64,7 @@ def _function(reader: Reader, node: Node) -> n.Function:
         parameters_of(reader, node),
         reader.optional_type_in(node, "type"),
         raises_of(reader, node),
-        *_split_docstring(body_of(reader, node)),
+        *_split_docstring(body_of(reader, node) if _is_in_focus(reader, node, name) else ()),
         is_node=field(node, "kind").type == "node",
         validated=has(node, "validated"),
         exported="export" in modifiers,
@@ -75,6 +75,12 @@ def _function(reader: Reader, node: Node) -> n.Function:
         type_parameters=_type_parameters(reader, node),
         span=reader.span(node),
     )
+
+
+def _is_in_focus(reader: Reader, function: Node, name: n.Identifier) -> bool:
+    if reader.focus is None or reader.focus == function:
+        return True
+    return not has(function, "type") and name.text in reader.text(reader.focus)
 
 
 def _split_docstring(body: n.Body) -> tuple[n.String | n.InterpolatedString | None, n.Body]:

@@ -26,13 +26,18 @@ _DIRECTIVE = re.compile(r"\s*@tc-(nocheck|ignore)(?![\w-])")
 _CODE = re.compile(r"\bAG\d+\b")
 
 
-def read_module(path: str, text: str) -> tuple[n.Module | None, list[Diagnostic]]:
+def read_module(
+    path: str, text: str, focus: int | None = None
+) -> tuple[n.Module | None, list[Diagnostic]]:
     """The module, and the errors that the grammar lets through. None if the grammar refuses it."""
     source = encode(text)
     tree = parse_tree(source)
     if tree is None:
         return None, []
     reader = Reader(path, source, tree.root_node, _TABLES)
+    if focus is not None:
+        around = (each for each in tree.root_node.children if each.end_point.row + 1 >= focus)
+        reader.focus = next(around, None)
     try:
         statements = body(reader, tree.root_node)
     except TooDeepError as deep:

@@ -44,6 +44,8 @@ class Reader:
         self.diagnostics: list[Diagnostic] = []
         self.comments: list[n.Comment] = []
         self.depth = 0
+        self.focus: Node | None = None
+        """The one top-level statement that must be read whole, if not all must."""
         self._root = root
         self._tables = tables
         self._continuations = [match.start() for match in _CONTINUATION_BYTE.finditer(source)]

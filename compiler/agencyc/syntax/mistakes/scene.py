@@ -18,15 +18,11 @@ _FUNCTION_START = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """Replaces a stretch of the source, keeping its line breaks so that later lines stay put."""
+    """Replaces a stretch of the source."""
 
     start: int
     end: int
     replacement: str = ""
-
-    def apply(self, text: str) -> str:
-        breaks = "\n" * text.count("\n", self.start, self.end)
-        return text[: self.start] + self.replacement + breaks + text[self.end :]
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from agencyc.syntax.concrete import Failure, first_failure, parses
 
 from .expectations import missing_token, stray_closer, unexpected_token
 from .habits import habit
+from .repairs import Repairs
 from .scene import Edit, Mistake, Scene, next_function
 from .unclosed import unclosed_brace, unclosed_comment, unclosed_condition, unclosed_string
 
@@ -22,12 +23,14 @@ _EXPLAINERS = (
 )
 
 
-def find_mistakes(path: str, text: str) -> tuple[list[Diagnostic], str]:
+def find_mistakes(path: str, text: str) -> tuple[list[Diagnostic], Repairs]:
     """The errors in `text`, at most one a line, and the text with them repaired or taken out."""
     by_line: dict[int, Diagnostic] = {}
     said_once: set[str] = set()
+    repairs = Repairs(text)
     start = characters_read = 0
     for round_number in range(_MAX_ROUNDS + 1):
+        text = repairs.text
         start = _skip_sound_functions(text, start)
         failure = _next_failure(text, start)
         if failure is None:
@@ -36,7 +39,8 @@ def find_mistakes(path: str, text: str) -> tuple[list[Diagnostic], str]:
         if round_number == _MAX_ROUNDS or characters_read > _MAX_CHARACTERS_READ:
             span = scene.span(scene.culprit.start, scene.culprit.end)
             message = "too many syntax errors: the file is not checked from here on"
-            return [*by_line.values(), error(path, span, message)], text
+            repairs.apply(Edit(start, len(text)))
+            return [*by_line.values(), error(path, span, message)], repairs
 
         mistake = _explain(scene)
         characters_read += scene.cost + next_function(text, start + 1) - start
@@ -45,9 +49,9 @@ def find_mistakes(path: str, text: str) -> tuple[list[Diagnostic], str]:
             by_line.setdefault(diagnostic.span.line, diagnostic)
         if mistake.once_per_file:
             said_once.add(mistake.message)
-        repaired = mistake.repair.apply(text)
-        text = repaired if repaired != text else Edit(start, scene.end).apply(text)
-    return list(by_line.values()), text
+        if not repairs.apply(mistake.repair):
+            repairs.apply(Edit(start, scene.end))
+    return list(by_line.values()), repairs
 
 
 def _skip_sound_functions(text: str, start: int) -> int:

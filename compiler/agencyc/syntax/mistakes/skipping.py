@@ -8,10 +8,16 @@ from .tokens import Token
 # A line that starts with one of these belongs to the statement before it.
 _CONTINUES = re.compile(r"[-+]|[*/%<>=&|?:]+|\??\.|!=+|else|with|catch|finally|except")
 _HEADERS = (
-    (re.compile(r"\s*\}\s*(?:else|elif)\b"), "} else if (x) {"),
-    (re.compile(r"\s*\}\s*with\b"), "} with (x) {"),
-    (re.compile(r"\s*(?:if|while|for|thread|subthread|guard)\b"), "if (x) {"),
-    (re.compile(r"(?:\w+ +)*(?:def|node|function|fn|func)\b"), "def f() {"),
+    (re.compile(r"\s*\}\s*(?:else|elif)\b"), "} else if (0) {"),
+    (re.compile(r"\s*\}\s*with\b"), "} with (_) {"),
+    (re.compile(r"\s*(?:while|for)\b"), "while (0) {"),
+    (re.compile(r"\s*(?:if|thread|subthread|guard)\b"), "if (0) {"),
+    # A function keeps its name and its place, and takes anything.
+    (
+        re.compile(r"((?:(?:export|destructive|idempotent|handoff) +)?(?:def|node) +\w+)"),
+        r"\1(..._) {",
+    ),
+    (re.compile(r"(?:\w+ +)*(?:def|node|function|fn|func)\b"), "def _(..._) {"),
 )
 
 
@@ -19,8 +25,10 @@ def skip(scene: Scene, token: Token) -> Edit:
     """Drop the statement around `token`. If only its first line is at fault, keep its body."""
     line = scene.code_on_line(token)
     if line.endswith("{") and line.count("{") - line.lstrip(" }").count("}") == 1:
-        for pattern, header in _HEADERS:
-            if pattern.match(line) and line.strip() != header:
+        for pattern, template in _HEADERS:
+            if (match := pattern.match(line)) and line.strip() != (
+                header := match.expand(template)
+            ):
                 return Edit(token.leader.start, token.line_start + len(line), header)
     first = statement_start(token)
     return Edit(first.start, _statement_end(first, token).end)

@@ -1,6 +1,6 @@
 """The syntax tree. Nodes are immutable, have a `span`, and compare by identity."""
 
-from .base import Node, children, walk
+from .base import Node, children, nodes_at, walk
 from .expressions import (
     Argument,
     Array,
@@ -63,6 +63,7 @@ from .statements import (
     Break,
     Comment,
     Continue,
+    Damage,
     Debugger,
     Declaration,
     Destructive,
@@ -125,6 +126,7 @@ __all__ = [
     "Comprehension",
     "Conditional",
     "Continue",
+    "Damage",
     "Debugger",
     "Declaration",
     "Destructive",
@@ -203,5 +205,6 @@ __all__ = [
     "WildcardPattern",
     "With",
     "children",
+    "nodes_at",
     "walk",
 ]

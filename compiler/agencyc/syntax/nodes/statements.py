@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-from agencyc.diagnostics import Span, lines_of
+from agencyc.diagnostics import Diagnostic, Span, lines_of
 
 from .base import Node, node
 
@@ -292,6 +292,14 @@ Statement: TypeAlias = (
 Body: TypeAlias = tuple[Statement, ...]
 
 
+class Damage(NamedTuple):
+    """A file's syntax errors, the lines that were repaired, and the words taken out of them."""
+
+    errors: frozenset[Diagnostic]
+    lines: frozenset[int]
+    lost_words: frozenset[str]
+
+
 @node
 class Module(Node):
     """One source file. `text` has no byte-order mark, and its lines end in a line feed.
@@ -305,6 +313,11 @@ class Module(Node):
     body: Body
     nocheck: bool
     ignores: Mapping[int, frozenset[str]]
+    damage: Damage | None = None
+
+    def is_damaged_at(self, span: Span) -> bool:
+        lines = self.damage.lines if self.damage else ()
+        return any(span.line <= line <= span.end_line for line in lines)
 
     def silences(self, line: int, code: str | None) -> bool:
         """Whether a directive silences the type checker's diagnostic `code` on `line`."""
