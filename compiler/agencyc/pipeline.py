@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from agencyc.check import Checked, Inferred, as_configured, check
 from agencyc.diagnostics import Diagnostic
 from agencyc.lower import Scribe
+from agencyc.lower.limits import may_be_refused
 from agencyc.resolve import Loader, Module, Program, reachable, resolve
 from agencyc.syntax import blame_deepest, room_to_recurse
 from agencyc.syntax import nodes as n
@@ -117,6 +118,15 @@ def check_modules(
         compilation.diagnostics.append(blame_deepest(each.syntax for each in subset.values()))
     for diagnostic in compilation.checked.diagnostics:
         _report(compilation, diagnostic)
+
+
+def check_limits(compilation: Compilation, modules: Iterable[Module]) -> None:
+    """In place of the last step: find what Python could not compile, in a program with no error.
+
+    Only a module that is nested deeply, or computes in a tag or a description, has to be lowered.
+    """
+    for module in filter(may_be_refused, modules if compilation.ok else ()):
+        compilation.diagnostics += lower_module(compilation, module)[1]
 
 
 def lower_modules(

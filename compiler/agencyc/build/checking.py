@@ -5,13 +5,11 @@ from pathlib import Path
 
 from agencyc.config import Config, load_config
 from agencyc.diagnostics import FILE_START, Diagnostic, error
-from agencyc.lower import Scribe
-from agencyc.pipeline import check_modules, resolve_program
+from agencyc.pipeline import check_limits, check_modules, resolve_program
 from agencyc.resolve import UnreadableSource
 from agencyc.syntax import parse
 
 from .sources import SourceTree
-from .workers import lower_all
 
 
 def check_syntax(tree: SourceTree, files: Iterable[Path]) -> Iterator[Diagnostic]:
@@ -24,10 +22,7 @@ def check_syntax(tree: SourceTree, files: Iterable[Path]) -> Iterator[Diagnostic
 
 
 def check_files(
-    tree: SourceTree,
-    files: list[Path],
-    config_file: Path | None = None,
-    scribe: Scribe | None = None,
+    tree: SourceTree, files: list[Path], config_file: Path | None = None
 ) -> Iterator[Diagnostic]:
     """Check each file under the settings nearest to it."""
     by_folder = {folder: load_config(folder, config_file) for folder in {f.parent for f in files}}
@@ -42,7 +37,5 @@ def check_files(
         )
         modules = list(compilation.program.modules.values())
         check_modules(compilation, modules)
+        check_limits(compilation, modules)
         yield from compilation.diagnostics
-        # A few errors, such as nesting that Python cannot compile, show only in lowering.
-        for _, diagnostics in lower_all(compilation, modules, scribe) if compilation.ok else ():
-            yield from diagnostics

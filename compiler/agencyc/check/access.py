@@ -1,15 +1,13 @@
 """Reading variables, fields, items and slices."""
 
-from agency_runtime.methods import lookup, members
+from agency_runtime.methods import lookup
 from agencyc import resolve as r
-from agencyc.diagnostics import did_you_mean
 from agencyc.syntax import nodes as n
 
 from . import types as t
 from .context import Context
 from .fields import read_field
 from .python_calls import python_member
-from .reporting import listed
 from .rows import type_of_row
 
 
@@ -70,17 +68,8 @@ def member(cx: Context, node: n.Member) -> t.Type:
     if node in bindings:
         return _value_of(cx, bindings[node])
     if isinstance(owner := bindings.get(node.value), r.JsGlobal):
-        _check_global_member(cx, owner.name, node.name)
         return _constant(f"{owner.name}.{node.name.text}")
     return member_of(cx, node, holder_type(cx, node))
-
-
-def _check_global_member(cx: Context, owner: str, name: n.Identifier) -> None:
-    if lookup("global", f"{owner}.{name.text}") is None:
-        split = (each.partition(".") for each in members("global"))
-        known = [member for holder, _, member in split if holder == owner and member]
-        hint = did_you_mean(name.text, known) or (f"it has {listed(known)}" if known else None)
-        cx.report(name, "AG2011", f"`{owner}.{name.text}` is not available", hint)
 
 
 def member_of(cx: Context, node: n.Member, holder: t.Type) -> t.Type:

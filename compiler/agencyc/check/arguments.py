@@ -25,9 +25,7 @@ def sort_arguments(cx: Context, arguments: Sequence[n.Argument]) -> Given:
     given = Given()
     for each in arguments:
         if isinstance(each, n.NamedArgument):
-            name = each.name.text
-            if given.named.setdefault(name, each) is not each:
-                cx.report(each.name, "AG6013", f"`{name}` is given twice", "remove one of them")
+            if given.named.setdefault(each.name.text, each) is not each:
                 cx.infer(each.value)
         elif (
             isinstance(each, n.Spread)

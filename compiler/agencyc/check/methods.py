@@ -51,9 +51,9 @@ def call_row(cx: Context, call: n.Call | n.New, row: Row, bound: dict[str, t.Typ
     infer_unplaced(cx, given, None, name)
     for argument in given.named.values():
         cx.infer(argument.value)
-        message = f"`{name}` takes no named arguments"
-        code = "AG6011" if is_global else "AG6006"
-        cx.report(argument.name, code, message, "pass the values by position")
+        if not is_global:
+            message = f"`{name}` takes no named arguments"
+            cx.report(argument.name, "AG6006", message, "pass the values by position")
     if not (given.named or given.unplaced):
         limits = limits_of(signature.parameters)
         place = call.callee.name if isinstance(call.callee, n.Member) else call.callee

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -27,20 +26,11 @@ def check(
     paths: tuple[Path, ...], syntax_only: bool, as_json: bool, config_file: Path | None
 ) -> None:
     """Report the mistakes in files or folders, and write nothing."""
-    from agencyc.build import SourceTree, agency_files
-    from agencyc.build.head_start import head_start
+    from agencyc.build import SourceTree, agency_files, check_files, check_syntax
 
     tree, files = SourceTree(Path.cwd()), agency_files(paths or [Path()])
-    entries = [tree.path_of(file) for file in files]
-    with nullcontext() if syntax_only else head_start(tree, entries) as scribe:
-        from agencyc.build import check_files, check_syntax
-
-        found = (
-            check_syntax(tree, files)
-            if syntax_only
-            else check_files(tree, files, config_file, scribe)
-        )
-        diagnostics = list(dict.fromkeys(found))
+    found = check_syntax(tree, files) if syntax_only else check_files(tree, files, config_file)
+    diagnostics = list(dict.fromkeys(found))
     keep_compiler_objects()
     errors = sum(diagnostic.is_error for diagnostic in diagnostics)
     if as_json:

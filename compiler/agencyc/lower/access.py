@@ -52,8 +52,6 @@ def member(b: Builder, node: n.Member) -> py.Expr:
     if row := references.global_row(b, node):
         return references.implementation(b, row)
     name = node.name.text
-    if isinstance(owner := b.bindings.get(node.value), r.JsGlobal):
-        return b.refuse(node, f"`{owner.name}.{name}` is not available")
     value = b.expression(node.value)
     if node.optional and node.value not in b.evaluated:
         return py.with_looseness(b.helper("optional_field", value, py.string(name)), True)

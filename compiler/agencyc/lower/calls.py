@@ -65,8 +65,6 @@ def arguments(
     named = [node for node in nodes if isinstance(node, n.NamedArgument)]
     if not named:
         return items
-    if len({node.name.text for node in named}) < len(named):
-        return [b.refuse(named[-1], "an argument is named twice")]
     are_named = [isinstance(node, n.NamedArgument) for node in nodes]
     if are_named == sorted(are_named):
         return items

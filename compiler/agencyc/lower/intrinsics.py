@@ -14,7 +14,7 @@ from .builder import Builder
 from .calls import arguments, call_known, call_value
 from .closures import closure
 from .destinations import Return
-from .methods import call_global, call_method, given_to
+from .methods import call_method, call_row, given_to
 
 
 @chained
@@ -26,10 +26,8 @@ def call(b: Builder, node: n.Call) -> py.Expr:
     if isinstance(binding, r.Builtin):
         return _SPECIAL.get(binding.name, _plain)(b, node, binding.name)
     if row := references.global_row(b, callee):
-        return call_global(b, node, row, given_to(node))
+        return call_row(b, row, given_to(node))
     if isinstance(callee, n.Member) and binding is None and callee not in b.evaluated:
-        if isinstance(b.bindings.get(callee.value), r.JsGlobal):
-            return b.expression(callee)
         return call_method(b, node, callee)
     return call_value(b, node)
 

@@ -81,19 +81,9 @@ def _is_data(b: Builder, node: n.Argument) -> bool:
     return bool(b.kinds.certain(node)) or not may_be_more
 
 
-def call_global(b: Builder, node: n.Call | n.New, row: Row, given: Sequence[n.Argument]) -> py.Expr:
-    if row.is_property or any(isinstance(each, n.NamedArgument) for each in given):
-        return b.refuse(
-            node, f"`{row.name}` cannot be called like this", f"it is `{row.signature}`"
-        )
-    return call_row(b, row, given)
-
-
 def new(b: Builder, node: n.New) -> py.Expr:
     binding = b.bindings.get(node.callee)
-    if not isinstance(binding, r.JsGlobal):
-        made = py.Call(b.runtime("call"), arguments(b, [node.callee, *node.arguments]))
-        return py.with_looseness(b.awaited(made), True)
-    if row := lookup("new", binding.name):
-        return call_global(b, node, row, node.arguments)
-    return b.refuse(node, f"`new {binding.name}` is not available")
+    if isinstance(binding, r.JsGlobal) and (row := lookup("new", binding.name)):
+        return call_row(b, row, node.arguments)
+    made = py.Call(b.runtime("call"), arguments(b, [node.callee, *node.arguments]))
+    return py.with_looseness(b.awaited(made), True)

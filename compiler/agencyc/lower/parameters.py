@@ -1,7 +1,5 @@
 """A function's parameters: its signature, and what its body does with them first."""
 
-from collections.abc import Sequence
-
 from agencyc import resolve as r
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
@@ -65,7 +63,7 @@ def _parameter(
     if node.default is None:
         follows_default = previous and previous.default and lowered.kind == "positional"
         lowered.default = py.NONE if node.optional or follows_default else None
-    elif _is_literal(node.default):
+    elif r.is_literal(node.default):
         lowered.default = b.expression(node.default)
     else:
         source = py.string(b.module.syntax.source_of(node.default.span))
@@ -73,22 +71,15 @@ def _parameter(
     return lowered
 
 
-def _is_literal(node: n.Expression) -> bool:
-    if isinstance(node, n.Unary) and node.operator == "-":
-        return isinstance(node.operand, n.Number)
-    return isinstance(node, n.Null | n.Boolean | n.Number | n.String)
-
-
 def prepare_parameters(b: Builder, node: Owner, lowered: list[py.Parameter], hint: str) -> None:
     """Gather variadic arguments, evaluate defaults and validate."""
-    _refuse_early_reads(b, parameters_of(node))
     for parameter, signature in zip(parameters_of(node), lowered, strict=True):
         variable, name = variables.variable_of(b, parameter.name), py.Name(signature.name)
         if parameter.variadic and (b.usages.of[variable].reads or parameter.validated):
             items = b.temporary(f"{name.text}_list")
             b.emit(py.Assign(items, b.builtin("list", name)))
             b.locals[variable].name, b.locals[variable].loose, name = items.text, False, items
-        if parameter.default and not _is_literal(parameter.default):
+        if parameter.default and not r.is_literal(parameter.default):
             with b.capture() as body:
                 b.emit(py.Assign(name, b.expression(parameter.default)))
             b.emit(py.branch(py.call(b.runtime("is_omitted"), name), body, []))
@@ -96,17 +87,6 @@ def prepare_parameters(b: Builder, node: Owner, lowered: list[py.Parameter], hin
             type = b.checked.written(parameter.type)
             type = type if parameter.variadic else _type_of(b, parameter, node)
             _validate(b, name, type, hint + pascal_case(parameter.name.text))
-
-
-def _refuse_early_reads(b: Builder, parameters: Sequence[n.Parameter]) -> None:
-    unready: set[r.Binding] = set()
-    for parameter in reversed(parameters):
-        if parameter.default and not _is_literal(parameter.default):
-            unready.add(b.bindings[parameter.name])
-            for part in n.walk(parameter.default):
-                if isinstance(part, n.Name) and b.bindings.get(part) in unready:
-                    hint = "a default can use the parameters before it"
-                    b.refuse(part, f"the parameter `{part.text}` has no value yet", hint)
 
 
 def _validate(b: Builder, name: py.Name, type: t.Type, hint: str) -> None:

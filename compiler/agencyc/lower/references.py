@@ -44,15 +44,9 @@ def name(b: Builder, node: n.Name | n.Member) -> py.Expr:
             return py.call(b.runtime("dirname"), py.Name("__file__"), py.Name("__source__"))
         case r.Builtin(builtin) if builtin in BUILTIN_FUNCTIONS:
             return b.runtime(BUILTIN_FUNCTIONS[builtin])
-        case r.Builtin("checkpoint" | "fork" | "llm" | "race" | "restore"):
-            hint = f"wrap the call in a block, as in `\\x -> {binding.name}(x)`"
-            return b.refuse(node, f"`{binding.name}` can only be called", hint)
         case r.Undefined():
             return throw(b, f"{binding.name} is not defined")
-    return b.refuse(
-        node,
-        f"`{binding.name}` is not a value",
-    )
+    raise AssertionError(f"the resolver refuses `{binding.name}` as a value")
 
 
 def throw(b: Builder, message: str) -> py.Expr:

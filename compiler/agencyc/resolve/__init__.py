@@ -35,7 +35,7 @@ from .python_model import (
     outline,
 )
 from .resolver import Resolver, resolve
-from .signatures import method_names
+from .signatures import is_literal, method_names
 from .std import prelude
 
 __all__ = [
@@ -70,6 +70,7 @@ __all__ = [
     "UnreadableSource",
     "Variable",
     "components",
+    "is_literal",
     "leading_to",
     "method_names",
     "outline",

@@ -15,6 +15,7 @@ from .model import (
     Undefined,
     Variable,
 )
+from .operands import Operands
 from .report import Report
 from .vocabulary import TYPE_TAGS
 
@@ -57,6 +58,7 @@ class _Rules:
         self.bindings = module.bindings
         self.report = report
         self.transfers: set[n.Call] = set()
+        self.operands = Operands(module, report)
 
     def visit(self, node: n.Node, place: _Place) -> None:
         if rule := _RULES.get(type(node)):
@@ -91,6 +93,26 @@ class _Rules:
                 place.scope.saves_draft = True
             case Variable(kind="local") as variable if place.arms:
                 self.refuse_sibling_variable(node, variable, place)
+            case Variable() | Definition():
+                pass
+            case _:
+                self.operands.name(node)
+
+    def member(self, node: n.Member, _place: _Place) -> None:
+        self.operands.member(node)
+
+    def binary(self, node: n.Binary, _place: _Place) -> None:
+        self.operands.binary(node)
+
+    def new(self, node: n.New, _place: _Place) -> None:
+        signatures.check_repeated_names(node, self.report)
+        self.operands.new(node)
+
+    def guard(self, node: n.Guard, _place: _Place) -> None:
+        signatures.check_repeated_names(node, self.report)
+
+    def block(self, node: n.Block, _place: _Place) -> None:
+        signatures.check_defaults(node, self.module, self.report)
 
     def assignment(self, node: n.Assign | n.CompoundAssign | n.Update, place: _Place) -> None:
         if not isinstance(node.target, n.Name):
@@ -122,6 +144,8 @@ class _Rules:
 
     def call(self, node: n.Call, place: _Place) -> None:
         signatures.check_argument_order(node, self.report)
+        signatures.check_repeated_names(node, self.report)
+        self.operands.call(node)
         callee = self.bindings.get(node.callee)
         match callee:
             case Definition(is_node=True, name=name) if node not in self.transfers:
@@ -163,6 +187,7 @@ class _Rules:
 
     def function(self, node: n.Function, _place: _Place) -> None:
         self.warn_of_type_tags(node)
+        signatures.check_defaults(node, self.module, self.report)
         signatures.check_function(node, self.module, self.report)
 
     def warn_of_type_tags(self, node: n.Declaration | n.Function) -> None:
@@ -228,6 +253,8 @@ def _contains(outer: n.Node, inner: n.Node) -> bool:
 
 _RULES: dict[type[n.Node], Callable[[_Rules, Any, _Place], None]] = {
     n.Assign: _Rules.assignment,
+    n.Binary: _Rules.binary,
+    n.Block: _Rules.block,
     n.Break: _Rules.loop_exit,
     n.Call: _Rules.call,
     n.CompoundAssign: _Rules.assignment,
@@ -237,8 +264,11 @@ _RULES: dict[type[n.Node], Callable[[_Rules, Any, _Place], None]] = {
     n.Finalize: _Rules.finalize,
     n.Function: _Rules.function,
     n.Goto: _Rules.goto,
+    n.Guard: _Rules.guard,
+    n.Member: _Rules.member,
     n.Name: _Rules.name,
     n.NamedType: _Rules.named_type,
+    n.New: _Rules.new,
     n.Parallel: _Rules.parallel,
     n.Return: _Rules.return_value,
     n.Thread: _Rules.thread,

@@ -31,7 +31,34 @@ def check_argument_order(call: n.Call, report: Report) -> None:
             report.error(argument, "a positional argument cannot follow a named one", "AG6024")
 
 
+def check_repeated_names(call: n.Call | n.New | n.Guard | n.Thread, report: Report) -> None:
+    given: set[str] = set()
+    for name in (each.name for each in call.arguments if isinstance(each, n.NamedArgument)):
+        if name.text in given:
+            report.error(name, f"`{name.text}` is given twice", "AG6013", hint="remove one of them")
+        given.add(name.text)
+
+
+def check_defaults(owner: n.Function | n.Block, module: Module, report: Report) -> None:
+    """A default that is not a literal is worked out in the call, in the parameters' order."""
+    unready = set()
+    for parameter in reversed(owner.parameters):
+        if parameter.default and not is_literal(parameter.default):
+            unready.add(module.bindings[parameter.name])
+            for part in n.walk(parameter.default):
+                if isinstance(part, n.Name) and module.bindings.get(part) in unready:
+                    hint = "a default can use the parameters before it"
+                    report.error(part, f"the parameter `{part.text}` has no value yet", hint=hint)
+
+
+def is_literal(node: n.Expression) -> bool:
+    if isinstance(node, n.Unary) and node.operator == "-":
+        return isinstance(node.operand, n.Number)
+    return isinstance(node, n.Null | n.Boolean | n.Number | n.String)
+
+
 def check_thread_options(thread: n.Thread, report: Report) -> None:
+    check_repeated_names(thread, report)
     given: dict[str, n.NamedArgument] = {}
     for argument in thread.arguments:
         if not isinstance(argument, n.NamedArgument):
@@ -39,11 +66,10 @@ def check_thread_options(thread: n.Thread, report: Report) -> None:
             report.error(argument, "a thread's options must be named", hint=hint)
             continue
         name = argument.name.text
+        given[name] = argument
         if name not in _THREAD_OPTIONS:
             hint = did_you_mean(name, _THREAD_OPTIONS) or "it takes " + ", ".join(_THREAD_OPTIONS)
             report.error(argument.name, f"a thread has no option `{name}`", "AG6012", hint=hint)
-        elif given.setdefault(name, argument) is not argument:
-            report.error(argument.name, f"`{name}` is given twice", "AG6013")
         elif thread.subthread and name in ("continue", "session"):
             hint = f"open `thread({name}: ...)`, and put the `subthread` inside it"
             report.error(argument, f"a subthread cannot take `{name}`", hint=hint)
