@@ -150,7 +150,7 @@ def test_a_helper_that_fails_to_load_names_its_line(project):
 
 def test_exit_gives_the_status(project):
     project.write(
-        {"a.agency": 'import { exit } from "std::system"\nnode main() { exit(7) with approve }'}
+        {"a.agency": 'import { exit } from "std::system"\nnode main() { try exit(7) with approve }'}
     )
     result = project.agencyc("run", "a.agency")
     assert (result.exit_code, result.output) == (7, "")
