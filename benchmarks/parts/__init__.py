@@ -1,6 +1,7 @@
 """Each part takes a number of repeats, and gives its tables."""
 
 from benchmarks.parts import (
+    age,
     calls,
     compiled,
     compiler,
@@ -21,6 +22,7 @@ PARTS = {
     "concurrency": concurrency.measure,
     "memory": memory.measure,
     "pausing": pausing.measure,
+    "age": age.measure,
     "stores": stores.measure,
     "compiled": compiled.measure,
     "compiler": compiler.measure,

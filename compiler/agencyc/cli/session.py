@@ -169,7 +169,10 @@ class Session:
         except (CheckpointError, StoreError) as problem:
             raise ProjectError(str(problem)) from None
         except RunFailed as failed:
-            return self._report_failure(failed, program)
+            status = self._report_failure(failed, program)
+            if self._resumed is not None and failed.checkpoint is not None:
+                self._save_progress(self._resumed[0], failed.checkpoint)
+            return status
         # Only a node whose author has declared that it may give a failure succeeds with one.
         is_declared = program.entry_of(name).declares_result
         if isinstance(result, Finished) and isinstance(result.data, Failure) and not is_declared:

@@ -5,7 +5,7 @@ from typing import Any
 
 from .branch import Branch
 from .effects import WAKE_TIME
-from .journal import GOTO, NO_BRANCH, NOTE, OUTPUT, RETRIED, TURN, YIELD, JournalEntry
+from .journal import NO_BRANCH, NOTE, OUTPUT, RETRIED, TURN, YIELD, JournalEntry
 from .ledger import Charge
 from .run import Run
 
@@ -58,9 +58,9 @@ def carry_spend(branch: Branch) -> None:
     """Count what was paid for the failed requests that the journal no longer holds."""
     run = branch.run
     for entry in reversed(run.journal.entries) if RETRIED in run.journal.notes else ():
-        if entry.kind == GOTO:
+        if entry.is_goto:
             break
-        for row in entry.outcome if (entry.kind, entry.digest) == (NOTE, RETRIED) else ():
+        for row in entry.outcome if entry.is_retry else ():
             run.ledger.add(spent := Charge(*row))
             for budget in branch.guards:
                 budget.spent += spent.cost
