@@ -170,7 +170,7 @@ class Session:
             raise ProjectError(str(problem)) from None
         except RunFailed as failed:
             status = self._report_failure(failed, program)
-            if self._resumed is not None and failed.checkpoint is not None:
+            if self._resumed is not None and self._claim and failed.checkpoint is not None:
                 self._save_progress(self._resumed[0], failed.checkpoint)
             return status
         # Only a node whose author has declared that it may give a failure succeeds with one.

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.model_server import error
+
 REFUND = """
 node main(amount: number = 5) {
   print("starting")
@@ -208,10 +210,21 @@ def test_what_no_option_answers_stays_paused(project, paused):
 def test_check_uses_nothing_up_and_notices_a_changed_program(project, paused):
     check = ["resume", "cp.json", "refund.agency", "--check"]
     assert project.agencyc(*check).exit_code == project.agencyc(*check).exit_code == 0
-    project.write({"refund.agency": REFUND.replace("Refund $", "Pay $")})
+    project.write({"refund.agency": REFUND.replace("const note", "sleep(1); const note")})
     result = project.agencyc(*check)
     assert result.exit_code == 1
     assert "refund.agency:4" in result.stderr
+
+
+def test_a_resume_that_meets_an_outage_is_saved(project, model_server):
+    source = 'node main() {\n  raise shop::refund("Refund?")\n  return llm("Hi", retries: 0)\n}'
+    project.write({"main.agency": source})
+    model_server.script(error(503), "Hello")
+    assert project.agencyc("run", "main.agency", "--checkpoint", "cp.json").exit_code == 4
+    failed = project.agencyc("resume", "cp.json", "main.agency", "--approve", "shop::refund")
+    assert failed.exit_code == 1
+    command = shlex.split(re.search(r"agencyc (resume .*)", failed.stderr)[1])
+    assert last_value(project.agencyc(*command, "--json")) == "Hello"
 
 
 def test_a_truncated_checkpoint_is_refused_and_left(project, paused):
