@@ -11,6 +11,7 @@ from sqlalchemy import BigInteger, Numeric, select, update
 from sqlalchemy.ext.asyncio import AsyncSession
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+# isort: split
 from agency_runtime import run_context
 
 

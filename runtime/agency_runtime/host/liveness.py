@@ -72,14 +72,15 @@ def _needed(steps: list[_Step], at: int, value: Any) -> Iterator[Any]:
         if distance is None:
             break
         is_subscript = distance == 0 and following[1].opname.startswith("BINARY_")
-        if not is_subscript and not (callees and callees[-1] in _READERS):
+        is_direct = is_subscript or (distance == 1 and following[0].argval == "get")
+        if not is_direct and not (callees and callees[-1] in _READERS):
             break
         key = following[distance].argval
         if needs_reading(value, key):
             yield value
             return
         value, at = value.get(key), at + 1 + distance + is_subscript
-        callees = callees if is_subscript else callees[:-1]
+        callees = callees if is_direct else callees[:-1]
     callee = callees[-1] if callees else ""
     is_looped = callee in _LOOPS or steps[at + 1].instruction.opname == "GET_ITER"
     if is_looped and isinstance(value, list):

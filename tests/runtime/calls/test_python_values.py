@@ -126,6 +126,7 @@ def sphinx(part):
     :param part: How much of it.
     """
 '''
+TYPED = "const typed: { c: any, name?: number, inner: any } = { c, name: 1, inner: box }"
 LAZY = "import dataclasses\n@dataclasses.dataclass\nclass Late:\n    n: int\n"
 NAMES = """D, ident, day, noon, big, flagged, count, kind, pay, Status, status, as_text, as_status,
 money, Quote, quote, cents, margin, Row, client, chained, streamed, lazily, google, numpy_style,
@@ -315,13 +316,14 @@ async def test_a_value_that_was_lost_refuses_the_resume_and_keeps_the_pause(befo
     "after",
     [
         "pay()\npay(box.name)",
+        "pay()\npay(typed.name, typed.inner.name)",
         "pay()\nc = client()\nc.ping()",
         'if (answer == "x") { pay()\nc.ping() }',
     ],
 )
 async def test_a_lost_value_that_is_not_needed_is_no_obstacle(after):
     main, _ = program(
-        f'let c = client()\nconst box = {{ c, name: 1 }}\nconst answer = interrupt("go?")\n{after}\nreturn 1'
+        f'let c = client()\nconst box = {{ c, name: 1 }}\n{TYPED}\nconst answer = interrupt("go?")\n{after}\nreturn 1'
     )
     paused = await main()
     await main.check_resume(paused.checkpoint)
