@@ -32,7 +32,9 @@ async def converse():
 async def test_threads_are_stored_as_in_the_sample_with_each_message_once():
     outcome = await play(converse, [{"return": "hi"}, {"return": {"summary": "Sums."}}])
     text = json.dumps(dump_threads(outcome.threads))
-    assert json.loads(text) == json.loads(SAMPLE.read_text()) | {"version": 2, "threadsMade": 3}
+    stored = json.loads(text)
+    assert [bool(each.pop("heldBy", None)) for each in stored["threads"]] == [True, True, False]
+    assert stored == json.loads(SAMPLE.read_text()) | {"version": 2, "threadsMade": 3}
     assert text.count("shared prompt") == 1
 
 
