@@ -6,7 +6,14 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypedDict, TypeVar
 
 from agency_runtime.core import OMITTED, effect, is_omitted, library
-from agency_runtime.models import LlmDefaults, set_llm_defaults
+from agency_runtime.models import (
+    BackoffOptions,
+    HistoryOptions,
+    LlmDefaults,
+    LogprobsOptions,
+    ThinkingOptions,
+    set_llm_defaults,
+)
 from agency_runtime.providers import find_model, listed_models
 from agency_runtime.values import AgencyError, Result, Success, describe_kind
 
@@ -14,8 +21,12 @@ from ._defaults import listed
 from .system import env
 
 __all__ = [
+    "BackoffOptions",
+    "HistoryOptions",
     "HostedModelInfo",
     "LlmDefaults",
+    "LogprobsOptions",
+    "ThinkingOptions",
     "env_var_for",
     "hosted_model_info",
     "list_hosted_models",

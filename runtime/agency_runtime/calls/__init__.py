@@ -6,6 +6,7 @@ from .foreign import attribute, enter_build, note_needs, pack, to_agency, unpack
 from .hints import evaluate
 from .invoking import adapt, call, call_by_name, call_with_block, pipe
 from .matching import all_matches, first_match, matches, next_match, which_match
+from .nested import execute_for_caller
 from .parameters import (
     PythonSignature,
     default_text,
@@ -32,6 +33,7 @@ __all__ = [
     "describe",
     "enter_build",
     "evaluate",
+    "execute_for_caller",
     "first_match",
     "fork",
     "holds_pydantic_class",

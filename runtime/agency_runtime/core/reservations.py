@@ -164,10 +164,18 @@ class Reservation:
 
     def release(self) -> None:
         """Give the room back. Whatever the request cost must have been charged by now."""
-        self.is_sent = False
-        if self.branch.run.setup.payer is not None:
+        self.is_sent, run = False, self.branch.run
+        if run.setup.payer is not None:
             for payer in _payers(self.branch):
                 payer.requests.discard(self)
+        # A replay abandons nothing itself, but must leave the rooms as they were.
+        if (
+            self.limits
+            and run.replaying
+            and any(each.estimated_cost for each in run.ledger.charges[-1:])
+        ):
+            for limit in self.limits:
+                limit.room.has_abandoned = True
         if self._is_held:
             self._shrink(0)
             self._is_held = False

@@ -35,7 +35,17 @@ class Condensed(NamedTuple):
 class Entry:
     """One message, with what is known about it but never sent to a model."""
 
-    __slots__ = ("digest", "label", "length", "message", "previous", "reply", "turn", "unread")
+    __slots__ = (
+        "digest",
+        "label",
+        "length",
+        "message",
+        "previous",
+        "reply",
+        "tokens",
+        "turn",
+        "unread",
+    )
 
     def __init__(
         self,
@@ -54,6 +64,8 @@ class Entry:
         """The run that added it to a stored conversation before it was over, and may replace it."""
         self.previous: Entry | None = None
         self.length = 1
+        self.tokens = 0
+        """About how many the history up to here holds, once that has been asked."""
         self.digest: str | None = None
         """Set once it has been sent. A version 1 replay needs the hash of the history to here."""
 

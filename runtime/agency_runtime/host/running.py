@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from agency_runtime.calls import enter_build, pack, to_agency, unpack
-from agency_runtime.calls.nested import execute_for_caller
+from agency_runtime.calls import enter_build, execute_for_caller, pack, to_agency, unpack
 from agency_runtime.core import (
     Interrupt,
     JournalEnded,

@@ -21,7 +21,14 @@ from .conversation import (
 from .exchange import llm
 from .keys import command_environment
 from .media import request_media
-from .options import LlmDefaults, branch_defaults
+from .options import (
+    BackoffOptions,
+    HistoryOptions,
+    LlmDefaults,
+    LogprobsOptions,
+    ThinkingOptions,
+    branch_defaults,
+)
 from .primitives import (
     add_assistant_message,
     add_cost,
@@ -53,10 +60,14 @@ from .transcripts import copies, text_of
 __all__ = [
     "NO_THREADS",
     "WAITING",
+    "BackoffOptions",
     "DescribedSignature",
+    "HistoryOptions",
     "LlmDefaults",
+    "LogprobsOptions",
     "ModelSettings",
     "SavedThreads",
+    "ThinkingOptions",
     "ThreadBlock",
     "add_assistant_message",
     "add_cost",

@@ -53,7 +53,6 @@ class Attempt:
     def __init__(self, sending: Sending, cut_at: int) -> None:
         self.sending = sending
         self.reservation = ChatReservation(sending.request, sending.model, cut_at)
-        self._cut_at = cut_at
 
     def effect(
         self, perform: Callable[[], Awaitable[Outcome]], bill: Callable[[Outcome | None], None]
@@ -78,7 +77,7 @@ class Attempt:
         if reservation.limits:
             if not await reservation.take():
                 return {"unsent": "passed"}
-            if reservation.cap is not None and reservation.cap <= self._cut_at:
+            if reservation.is_hopeless:
                 return {"unsent": "exhausted"}
         return None
 

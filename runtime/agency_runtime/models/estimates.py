@@ -12,7 +12,7 @@ from typing import Any
 from agency_runtime.core import Charge, Limit, Reservation, current_branch
 from agency_runtime.providers import ChatRequest, MediaRequest, ModelInfo, ProviderError, Usage
 
-from .sizes import definition_tokens, message_tokens, text_tokens
+from .sizes import request_tokens, text_tokens
 
 _CUT_OFF = ("timeout", "connectionLost", "streamInterrupted")
 
@@ -112,7 +112,18 @@ class ChatReservation(Estimated):
             tokens = min(max(least, min(most, share)), ceiling)
         if limit.room.in_flight or prompt + tokens * rate <= left:
             return tokens
-        return max(_SHORTEST, min(tokens, int(left / rate))) if limit.guard.is_hard else ceiling
+        if limit.guard.is_hard:
+            return max(_SHORTEST, min(tokens, int(left / rate)))
+        # A guard may be passed by one reply, which may have been the first that was abandoned.
+        return max(_ABANDONED, int(left / rate)) if limit.room.has_abandoned else ceiling
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether a hard limit has no more room for the reply than when it was cut."""
+        return self._cut_at > 0 and any(
+            limit.guard.is_hard and limit.left < (self._cut_at + 1) * self._rate
+            for limit in self.limits
+        )
 
     def estimate(self) -> Charge | None:
         """Under a limit the most that it can have cost, if a cap says so. Else what is likely."""
@@ -148,7 +159,7 @@ class ChatReservation(Estimated):
 
     @cached_property
     def _prompt_tokens(self) -> int:
-        return message_tokens(self._request.messages) + definition_tokens(self._request)
+        return request_tokens(self._request)
 
     @cached_property
     def _listed_prompt_cost(self) -> float:

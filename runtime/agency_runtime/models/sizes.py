@@ -1,9 +1,9 @@
 """About how many tokens a request holds. Few providers publish a tokenizer, and none is quick."""
 
 import json
-from collections.abc import Iterable
 from typing import Any
 
+from agency_runtime.core import Entry
 from agency_runtime.providers import ChatRequest, Message
 
 CHARS_PER_TOKEN = 4
@@ -19,17 +19,23 @@ def text_tokens(text: str) -> int:
     return (len(text) + extra * 3 // 2) // CHARS_PER_TOKEN
 
 
-def message_tokens(messages: Iterable[Message]) -> int:
-    total = 0
-    for message in messages:
-        content = message.get("content") or ""
-        total += _PER_MESSAGE
-        if isinstance(content, str):
-            total += text_tokens(content)
-        else:
-            total += sum(map(_part_tokens, content))
-        for call in message.get("tool_calls") or ():
-            total += _PER_MESSAGE + text_tokens(call["function"]["arguments"])
+def tokens_of(message: Message) -> int:
+    content = message.get("content") or ""
+    total = text_tokens(content) if isinstance(content, str) else sum(map(_part_tokens, content))
+    for call in message.get("tool_calls") or ():
+        total += _PER_MESSAGE + text_tokens(call["function"]["arguments"])
+    return total + _PER_MESSAGE
+
+
+def history_tokens(last: Entry | None) -> int:
+    """Those of a thread. Each message is counted once, however often it is sent."""
+    uncounted = []
+    while last is not None and not last.tokens:
+        uncounted.append(last)
+        last = last.previous
+    total = last.tokens if last else 0
+    for entry in reversed(uncounted):
+        entry.tokens = total = total + tokens_of(entry.message)
     return total
 
 
@@ -45,9 +51,10 @@ def _part_tokens(part: dict[str, Any]) -> int:
     return max(_PER_IMAGE, len(data) // _BASE64_PER_TOKEN[kind])
 
 
-def definition_tokens(request: ChatRequest) -> int:
-    """Those of its tools and of the type of its answer."""
-    if not request.tools and request.schema is None:
-        return 0
-    definitions = [request.schema, *(tool.to_json() for tool in request.tools)]
-    return len(json.dumps(definitions, default=dict)) // CHARS_PER_TOKEN
+def request_tokens(request: ChatRequest, skip_last: int = 0) -> int:
+    """Those of its messages, but for the last few, of its tools and of the type of its answer."""
+    total = sum(map(tokens_of, request.messages[: len(request.messages) - skip_last]))
+    if request.tools or request.schema is not None:
+        definitions = [request.schema, *(tool.to_json() for tool in request.tools)]
+        total += len(json.dumps(definitions, default=dict)) // CHARS_PER_TOKEN
+    return total

@@ -27,6 +27,7 @@ from .events import describe_call, describe_reply
 from .sizes import CHARS_PER_TOKEN
 
 _MOST_WAITING = 256
+_LONGEST_STALL_SECONDS = 2
 _WATCH_SECONDS = 0.1
 _JSON_START = re.compile(r"[{\[]")
 
@@ -164,9 +165,11 @@ class _Reader:
                 if self._wants_pieces:
                     self._pieces.append(item)
                     self._arrival.set()
-                if len(self._pieces) >= _MOST_WAITING:
+                if len(self._pieces) == _MOST_WAITING:
                     self._taken = anyio.Event()
-                    await self._taken.wait()
+                    # Its branch may be waiting for the very place that this request holds.
+                    with anyio.move_on_after(_LONGEST_STALL_SECONDS):
+                        await self._taken.wait()
         raise ProviderError("streamInterrupted", "The stream ended without a reply.")
 
 

@@ -22,7 +22,7 @@ from agency_runtime.providers import ChatRequest, Message, ModelInfo, ProviderEr
 
 from .options import History
 from .retries import RequestFailed
-from .sizes import CHARS_PER_TOKEN, definition_tokens, message_tokens, text_tokens
+from .sizes import CHARS_PER_TOKEN, history_tokens, request_tokens, text_tokens, tokens_of
 from .transcripts import text_of
 
 Summarize = Callable[[ChatRequest, ModelInfo, str], Awaitable[str]]
@@ -37,7 +37,7 @@ Plan = dict[str, int]
 _WHOLE = History()
 _USABLE = 0.9
 _PINNED_ROLES = ("system", "developer")
-_ROOMY = 100_000
+_ROOMY = 50_000
 _LONGEST_SUMMARY = 2000
 _SHORTEST_PIECE = 200
 
@@ -70,7 +70,7 @@ class Window:
 
     def note_refusal(self, sent: ChatRequest, error: ProviderError) -> None:
         """Hear that a server found a request too long."""
-        self._refused = size = message_tokens(sent.messages) + definition_tokens(sent)
+        self._refused = size = request_tokens(sent)
         named = error.window or math.inf
         self._learned[sent.model] = int(named * _USABLE if named < size else size * 0.75)
 
@@ -120,9 +120,14 @@ class Window:
         limit = min(window, chosen or window)
         if model.decision or (keep is None and limit == math.inf):
             return None
-        if keep is None and limit > _ROOMY and message_tokens(whole.messages) < limit / 2:
+        size, length = history_tokens(self._thread.last), self._thread.length
+        # Measuring the tools takes longer than all the rest.
+        if keep is None and limit - size > _ROOMY and len(whole.messages) == length:
             return None
-        cuts = _Cuts(whole, self._thread.length, self._prompt.length - 1)
+        size += request_tokens(whole, skip_last=length)
+        if keep is None and size <= limit:
+            return None
+        cuts = _Cuts(whole.messages[-length:], size, self._prompt.length - 1)
         if cuts.fits(0, limit, keep):
             return None
         least = cuts.size_from(cuts.starts[-1])
@@ -187,9 +192,8 @@ async def _extend(summary: str, transcript: str, ask: _Ask, room: int) -> str:
 class _Cuts:
     """The places from which a thread can be sent, and the size of the request from each."""
 
-    def __init__(self, request: ChatRequest, length: int, prompt: int) -> None:
+    def __init__(self, messages: Sequence[Message], size: int, prompt: int) -> None:
         self.prompt = prompt
-        messages = request.messages[-length:]
         # A cut is at the start of a turn or, within the present turn, of a round of tool calls.
         self.starts = [
             at
@@ -197,10 +201,10 @@ class _Cuts:
             if each["role"] == "user" or (at > prompt and each["role"] == "assistant")
         ]
         loose = [
-            0 if at == prompt or each["role"] in _PINNED_ROLES else message_tokens([each])
+            0 if at == prompt or each["role"] in _PINNED_ROLES else tokens_of(each)
             for at, each in enumerate(messages)
         ]
-        self._whole = message_tokens(request.messages) + definition_tokens(request)
+        self._whole = size
         self._tokens_before = [0, *accumulate(loose)]
         self._messages_before = [0, *accumulate(map(bool, loose))]
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from agency_runtime import BudgetExceeded, approve
+from agency_runtime import BudgetExceeded, approve, reject
 from tests.support.agents import agent, run
 from tests.support.billing import PRICES, Till, cost_of
 from tests.support.model_server import Call, Events, Raw, chunk, error
@@ -143,6 +143,13 @@ async def test_broken_streams_and_timeouts_count_against_a_limit(server, till, e
     usage = await over_budget(priced(f"for (i in range(30)) {{ const r = {call} }}", max_cost=0.10))
     assert till.total <= 0.10 + cost_of(3000)
     assert usage.estimated_cost == usage.cost
+
+
+async def test_long_broken_streams_pass_a_guard_by_one_reply_at_most(server, till):
+    server.default = lambda request: till.say(request, 16_000, ending="reset")
+    calls = 'for (i in range(30)) { const r = try llm("a", stream: true, retries: 0) }'
+    await priced(f"guard(cost: $0.10) {{ {calls} }}", handler=lambda _: reject())()
+    assert 0.10 < till.total <= 0.10 + cost_of(16_000)
 
 
 async def test_a_race_loser_that_was_never_sent_costs_nothing(server):
