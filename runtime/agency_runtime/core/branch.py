@@ -59,6 +59,7 @@ class Branch:
         "callbacks",
         "cancelled",
         "children",
+        "computations",
         "cost",
         "feedback",
         "frame",
@@ -102,6 +103,8 @@ class Branch:
         self.ticks = cycle(_REST_AT_EVERY_64TH)
         """Says, for each step of a loop and each call, whether it is time to `rest`."""
         self.rests = 0
+        self.computations = 0
+        """Tells each `compute` from the others, as a count of ticks would not after an edit."""
         self.plain_depth: int = parent.plain_depth if parent else run.setup.max_call_depth
         """Calls deeper than this need the careful path; below 0, all do."""
         self.handlers: tuple[Handler, ...] = parent.handlers if parent else ()
@@ -123,7 +126,7 @@ class Branch:
         self.on_pause: Callable[[], None] | None = None
 
     def restart_ticks(self) -> None:
-        self.ticks, self.rests = cycle(_REST_AT_EVERY_64TH), 0
+        self.ticks, self.rests, self.computations = cycle(_REST_AT_EVERY_64TH), 0, 0
 
     def active_thread(self) -> Thread:
         if self.thread is None:

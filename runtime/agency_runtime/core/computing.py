@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from .branch import current_branch
 from .effects import effect
 from .recording import note_time
-from .ticks import TIME_SLICE_SECONDS, is_out_of_time, rest
+from .ticks import TIME_SLICE_SECONDS, is_out_of_time
 
 T = TypeVar("T")
 
@@ -22,8 +22,8 @@ async def compute(kind: str, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
     run = branch.run
     if run.replays_version_1:
         return await work()
-    await rest()  # The count of rests tells this call from the branch's others.
-    marker = (f"slow {kind}", f"{branch.id}:{branch.rests}")
+    branch.computations += 1
+    marker = (f"slow {kind}", f"{branch.id}:{branch.computations}")
     started: list[asyncio.Task[T]] = []
     results: list[T] = []
 
@@ -31,8 +31,9 @@ async def compute(kind: str, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         results.append(await (started.pop() if started else work()))
 
     try:
-        if (recorded := run.journal.peek()) is not None:
-            if (recorded.kind, recorded.digest) != marker:
+        if run.replaying:
+            recorded = run.journal.peek_past_output()
+            if recorded is None or (recorded.kind, recorded.digest) != marker:
                 return await work()
         else:
             started.append(task := asyncio.ensure_future(work()))
