@@ -143,14 +143,15 @@ def _option(call: n.Call, name: str) -> Iterator[n.Expression]:
                     yield from [value] if key == name else ()
 
 
-def _varies(module: r.Module, value: n.Node) -> bool:
+def _varies(module: r.Module, value: n.Node, steps: int = 2) -> bool:
     """Whether it can tell two runs of one call apart, as a loop's variable can."""
-    return any(
-        isinstance(variable := module.bindings.get(node), r.Variable)
-        and variable.kind not in ("global", "static")
-        and not isinstance(_only_value(module, node)[1], n.String)
-        for node in n.walk(value)
-    )
+    for node in n.walk(value):
+        variable = module.bindings.get(node)
+        if isinstance(variable, r.Variable) and variable.kind not in ("global", "static"):
+            given = _only_value(module, node)[1]
+            if given is None or not steps or _varies(module, given, steps - 1):
+                return True
+    return False
 
 
 def _outline(pieces: Sequence[str]) -> list[py.Expr]:

@@ -7,8 +7,9 @@ options, tools and model may differ.
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from agency_runtime.core import (
@@ -67,14 +68,11 @@ class Site(NamedTuple):
 
     def origin_of(self, prompt: Any) -> "Site":
         """The call that worded `prompt`, which may be that of the function around this one."""
-        callers = [self.prompts[name] for name in self.callers if isinstance(prompt, str)]
-        sizes = {
-            size: caller
-            for caller in reversed(callers)
-            if (data := caller.wording.data_in(prompt)) is not None
-            and (size := sum(map(len, data))) < len(prompt)
-        }
-        return sizes[min(sizes)]._replace(is_model_data=self.is_model_data) if sizes else self
+        callers = {self.prompts[name].wording: self.prompts[name] for name in self.callers}
+        worded = _match(prompt, callers)
+        if worded is None or worded[1] == [prompt]:
+            return self
+        return callers[worded[0]]._replace(is_model_data=self.is_model_data)
 
 
 class Prompts:
@@ -148,6 +146,8 @@ class Call:
         self._identity: str | None = None
         self._version_1_digest: str | None = None
         self._replies = 0
+        self._messages: list[str] = []
+        """The wordings of the module's messages that lead up to it."""
 
     def identify(self, thread: Thread, request: ChatRequest) -> str:
         """The subject of the journal's entries for `request`, which sends `thread`."""
@@ -165,7 +165,7 @@ class Call:
             self._identity = f"{exact} {run.digest(_encode(data))} {place}"
         thread.mark_sent()
         self._note_site()
-        return f"{self._identity} {self._replies}"
+        return " ".join([self._identity, str(self._replies), *dict.fromkeys(self._messages)])
 
     def count_reply(self) -> None:
         self._replies += 1
@@ -187,7 +187,7 @@ class Call:
             )
         if not entry.subject:
             return "this llm() call stands where the run recorded a different request"
-        was_exact, had_data, key, number, replies = entry.subject.split()
+        was_exact, had_data, key, number, replies, *messages = entry.subject.split()
         exact, data, *_ = str(self._identity).split()
         old, site = self._run.journal.notes.get(key), self._site
         if int(replies) != self._replies:
@@ -204,6 +204,10 @@ class Call:
             return f"the recorded reply belongs to {whose}, and this llm() call may be another"
         if exact != was_exact and data != had_data:
             return "this llm() call is given other data than the recorded one"
+        # A message that is still in the module has not been reworded: it leads to another call.
+        elsewhere = {each.fingerprint for each in site.prompts.messages} if site else set()
+        if exact != was_exact and elsewhere & {*messages} - {*self._messages}:
+            return "this llm() call follows other messages than the recorded one"
         return None
 
     def _asked(self, request: ChatRequest, messages: Any) -> dict[str, Any]:
@@ -216,36 +220,45 @@ class Call:
         return asked
 
     def _said(self, thread: Thread) -> tuple[list[Any], list[Any]]:
-        """The prompt and the messages before it back to the last reply, and the data in them."""
+        """The prompt and the messages before it back to the last reply, and the data in them.
+
+        Instructions and tools' results are wording, unless the module's source shows data in them.
+        """
         if self._prompt is None:
             return [], []
         site, prompt = self._site, self._prompt
         text, *rest = prompt if isinstance(prompt, list) and prompt else [prompt]
         text = text.get("text", text) if isinstance(text, dict) else text
-        said, data = [prompt], [_data_in(text, [site.wording] if site else [], [text]), *rest]
-        messages = site.prompts.messages if site else []
-        said.append(self._options.instructions)
-        data += _data_in(self._options.instructions, messages, [])
-        earlier = thread.newest_first()
-        next(earlier, None)
-        for entry in earlier:
-            role, content = entry.message["role"], entry.message.get("content")
+        worded = _match(text, [site.wording] if site else ())
+        said, data = [prompt], [worded[1] if worded else [text], *rest]
+        for role, content in self._messages_before(thread):
             said.append(content)
-            if entry.reply is not None:
+            if role in ("reply", "tool"):
+                data += [content] * (role == "reply")
+            elif worded := _match(content, site.prompts.messages if site else ()):
+                self._messages.append(worded[0].fingerprint)
+                data += worded[1]
+            elif role in ("user", "assistant"):
                 data.append(content)
-                break
-            if role != "tool":
-                # Instructions are wording, unless this module's source shows data in them.
-                is_data = role in ("user", "assistant")
-                data += _data_in(content, messages, [content] * is_data)
         return said, data
 
+    def _messages_before(self, thread: Thread) -> Iterator[tuple[str, Any]]:
+        """The role and content of each, newest first."""
+        yield "system", self._options.instructions
+        for entry in islice(thread.newest_first(), 1, None):
+            yield "reply" if entry.reply else entry.message["role"], entry.message.get("content")
+            if entry.reply:
+                return
 
-def _data_in(content: Any, wordings: Sequence[_Wording], otherwise: list[Any]) -> list[Any]:
-    if not (content and isinstance(content, str)):
-        return otherwise
-    found = (data for wording in wordings if (data := wording.data_in(content)) is not None)
-    return min(found, key=lambda data: sum(map(len, data)), default=otherwise)
+
+def _match(text: Any, wordings: Iterable[_Wording]) -> tuple[_Wording, list[str]] | None:
+    """The wording that accounts for most of `text`, and the data that it leaves."""
+    found = [
+        (wording, data)
+        for wording in (wordings if text and isinstance(text, str) else ())
+        if (data := wording.data_in(text)) is not None
+    ]
+    return min(found, key=lambda each: sum(map(len, each[1])), default=None)
 
 
 async def check_fit(kind: str, misfits: list[str] | bool, change: str) -> None:

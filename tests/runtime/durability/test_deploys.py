@@ -5,6 +5,7 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,8 @@ from agency_runtime.testing import FunctionModel
 from tests.support.programs import load
 
 pytestmark = pytest.mark.anyio
+
+STORED = Path(__file__).parents[3] / "fixtures" / "stored"
 
 HELPERS = """
 paid = []
@@ -79,6 +82,7 @@ UNNAMED = 'const a = [llm("One"), llm("Two")]'
 TOOL = 'const a = llm("use hours", tools: [hours])'
 TYPED = 'const a: { size: number } = llm("Size?")'
 ASKED = 'const a = ask(1, "One ${name}")\nconst b = ask(1, text: "Two ${name}")'
+ROLES = 'thread { systemMessage("Be a poet")\nconst a = ask(1, name) }\nthread { systemMessage("Be a cook")\nask(1, name) }'
 MODELS = 'const a = llm(name, model: "gpt-4o")\nconst b = llm(name, model: "gpt-4.1")'
 
 
@@ -95,6 +99,8 @@ def swapped(lines):
         (TWO, ("const a", 'systemMessage("Be kind.")\nprint(1)\nconsole.error(2)\nconst a')),
         (TWO, ("One", "Uno", "return a", 'llm("Three")\nreturn a')),
         (UNNAMED, ("Two", "Second")),
+        (ROLES, ("poet", "writer")),
+        ('const o = { m: "gpt-4o" }\nconst a = llm(name, model: o.m)', ("gpt-4o", "o3")),
         (ASKED, ("One", "Uno", "Two", "Dos")),
         ("const a = llm(ELSEWHERE)", ("mornin", "morning")),
         (TOOL, ("[hours]", "[refund, hours]", '"9-5"', '"Nine to five"')),
@@ -132,6 +138,7 @@ async def test_recorded_outcomes_stand(body, changes):
         (TWO, ("One ${name}", "One ${name.length}"), "other data"),
         (UNNAMED, ('llm("One"), llm("Two")', 'llm("Dos"), llm("Uno")'), "may be another"),
         (ASKED, (*swapped(ASKED), "One", "Uno", "Two", "Dos"), "belongs to the call at main.a"),
+        (ROLES, ("poet", "x", "cook", "poet", "a x", "a cook"), "follows other messages"),
         (MODELS, swapped(MODELS), "belongs to the call at main.a"),
         ('const a = [llm("In ${c}?") for c in ["Rome", "Oslo"]]', ('"Rome", "Oslo"', '"Oslo", "Rome"'), "other data"),
         ('const a = [llm(name, model: m) for m in ["gpt-4o", "o3"]]', ('"gpt-4o", "o3"', '"o3", "gpt-4o"'), "other data"),
@@ -245,6 +252,22 @@ async def test_an_answered_question_stays_strict(changes, reason):
     paused = await resume(deploys.first, await deploys.first("Ann"))
     with pytest.raises(CheckpointError, match=reason):
         await resume(deploys.edited(*changes), paused)
+
+
+async def test_a_run_from_version_1_survives_other_output_and_another_question(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("AGENCY_STATE_DIR", str(tmp_path))
+    source, helpers, checkpoint = (
+        (STORED / name).read_text(encoding="utf-8")
+        for name in ("paused.agency", "helpers.py", "checkpoint-v1.json")
+    )
+    edited = source.replace("  raise", '  print("new")\n  raise').replace("Refund", "Pay back")
+    main = load(edited, {"helpers.py": helpers}).main
+    main = main.with_options(model=FunctionModel(lambda _: "refunded"))
+    again = await main.resume(checkpoint, [approve()])
+    assert again.interrupts[0].message.startswith("Pay back")
+    assert (await resume(main, again)).data["reply"] == "refunded"
 
 
 BUSY = """
