@@ -7,7 +7,7 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
+from typing import NamedTuple
 
 from agency_runtime.core import (
     Condensed,
@@ -37,7 +37,7 @@ Plan = dict[str, int]
 _WHOLE = History()
 _USABLE = 0.9
 _PINNED_ROLES = ("system", "developer")
-_ROOMY = 50_000
+_ROOM_TO_SPARE = 64_000
 _LONGEST_SUMMARY = 2000
 _SHORTEST_PIECE = 200
 
@@ -64,7 +64,17 @@ class Window:
 
     def plan(self, whole: ChatRequest, model: ModelInfo, *, was_refused: bool) -> Plan | None:
         """How to shorten a request, if it needs to be and can be."""
-        refused = self._refused if was_refused else 0
+        thread, refused = self._thread, self._refused if was_refused else 0
+        # The usual case is told without measuring the tools, which takes longer than all the rest.
+        is_roomy = (
+            self._history is _WHOLE
+            and not (self._refused or thread.condensed)
+            and len(whole.messages) == thread.length
+            and (model.context_window or math.inf)
+            > _ROOM_TO_SPARE + 2 * history_tokens(thread.last)
+        )
+        if is_roomy and not current_branch().run.replaying:
+            return None
         plan: Plan | None = observe_if_any("window", lambda: self._choose(whole, model, refused))
         return plan
 
@@ -83,6 +93,7 @@ class Window:
         self, whole: ChatRequest, model: ModelInfo, plan: Plan, summarize: Summarize
     ) -> ChatRequest:
         """The request as `plan` has it. Throws if it can never fit, or a summary fails."""
+        length = self._thread.length
         if "covers" in plan:
             plan = await self._condense(whole, model, plan, partial(summarize, whole, model))
         if "size" in plan:
@@ -91,7 +102,7 @@ class Window:
                 f'{plan["size"]} tokens, and the window for "{whole.model}" is {plan["window"]}.'
             )
             raise RequestFailed(message, ProviderError("contextWindow", message))
-        known, messages = self._thread.condensed, self._thread.messages()
+        known, messages = self._thread.condensed, whole.messages[-length:]
         if known is None:
             return whole
         start, prompt = min(plan["start"], known.covers, len(messages) - 1), self._prompt.length - 1
@@ -99,7 +110,7 @@ class Window:
             start -= 1
         shown = [
             *whole.messages[: -len(messages)],
-            *(each for each in messages[:start] if each["role"] in _PINNED_ROLES),
+            *_pinned(messages[:start]),
             {"role": "user", "content": _HEADING + known.text},
             *messages[prompt : min(prompt + 1, start)],
             *messages[start:],
@@ -121,35 +132,35 @@ class Window:
         if model.decision or (keep is None and limit == math.inf):
             return None
         size, length = history_tokens(self._thread.last), self._thread.length
-        # Measuring the tools takes longer than all the rest.
-        if keep is None and limit - size > _ROOMY and len(whole.messages) == length:
+        others = request_tokens(whole, skip_last=length)
+        size += others
+        if size <= limit and (keep is None or length <= keep):
             return None
-        size += request_tokens(whole, skip_last=length)
-        if keep is None and size <= limit:
-            return None
-        cuts = _Cuts(whole.messages[-length:], size, self._prompt.length - 1)
-        if cuts.fits(0, limit, keep):
-            return None
-        least = cuts.size_from(cuts.starts[-1])
+        messages, prompt = whole.messages[-length:], self._prompt.length - 1
+        cuts = _cuts(messages, prompt, others, limit, keep)
+        least = cuts[0].size
         # Only a server can tell whether a prompt near its window fits.
         if self._thread.last is self._prompt and least > min(window * 2, chosen or math.inf):
             named = chosen if chosen and chosen < window else model.context_window
             return {"size": least, "window": int(min(named or window, window / _USABLE))}
+        if cuts[-1].size == size and cuts[-1].fits(limit, keep):
+            return None
         room = int(max(32, min(limit / 8, _LONGEST_SUMMARY)))
-        start, known = cuts.first(limit - room, keep), self._thread.condensed
-        if known and known.covers >= start and text_tokens(known.text) <= 2 * room:
-            start = known.covers if keep is None else start
-            plan = {"start": start}
+        cut, known = _earliest(cuts, limit - room, keep), self._thread.condensed
+        if known and known.covers >= cut.start and text_tokens(known.text) <= 2 * room:
+            covers, plan = known.covers, {}
         else:
             # Half of the window is left free, so that one summary serves many turns.
-            covers = cuts.first(limit / 2 - room, keep and keep // 2)
-            covers = covers if start > cuts.prompt else min(covers, cuts.prompt)
-            unsummarized = cuts.size_between(known.covers if known else 0, covers)
+            covers = _earliest(cuts, limit / 2 - room, keep and keep // 2).start
+            covers = covers if cut.start > prompt else min(covers, prompt)
+            unsummarized = sum(map(tokens_of, messages[known.covers if known else 0 : covers]))
             pieces = unsummarized / max(window - room - text_tokens(_INSTRUCTION), room)
-            start = covers if keep is None else start
-            plan = {"start": start, "covers": covers, "pieces": math.ceil(pieces), "room": room}
-        is_shorter = cuts.size_from(start) + room < (refused or cuts.size_from(0))
-        return plan if is_shorter or (start and keep is not None and not refused) else None
+            plan = {"covers": covers, "pieces": math.ceil(pieces), "room": room}
+        if keep is None:
+            cut = next((each for each in cuts if each.start <= covers), cut)
+        elif cut.size < size and not refused:
+            return {"start": cut.start, **plan}
+        return {"start": cut.start, **plan} if cut.size + room < (refused or size) else None
 
     async def _condense(self, whole: ChatRequest, model: ModelInfo, plan: Plan, ask: _Ask) -> Plan:
         thread = self._thread
@@ -189,38 +200,47 @@ async def _extend(summary: str, transcript: str, ask: _Ask, room: int) -> str:
     return summary
 
 
-class _Cuts:
-    """The places from which a thread can be sent, and the size of the request from each."""
+class _Cut(NamedTuple):
+    """A place from which a thread can be sent."""
 
-    def __init__(self, messages: Sequence[Message], size: int, prompt: int) -> None:
-        self.prompt = prompt
-        # A cut is at the start of a turn or, within the present turn, of a round of tool calls.
-        self.starts = [
-            at
-            for at, each in enumerate(messages)
-            if each["role"] == "user" or (at > prompt and each["role"] == "assistant")
-        ]
-        loose = [
-            0 if at == prompt or each["role"] in _PINNED_ROLES else tokens_of(each)
-            for at, each in enumerate(messages)
-        ]
-        self._whole = size
-        self._tokens_before = [0, *accumulate(loose)]
-        self._messages_before = [0, *accumulate(map(bool, loose))]
+    start: int
+    size: int
+    """The tokens of the request, without a summary."""
+    kept: int
+    """Its messages, apart from system messages."""
 
-    def size_from(self, start: int) -> int:
-        return self._whole - self._tokens_before[start]
+    def fits(self, tokens: float, keep: int | None) -> bool:
+        return self.size <= tokens and (keep is None or self.kept <= keep)
 
-    def size_between(self, start: int, end: int) -> int:
-        return self._tokens_before[end] - self._tokens_before[min(start, end)]
 
-    def fits(self, start: int, tokens: float, keep: int | None) -> bool:
-        earlier = self._messages_before[-1] - self._messages_before[start]
-        return self.size_from(start) <= tokens and (keep is None or earlier < max(keep, 1))
+def _cuts(
+    messages: Sequence[Message], prompt: int, size: int, tokens: float, keep: int | None
+) -> list[_Cut]:
+    """The latest first, as far back as they fit. `size` is what the request holds besides.
 
-    def first(self, tokens: float, keep: int | None) -> int:
-        """The earliest that fits, or else the last."""
-        return next((at for at in self.starts if self.fits(at, tokens, keep)), self.starts[-1])
+    One is at the start of each turn and, within the present turn, of each round of tool calls.
+    """
+    size += sum(map(tokens_of, [messages[prompt], *_pinned(messages)]))
+    cuts: list[_Cut] = []
+    kept = 1
+    for at in reversed(range(len(messages))):
+        role = messages[at]["role"]
+        if at != prompt and role not in _PINNED_ROLES:
+            size, kept = size + tokens_of(messages[at]), kept + 1
+        if role == "user" or (role == "assistant" and (at > prompt or not at)):
+            cuts.append(_Cut(at, size, kept))
+            if not cuts[-1].fits(tokens, keep):
+                break
+    return cuts
+
+
+def _earliest(cuts: Sequence[_Cut], tokens: float, keep: int | None) -> _Cut:
+    """The one that keeps the most and fits, or else the one that keeps the least."""
+    return next((cut for cut in reversed(cuts) if cut.fits(tokens, keep)), cuts[0])
+
+
+def _pinned(messages: Sequence[Message]) -> list[Message]:
+    return [each for each in messages if each["role"] in _PINNED_ROLES]
 
 
 def _transcript(messages: Sequence[Message]) -> str:

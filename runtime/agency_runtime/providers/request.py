@@ -33,7 +33,8 @@ class ToolSpec:
         }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+# Not frozen, which would make building one four times as slow.
+@dataclass(slots=True, kw_only=True)
 class ChatRequest:
     """One request. `None` and empty values are left out of what is sent."""
 
