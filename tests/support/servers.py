@@ -2,8 +2,11 @@
 
 import os
 import secrets
+import socket
 import sqlite3
-from contextlib import closing
+import subprocess
+from contextlib import closing, suppress
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -56,3 +59,27 @@ def store_url(request):
 @pytest.fixture
 def temporal_address():
     return _server("AGENCY_TEST_TEMPORAL", "Temporal")
+
+
+@pytest.fixture
+def pgbouncer_url(postgres_url, tmp_path):
+    """The same schema, through a pooler that gives each transaction any of three connections."""
+    program, server = _server("AGENCY_TEST_PGBOUNCER", "PgBouncer"), urlsplit(postgres_url)
+    [(schema,)] = sql(postgres_url, "SELECT current_schema")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (tmp_path / "pgbouncer.ini").write_text(
+        f"[databases]\nruns = host={server.hostname} port={server.port} dbname={server.path[1:]} "
+        f"user={server.username} password={server.password} "
+        f"connect_query='SET search_path = {schema}'\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\n"
+    )
+    user = ["--user", "nobody"] if os.getuid() == 0 else []
+    with subprocess.Popen([program, "--quiet", *user, tmp_path / "pgbouncer.ini"]) as pooler:
+        while pooler.poll() is None:
+            with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                break
+        yield (url := f"postgresql://agency@127.0.0.1:{port}/runs")
+        open_store(url).close()
+        pooler.kill()

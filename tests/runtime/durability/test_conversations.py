@@ -1,11 +1,15 @@
 import asyncio
+import base64
 import json
+import random
 
 import pytest
 
-from agency_runtime import RunFailed, approve
+from agency_runtime import RunFailed, approve, events, recover_abandoned
 from agency_runtime.stores import StoreError, open_store
 from tests.support.agents import agent, echo
+from tests.support.model_server import Call, Stall, calls, error
+from tests.support.servers import sql
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("echoing")]
 
@@ -105,3 +109,182 @@ async def test_sessions_new_threads_and_tool_calls_are_joined_too(sqlite_url, mo
     assert sorted(m["content"] for m in messages if m["role"] == "user") == ["a", "b", "c"]
     labels = [thread["label"] for thread in json.loads(result.conversation)["threads"]]
     assert sorted(filter(None, labels)) == ["a", "b", "c"]
+
+
+PAYING = '''
+    def pay(): string {
+      """Pays."""
+      raise shop::pay("Pay $5?", {})
+      return "paid"
+    }
+    node main(text: string) {
+      ensureSystemMessage("Be brief.")
+      return llm(text, tools: [pay], retries: 0)
+    }
+'''
+
+
+@pytest.fixture
+def paying(store_url, model_server):
+    model_server.default = lambda r: calls(Call("pay", {})) if r.turns[-1][1] == "pay" else echo(r)
+    return agent(PAYING, store=store_url, conversation_id="ada")
+
+
+async def said(url):
+    return [each["content"] for each in await open_store(url).messages("ada")]
+
+
+async def test_a_later_turn_sees_an_approval_wait_and_then_its_outcome(
+    paying, store_url, model_server
+):
+    paused = await paying("pay")
+    await paying("well?")
+    role, result = model_server.requests[-1].turns[3]
+    assert (role, "Waiting for approval" in result, "Pay $5?" in result) == ("tool", True, True)
+
+    await paying.answer(paused.run_id, {"i1": approve()})
+    expected = ["Be brief.", "well?", "re: well?", "pay", None, "paid", "re: paid"]
+    assert await said(store_url) == expected
+
+
+@pytest.mark.parametrize("ending", ["cancel", "delete_run"])
+async def test_an_approval_that_will_never_come_no_longer_waits(paying, store_url, ending):
+    paused = await paying("pay")
+    await paying("well?")
+    await getattr(open_store(store_url), ending)(paused.run_id)
+    await paying("now?")
+    *_, result, _, _, _, question, _ = await said(store_url)
+    assert (result.startswith("[Cancelled while it waited"), question) == (True, "now?")
+
+
+@pytest.mark.parametrize("how", ["outage", "budget", "stream", "cancelled task"])
+async def test_a_turn_that_is_cut_short_after_a_tool_joins_once(
+    paying, store_url, model_server, how
+):
+    chat = paying.with_options(handler=lambda _: approve())
+    first = chat.with_options(run_id="r")
+    model_server.script(
+        calls(Call("pay", {})), {"outage": error(503), "budget": "x"}.get(how, Stall())
+    )
+    if how == "stream":
+        async with first.stream("pay") as stream:
+            while not isinstance(await anext(stream), events.ToolFinished):
+                pass
+    elif how == "cancelled task":
+        task = asyncio.ensure_future(first("pay"))
+        while len(model_server.requests) < 2:  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
+        task.cancel()
+        await asyncio.wait([task])
+    else:
+        with pytest.raises(RunFailed) as raised:
+            await first.with_options(max_cost=0.00005 if how == "budget" else None)("pay")
+        assert raised.value.messages[3]["content"] == "paid"
+    assert (await said(store_url))[:4] == ["Be brief.", "pay", None, "paid"]
+    if how == "stream":
+        assert await recover_abandoned(chat) == []
+    elif how != "budget":
+        await chat("well?")
+        await chat.recover("r")
+        assert (await said(store_url))[1:] == [
+            "well?",
+            "re: well?",
+            "pay",
+            None,
+            "paid",
+            "re: paid",
+        ]
+
+
+async def test_a_chat_is_shown_imported_and_cut_back(store_url, model_server):
+    chat = agent(CHAT)
+    stored = chat.with_options(store=store_url, conversation_id="ada")
+    imported = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "re: a"}]
+    result = await chat.with_options(conversation=imported)("b")
+    assert result.messages[:2] == imported
+
+    await stored.with_options(conversation=result.messages)("c")
+    messages = await open_store(store_url).messages("ada")
+    assert messages[:-2] == result.messages
+    again = await stored.with_options(conversation=messages[:-2])("d")
+    assert await said(store_url) == ["a", "re: a", "Be brief.", "b", "re: b", "d", "re: d"]
+    assert again.messages == await open_store(store_url).messages("ada")
+    assert await open_store(store_url).messages("nobody") == []
+
+
+@pytest.mark.parametrize(
+    ("message", "problem"),
+    [
+        ("Hi", "must be a dict"),
+        ({"role": "user"}, "must have a content"),
+        ({"role": "tool", "tool_call_id": "c1", "content": ""}, "is a tool's result, but"),
+        ({"role": "assistant", "tool_calls": [{}]}, "has tool_calls"),
+        (
+            {
+                "role": "user",
+                "content": [{"type": "file", "source": {"kind": "path", "path": "a"}}],
+            },
+            "has a part",
+        ),
+    ],
+)
+async def test_a_wrong_message_is_named(message, problem):
+    with pytest.raises(ValueError, match=f"message 1 {problem}"):
+        await agent(CHAT, conversation=[{"role": "user", "content": "a"}, message])("b")
+
+
+def files_of(folder):
+    return b"".join(file.read_bytes() for file in folder.glob("runs.db*"))
+
+
+async def test_each_message_and_attachment_is_stored_once(sqlite_url, tmp_path, model_server):
+    source = """node main(text: string, picture: string = "") {
+      return llm(if picture == "" then [text] else [text, image(picture, "image/png", true)])
+    }"""
+    chat = agent(source, store=sqlite_url, conversation_id="ada")
+    model_server.default = lambda request: f"reply {len(request.turns)} " * 100
+    await chat("Look", base64.b64encode(random.Random(0).randbytes(300_000)).decode())
+    for turn in range(30):
+        await chat(f"question {turn} " * 80)
+    open_store(sqlite_url).close()
+    assert len(files_of(tmp_path)) < 400_000 + 31 * 12_000
+    bodies = [body for (body,) in sql(sqlite_url, "SELECT body FROM agency_texts")]
+    assert len(bodies) == len(set(bodies)) == 1 + 30 + 31
+
+
+async def test_threads_that_no_later_turn_can_reach_are_left_behind(sqlite_url):
+    source = """node main(known: string): string {
+      thread(hidden: true) { llm("forgotten") }
+      thread(label: "listed") { llm("listed") }
+      if (known != "") {
+        thread(continue: known) { return llm("again") }
+      }
+      thread(hidden: true) {
+        llm("known")
+        return currentThreadId()
+      }
+    }"""
+    chat = agent(source, store=sqlite_url, conversation_id="ada")
+    assert (await chat("")).data == "t3"
+    threads = json.loads((await chat("t3")).conversation)["threads"]
+    assert [each["id"] for each in threads] == ["t0", "t2", "t3", "t5"]
+    assert "forgotten" not in (await open_store(sqlite_url).conversation("ada")).text
+
+
+async def test_deleting_erases(store_url, tmp_path):
+    chat, store = agent(CHAT, store=store_url), open_store(store_url)
+    shared = "shared " * 100
+    for name in ("ada", "bob"):
+        for text in (f"{name}-short", f"{name}-long " * 2000, shared, "wait"):
+            await (await chat.with_options(conversation_id=name).start(text)).wait()
+    await chat.with_options(run_id="alone", tags={"who": "cy-tag"})("cy-text " * 200)
+
+    assert [await store.delete_conversation("ada"), await store.delete_run("alone")] == [True] * 2
+    assert [await store.delete_conversation("ada"), await store.delete_run("alone")] == [False] * 2
+    tables = ("runs", "documents", "journal", "parts", "texts", "events", "tags")
+    left = repr([sql(store_url, f"SELECT * FROM agency_{name}") for name in tables]).encode()
+    left += files_of(tmp_path)
+    assert [word in left for word in (b"ada-", b"cy-t", b"bob-long")] == [False, False, True]
+    assert (await store.messages("bob"))[5]["content"] == shared
+    await chat.with_options(conversation_id="ada")("anew")
+    assert await said(store_url) == ["Be brief.", "anew", "re: anew"]

@@ -1,22 +1,29 @@
 """One suite for both stores."""
 
 import asyncio
+import shutil
 import socket
 import stat
+import subprocess
+import sys
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
 
+from agency_runtime import approve
 from agency_runtime.stores import (
     Conversation,
+    Labels,
     Progress,
     RunState,
     RunTakenOver,
     StoreError,
     open_store,
+    postgres,
     schema,
 )
+from tests.support.agents import agent
 from tests.support.servers import sql
 
 pytestmark = pytest.mark.anyio
@@ -187,3 +194,88 @@ async def test_the_pool_replaces_connections_that_the_server_dropped(postgres_ur
         "WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()",
     )
     assert len(await store.runs()) == 30
+
+
+async def test_runs_are_filtered_and_paged(store):
+    for number in range(7):
+        labels = Labels(f"c{number % 2}", {"team": f"t{number % 3}", "all": "'%"})
+        await add(store, f"r{number}", PAUSED if number < 4 else RUNNING, labels=labels)
+
+    def ids(runs):
+        return "".join(run.id[1] for run in runs)
+
+    assert ids(await store.runs(tags={"team": "t0", "all": "'%"})) == "630"
+    assert ids(await store.pending(tags={"team": "t0"}, conversation_id="c1")) == "3"
+    assert ids(await store.runs(node="other")) == ""
+    pages = [await store.runs(limit=3)]
+    while pages[-1]:
+        pages.append(await store.runs(limit=3, after=pages[-1][-1].cursor))
+    assert list(map(ids, pages)) == ["654", "321", "0", ""]
+    with pytest.raises(TypeError, match="Unknown filter 'tag'"):
+        await store.runs(tag="a")
+
+
+async def test_runs_of_one_moment_are_each_on_one_page(store, store_url):
+    for number in range(6):
+        await add(store, f"r{number}", PAUSED if number % 2 else RUNNING)
+    sql(store_url, "UPDATE agency_runs SET updated_at = 1.1")
+    seen = await store.runs(limit=2)
+    while page := await store.runs(limit=2, after=seen[-1]):
+        seen += page
+    assert sorted(run.id for run in seen) == [f"r{number}" for number in range(6)]
+
+
+def test_after_a_clean_exit_the_file_alone_holds_everything(tmp_path):
+    url, code = f"sqlite:///{tmp_path}/runs.db", "asyncio.run(add(open_store(sys.argv[1])))"
+    code = f"import asyncio, sys\nfrom {__name__} import add, open_store\n{code}"
+    asyncio.run(open_store(url).runs())  # another process has it open all the while
+    subprocess.run([sys.executable, "-c", code, url], check=True)
+    shutil.copy(tmp_path / "runs.db", tmp_path / "copy.db")
+    assert sql(f"sqlite:///{tmp_path}/copy.db", "SELECT id FROM agency_runs") == [("r",)]
+
+
+async def test_a_silent_server_is_an_error_for_every_waiter_in_bounded_time(
+    postgres_url, monkeypatch
+):
+    server, is_silent, writers = urlsplit(postgres_url), False, []
+
+    async def forward(reader, writer):
+        writers.append(writer)
+        while data := await reader.read(65536):
+            if not is_silent:
+                writer.write(data)
+
+    async def relay(reader, writer):
+        upstream = await asyncio.open_connection(server.hostname, server.port)
+        await asyncio.gather(forward(reader, upstream[1]), forward(upstream[0], writer))
+
+    monkeypatch.setattr(postgres._Impatient, "patience", 1.1)
+    monkeypatch.setattr(postgres, "_WAIT_SECONDS", 2)
+    async with await asyncio.start_server(relay, "127.0.0.1", 0) as proxy:
+        port = proxy.sockets[0].getsockname()[1]
+        store = open_store(postgres_url.replace(f":{server.port}/", f":{port}/"))
+        await add(store)
+        is_silent = True
+        async with asyncio.timeout(10):
+            tries = (store.summary("r") for _ in range(200))
+            outcomes = await asyncio.gather(*tries, return_exceptions=True)
+        assert {type(each) for each in outcomes} == {StoreError}
+        is_silent = False
+        for writer in writers:
+            writer.close()
+        assert (await store.summary("r")).id == "r"
+        await asyncio.to_thread(store.close)
+
+
+async def test_runs_work_through_pgbouncer_in_transaction_mode(pgbouncer_url, model_server):
+    source = 'llm("a")\nllm("b")\nllm("c")\ninterrupt("?")\nreturn llm("d")'
+    node = agent(source, store=pgbouncer_url, tags={"a": "b"})
+
+    async def carry_out(number):
+        run = await node.with_options(conversation_id=f"c{number % 10}").start()
+        await run.answer({(await run.wait()).interrupts[0].id: approve()})
+        return (await run.result()).data
+
+    assert await asyncio.gather(*map(carry_out, range(30))) == ["ok"] * 30
+    assert len(await open_store(pgbouncer_url).messages("c0")) == 3 * 8
+    assert await open_store(pgbouncer_url).delete_conversation("c0")
