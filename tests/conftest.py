@@ -4,9 +4,22 @@ import signal
 import pytest
 
 from tests.support.project import project
-from tests.support.servers import postgres_url, sqlite_url, store_url, temporal_address
+from tests.support.servers import (
+    pgbouncer_url,
+    postgres_url,
+    sqlite_url,
+    store_url,
+    temporal_address,
+)
 
-__all__ = ["postgres_url", "project", "sqlite_url", "store_url", "temporal_address"]
+__all__ = [
+    "pgbouncer_url",
+    "postgres_url",
+    "project",
+    "sqlite_url",
+    "store_url",
+    "temporal_address",
+]
 
 _PROVIDER_SETTINGS = ("_API_KEY", "_AUTH_TOKEN", "_API_BASE", "_BASE_URL")
 

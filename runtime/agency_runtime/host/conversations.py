@@ -39,8 +39,13 @@ class Turn:
         latest.calls_made = max(latest.calls_made, self.threads.calls_made)
         for thread in reachable_threads(self.threads):
             session = names.get(thread.id)
-            if thread.id == "t0" or thread.id in self.base.threads:
-                target = latest.threads.get(thread.id) or latest.root()
+            is_old = thread.id == "t0" or thread.id in self.base.threads
+            if is_old and (found := latest.threads.get(thread.id)):
+                target = found
+            elif thread.id == "t0":
+                target = latest.root()
+            elif is_old and thread.length == self._skipped(thread):
+                continue  # another turn has withdrawn it
             else:
                 target = latest.sessions.get(session or "") or _adopt(latest, thread, former)
             if session is not None:
@@ -50,7 +55,7 @@ class Turn:
             if parent is not None and thread.id not in self.base.threads:
                 target.parent_id = parent.id
             old = before.get(target.id) or _chain(target.last)
-            self._add(thread, target, latest)
+            self._add(thread, target, old, latest)
             # Messages that are stored already are not stored again.
             for stored in (_chain(parent.last) if parent else (), old):
                 _share_start(target, stored)
@@ -68,13 +73,16 @@ class Turn:
                 continue
             # A turn that came after it may rely on its instructions.
             keeps = keep_instructions or old[-1].turn != self.mark
-            kept = [e for e in old if e.turn != self.mark or (keeps and _is_instruction(e))]
+            kept = old[: thread.inherited]
+            kept += [e for e in own if e.turn != self.mark or (keeps and _is_instruction(e))]
             _relink(thread, None, kept)
             thread.summary, thread.condensed = None, _still_true(thread.condensed, old, kept)
         return gone
 
     def _touches(self, thread: Thread) -> bool:
-        return self.mark is not None and any(e.turn == self.mark for e in thread.newest_first())
+        """What a subthread inherited stays as it found it."""
+        own = islice(thread.newest_first(), max(0, thread.length - thread.inherited))
+        return self.mark is not None and any(entry.turn == self.mark for entry in own)
 
     def _skipped(self, thread: Thread) -> int:
         began = self.base.threads.get(thread.id)
@@ -83,22 +91,29 @@ class Turn:
     def _own(self, thread: Thread) -> Iterable[Entry]:
         return islice(thread.newest_first(), thread.length - self._skipped(thread))
 
-    def _add(self, thread: Thread, target: Thread, latest: ThreadStore) -> None:
+    def _add(self, thread: Thread, target: Thread, old: list[Entry], latest: ThreadStore) -> None:
         mine, skipped = _chain(thread.last), self._skipped(thread)
-        added = [entry.copy() for entry in mine[skipped:]] + self._notes(thread)
-        for entry in added:
-            entry.turn = self.mark
+
+        def marked(first: int) -> list[Entry]:
+            added = [entry.copy() for entry in mine[first:]] + self._notes(thread)
+            for entry in added:
+                entry.turn = self.mark
+            return added
+
         earlier = _chain(target.last)
         others = [entry for entry in earlier if self.mark is None or entry.turn != self.mark]
         began = self.base.threads.get(thread.id)
         if _same_messages(others, _chain(began.last) if began else ()):
-            _relink(target, mine[skipped - 1] if skipped else None, added)
+            # A run that joins at every pause adds only what is new since the last.
+            same = _count_alike(mine, old)
+            kept = old[:same] if same > skipped else mine[:skipped]
+            _relink(target, kept[-1] if kept else None, marked(len(kept)))
             target.summary, target.condensed = thread.summary, thread.condensed
-        elif added:
+        elif added := marked(skipped):
             _relink(target, target.last, _fitted(added, earlier, latest))
             target.summary = None
             target.condensed = _still_true(thread.condensed, mine, earlier) or target.condensed
-        if added:
+        if len(mine) > skipped:
             target.held_by = thread.held_by or target.held_by
         target.is_id_known |= thread.is_id_known
 
@@ -190,7 +205,7 @@ def _count_alike(first: Sequence[Entry], second: Sequence[Entry]) -> int:
         return [entry.message.get(key) for key in ("role", "content", "tool_calls", "tool_call_id")]
 
     pairs = enumerate(zip(first, second, strict=False))
-    unlike = (at for at, (a, b) in pairs if a.message is not b.message and said(a) != said(b))
+    unlike = (at for at, (a, b) in pairs if a.message != b.message and said(a) != said(b))
     return next(unlike, min(len(first), len(second)))
 
 

@@ -44,7 +44,7 @@ from .watching import in_background, tell_watchers
 _TRUSTED_SECONDS = 1
 # An event is stored with the next save, or after this long if the run is only waiting.
 _EVENT_SECONDS = 0.05
-_PAST_THE_END = 2**31 - 1
+_ALL = 2**31 - 1
 
 
 def new_pause_id() -> str:
@@ -176,7 +176,7 @@ class StoredCustody(Custody):
     async def leave(self, entries: Sequence[JournalEntry]) -> None:
         """Store the run for another process to go on with."""
         try:
-            state = replace(self._state, status="running", pause_id=None, problem=None)
+            state = replace(self._state, status="running", pause_id=None, problem=None, echoes=0)
             await self._write(entries, state)
         finally:
             self.retire()
@@ -219,6 +219,9 @@ class StoredCustody(Custody):
         state = self._writer.state(ending, pause_id)
         if isinstance(ending, RunFailed) and pause_id and start.queue and ending.is_transient:
             state = RunState("running", state.spent, problem=str(ending))  # the workers try again
+        if isinstance(ending, RunFailed) and pause_id:
+            # Its journal is cut back to a request, and all that led up to that has been told.
+            state = replace(state, echoes=_ALL)
         if isinstance(ending, Finished):
             for thread in threads:
                 thread.abandon_calls()
@@ -228,7 +231,7 @@ class StoredCustody(Custody):
 
     async def stop(self, error: BaseException) -> None:
         """What a tool has done joins the conversation, however the turn was cut short."""
-        with anyio.CancelScope(shield=True), suppress(StoreError):
+        with anyio.CancelScope(shield=True), suppress(StoreError, CheckpointError):
             async with self._writing:  # a write may be under way
                 if self._is_over or not self.has_written.is_set():
                     return
@@ -348,7 +351,7 @@ class StoredCustody(Custody):
     ) -> bool:
         """False if the conversation has been saved since it was read."""
         began, header = time.monotonic(), replace(self.header)
-        progress = Progress(_PAST_THE_END, (), state, report=report, conversation=conversation)
+        progress = Progress(_ALL, (), state, report=report, conversation=conversation)
         last, start = self._last_entry, self._stored_start
         if entries is not None:
             progress, start = self._with_journal(progress, entries, header), replace(self._start)
@@ -357,7 +360,7 @@ class StoredCustody(Custody):
         if entries is None:  # those that follow an entry which is not stored must wait for it
             events = [each for each in events if each[0] is last]
         echoes = self._state.echoes if last is self._last_entry else 0
-        echoes += sum(followed is last for followed, _ in events)
+        echoes = max(state.echoes, min(_ALL, echoes + sum(each[0] is last for each in events)))
         state = replace(state, events=self._state.events + len(events), echoes=echoes)
         listed = self._writer.write([row for _, row in events]) if events else None
         progress = replace(progress, state=state, events=listed)

@@ -11,8 +11,8 @@ from agency_runtime.providers.key_forms import ARGUMENT_PREFIX, argument_name, b
 from .errors import CheckpointError
 
 _REFERENCE = re.compile(r"<secret (\w+):([\w.-]+)(?:#(\w+))?(?:@([012]))?>")
-# A new key of a provider's stands for the old one. Any other secret may be data, as a password is.
-_ROTATING = re.compile(r".*_API_KEY|AWS_.*|client\.apiKey\..*")
+# A new key or token stands for the old one. A password may be what the text is about.
+_NOT_ROTATED = ("PASSWORD", "PASSPHRASE")
 
 
 def redact(text: str, keys: Mapping[str, str], nonce: str = "") -> str:
@@ -23,7 +23,7 @@ def redact(text: str, keys: Mapping[str, str], nonce: str = "") -> str:
     """
     for name, key in keys.items():
         if (written := _escaped(key)) in text:
-            mark = "" if _ROTATING.fullmatch(name) else f"#{_fingerprint(key, nonce)}"
+            mark = f"#{_fingerprint(key, nonce)}" if name.endswith(_NOT_ROTATED) else ""
             text = text.replace(
                 written, f"<secret {nonce}:{name}{mark}>" if nonce else _shown(name)
             )

@@ -177,17 +177,13 @@ class SqlStore(RunStore):
         if limit is not None and limit < 0:
             raise ValueError(f"limit must be 0 or more, not {limit}.")
         where, values = _conditions(filters)
+        statuses = [status] if status else get_args(Status)
+        order = f"ORDER BY updated_at DESC, id DESC LIMIT {2**62 if limit is None else int(limit)}"
         # A status at a time, each in the order of the one index, which every effect must update.
-        sql = f"{_SUMMARY} WHERE status = ?{where} ORDER BY updated_at DESC, id DESC LIMIT ?"
-        most = 2**62 if limit is None else limit
-
-        def work(database: Database) -> list[RunSummary]:
-            statuses = [status] if status else get_args(Status)
-            pages = [database.execute(sql, (each, *values, most)).fetchall() for each in statuses]
-            rows = sorted((row for page in pages for row in page), key=lambda row: -row[4])
-            return [_summary(row) for row in rows[:most]]
-
-        return await self._read(work)
+        page = f"SELECT * FROM ({_SUMMARY} WHERE status = ?{where} {order}) AS page"
+        sql = f"{' UNION ALL '.join([page] * len(statuses))} {order}"
+        rows = await self._select(sql, *(each for one in statuses for each in (one, *values)))
+        return [_summary(row) for row in rows]
 
     async def pending(
         self, limit: int | None = None, **filters: Unpack[Filters]

@@ -45,7 +45,10 @@ class RunWorkflow:
     @workflow.run
     async def run(self, order: Order) -> str:
         try:
-            while (status := await self._advance(order)) == "paused":
+            # A run that has failed may have been recovered while its activity was ending.
+            while (status := await self._advance(order)) == "paused" or (
+                status == "failed" and self._is_woken
+            ):
                 await workflow.wait_condition(lambda: self._is_woken)
                 if workflow.info().get_current_history_length() > _LONGEST_HISTORY:
                     workflow.continue_as_new(order)

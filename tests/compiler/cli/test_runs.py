@@ -104,6 +104,7 @@ def test_show_draws_a_tree_in_which_text_is_inert(paused):
     lines = paused.agencyc("runs", "show", "r1").stdout.splitlines()
     assert [line.partition("(")[0].rstrip() for line in lines] == [
         "r1  main in desk.agency  finished  $0.000054",
+        f"├── build {listed(paused)[0]['build']}",
         "├── thread t0  $0.000000",
         "├── thread t1 triage  $0.000054",
         "│   ├── user: Help",
@@ -310,3 +311,34 @@ def test_a_missing_extra_is_named(desk, package, arguments, extra):
     desk.write({f"{package}.py": "raise ImportError"})  # `python -m` looks here first
     _, errors = desk.start(*arguments).communicate()
     assert errors.endswith(f"needs an extra: pip install 'agencyc[{extra}]'.\n")
+
+
+def test_check_lists_the_runs_that_a_build_cannot_continue(paused):
+    paused.agencyc(*START, "r2")
+    paused.agencyc("runs", "approve", "r2")
+    checked = paused.agencyc("runs", "check", "--program", "out/")
+    assert (checked.exit_code, checked.stdout) == (0, "")
+
+    changed = FILES["src/desk.agency"].replace("  thread(", "  pay()\n  thread(")
+    paused.write({"src/desk.agency": changed})
+    paused.agencyc("build", "src", "-o", "next")
+    for program in ("next", "src/desk.agency"):
+        checked = paused.agencyc("runs", "check", "--program", program)
+        [line] = checked.stdout.splitlines()
+        assert (checked.exit_code, line.split()[0], "desk.agency:11" in line) == (1, "r1", True)
+
+    assert paused.agencyc("runs", "approve", "r1", "--program", "next").exit_code == 1
+    assert "could not go on: desk.agency:11" in paused.agencyc("runs", "show", "r1").stdout
+    assert paused.agencyc("runs", "approve", "r1").exit_code == 0
+    assert "could not go on" not in paused.agencyc("runs", "show", "r1").stdout
+
+
+def test_runs_are_paged_filtered_and_erased(paused):
+    paused.agencyc(*START, "r2")
+    sql(f"sqlite:///{paused.root}/runs.db", "UPDATE agency_runs SET conversation_id = 'c' || id")
+    assert [run["id"] for run in listed(paused, "--after", "r2")] == ["r1"]
+    assert [run["id"] for run in listed(paused, "--conversation", "cr2")] == ["r2"]
+    assert listed(paused, "--tag", "team=a") == []
+    for command in (("delete", "r1"), ("delete-conversation", "cr2")):
+        assert [paused.agencyc("runs", *command).exit_code for _ in range(2)] == [0, 1]
+    assert not any(b"Refund for" in file.read_bytes() for file in paused.root.glob("runs.db*"))

@@ -2,10 +2,12 @@ import asyncio
 import base64
 import json
 import random
+from functools import partial
 
 import pytest
 
-from agency_runtime import RunFailed, approve, events, recover_abandoned
+from agency_runtime import Paused, RunFailed, approve, events, recover_abandoned
+from agency_runtime.models import load_threads
 from agency_runtime.stores import StoreError, open_store
 from tests.support.agents import agent, echo
 from tests.support.model_server import Call, Stall, calls, error
@@ -288,3 +290,62 @@ async def test_deleting_erases(store_url, tmp_path):
     assert (await store.messages("bob"))[5]["content"] == shared
     await chat.with_options(conversation_id="ada")("anew")
     assert await said(store_url) == ["Be brief.", "anew", "re: anew"]
+
+
+MINGLING = '''
+    def pay(): string {
+      """Pays."""
+      raise shop::pay("Pay?", {})
+      return "paid"
+    }
+    node main(name: string) {
+      ensureSystemMessage("Be brief.")
+      thread(session: "notes") { llm("${name} note") }
+      fork([1]) as n { llm("${name} fork") }
+      llm("${name} pay", tools: [pay], retries: 0)
+      thread(label: name) { llm("${name} aside pay", tools: [pay], retries: 0) }
+    }
+'''
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_turns_that_pause_fail_and_finish_in_any_order_each_join_once(
+    sqlite_url, model_server, seed
+):
+    chance, chat = random.Random(seed), agent(MINGLING, store=sqlite_url, conversation_id="ada")
+
+    def reply(request):
+        if request.turns[-1][0] == "tool":
+            return error(503) if chance.random() < 0.3 else "done"
+        return calls(Call("pay", {})) if request.turns[-1][1].endswith("pay") else echo(request)
+
+    model_server.default = reply
+    names = ["a", "b", "c", "d"]
+    steps = {name: partial(chat.with_options(run_id=name), name) for name in names}
+    while steps:
+        name = chance.choice(sorted(steps))
+        try:
+            if isinstance(result := await steps.pop(name)(), Paused):
+                steps[name] = partial(chat.answer, name, {result.interrupts[0].id: approve()})
+        except RunFailed:
+            steps[name] = partial(chat.recover, name)
+
+    threads = load_threads(json.loads((await open_store(sqlite_url).conversation("ada")).text))
+
+    def texts(thread):
+        return [each["content"] for each in thread.messages()[thread.inherited :]]
+
+    instructions, *main = texts(threads.root())
+    order = [text.split()[0] for text in main[::4]]
+    assert (instructions, sorted(order)) == ("Be brief.", names)
+    assert main == [text for name in order for text in (f"{name} pay", None, "paid", "done")]
+    assert sorted(texts(threads.sessions["notes"])[::2]) == [f"{name} note" for name in names]
+    others = [texts(each) for each in list(threads)[1:] if each is not threads.sessions["notes"]]
+    assert sorted(others, key=str) == [
+        turn
+        for name in names
+        for turn in (
+            [f"{name} aside pay", None, "paid", "done"],
+            [f"{name} fork", f"re: {name} fork"],
+        )
+    ]

@@ -121,6 +121,8 @@ async def test_an_outage_ends_the_run_until_it_is_recovered(desk, model_server):
     assert (await run.result()).data == "It is done."
     messages = await desk.kept("").store.messages("ada")
     assert [each["role"] for each in messages] == ["user", "assistant", "tool", "assistant"]
+    kinds = ["ToolStarted", "Interrupted", "ToolFinished", "ReplyAbandoned"]
+    assert told(await read(run)) == (kinds, "It is done.")
 
 
 async def test_a_cancelled_run_stops_and_its_action_is_remembered(desk, model_server):

@@ -1,6 +1,9 @@
-"""What version 1 of each format stored can still be read, and carried on."""
+"""What each version of each format stored can still be read, and carried on."""
 
 import json
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,8 +11,8 @@ from temporalio.client import WorkflowHistory
 from temporalio.converter import DataConverter
 from temporalio.worker import Replayer
 
-from agency_runtime import BudgetExceeded, CheckpointError, RunFailed, approve
-from agency_runtime.stores import open_store
+from agency_runtime import BudgetExceeded, CheckpointError, RunFailed, approve, events
+from agency_runtime.stores import open_store, schema
 from agency_runtime.temporal.workflow import Order, RunWorkflow
 from tests.support.agents import MODEL, dollars
 from tests.support.programs import load
@@ -82,6 +85,61 @@ async def test_a_stores_conversation_goes_on(stored, model_server):
     roles, texts = zip(*model_server.requests[0].turns, strict=True)
     assert roles == ("user", "assistant", "tool", "assistant", "user")
     assert texts[2:] == ("paid", "refunded", "Settle T-1.")
+
+
+async def test_a_conversations_runs_are_found_and_erased_with_it(stored, store_url, tmp_path):
+    store = open_store(store_url)
+    assert [run.id for run in await store.runs(conversation_id="ada")] == ["finished"]
+    assert (await store.messages("ada"))[-1] == {"role": "assistant", "content": "refunded"}
+    await store.delete_conversation("ada")
+    assert await store.summary("finished") is None
+
+
+KILLED_WHILE_MIGRATING = """
+import asyncio, os, sys
+from agency_runtime.stores import open_store, schema
+
+steps, at = schema.MIGRATIONS[1], int(sys.argv[2])
+schema.MIGRATIONS[1] = (*steps[:at], lambda _: os.kill(os.getpid(), 9), *steps[at:])
+asyncio.run(open_store(sys.argv[1]).runs())
+"""
+
+
+async def test_a_migration_that_is_killed_is_made_again(stored, store_url):
+    for at in (9, len(schema.MIGRATIONS[1])):
+        command = [sys.executable, "-c", KILLED_WHILE_MIGRATING, store_url, str(at)]
+        assert subprocess.run(command, check=False).returncode == -signal.SIGKILL  # noqa: ASYNC221
+        assert sql(store_url, "SELECT version FROM agency_schema") == [(1,)]
+    assert len(await open_store(store_url).messages("ada")) == 4
+    assert (await stored.answer("paused", {"i1": approve()})).data == RESULT
+
+
+async def test_a_store_of_version_2_opens_whole(main, store_url):
+    restore(store_url, "run-store-v2.sql")
+    stored, store = main.with_options(store=store_url), open_store(store_url)
+    runs = await store.runs(tags={"team": "tea"}, conversation_id="ada")
+    assert [(run.id, run.status) for run in runs] == [
+        ("paused", "paused"),
+        ("crashed", "running"),
+        ("finished", "finished"),
+    ]
+    heard = [event async for event in (await stored.attach("paused")).events()]
+    assert isinstance(heard[-1], events.Interrupted)
+    assert (await stored.recover("finished")).data == RESULT | {"reply": "refunded " * 50}
+    assert (await stored.answer("paused", {"i1": approve()})).data == RESULT
+    assert (await stored.recover("crashed")).data == RESULT
+    roles = [message["role"] for message in await store.messages("ada")]
+    assert roles == ["user", "assistant", "tool", "assistant"] * 3
+
+
+async def test_a_checkpoint_and_a_conversation_of_version_2_go_on(
+    main, model_server, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("AGENCY_STATE_DIR", str(tmp_path))
+    restore(f"sqlite:///{tmp_path / 'claims.db'}", "claims-v2.sql")
+    assert (await main.resume(sample("checkpoint-v2.json"), [approve()])).data == RESULT
+    chat = main.with_options(model=MODEL, conversation=sample("conversation-v2.json"))
+    assert len((await chat("Still cold")).messages) == 6
 
 
 async def test_a_stores_claim_holds(stored):

@@ -1,22 +1,32 @@
 """Runs on workers, against a real Temporal server."""
 
 import asyncio
+import os
 import random
 import secrets
 import subprocess
 import sys
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 from temporalio.client import Client
 
-from agency_runtime import BudgetExceeded, CheckpointError, Finished, RunFailed, approve, reject
+from agency_runtime import (
+    BudgetExceeded,
+    CheckpointError,
+    Finished,
+    RunFailed,
+    approve,
+    events,
+    reject,
+)
 from agency_runtime.stores import StoreError, open_store
 from agency_runtime.temporal import RunClient, connect, create_worker
 from agency_runtime.temporal.workflow import VERSION, Order, RunWorkflow
 from tests.support import shop
 from tests.support.agents import MODEL, dollars
-from tests.support.model_server import Stall
+from tests.support.model_server import Stall, error
 from tests.support.programs import load
 
 pytestmark = pytest.mark.anyio
@@ -128,23 +138,71 @@ async def test_a_run_is_cancelled(client, asking, model_server, rounds, through_
     assert await run.status() == "cancelled"
 
 
+@pytest.mark.parametrize("is_answered_again", [False, True])
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
-    [("More?", "Less?", "the program has changed"), ("main", "other", "has no node main")],
+    [("  let", "  sleep(1)\n  let", "the program has changed"), ("main", "other", "no node main")],
 )
-async def test_a_worker_with_other_code_refuses_the_run_unharmed(client, asking, old, new, reason):
+async def test_a_worker_with_other_code_refuses_the_run_unharmed(
+    client, asking, model_server, old, new, reason, is_answered_again
+):
     async with serving(client, asking):
         run = await client.start(asking, "Hi")
-        await run.wait()
+        paused = await run.wait()
     await run.answer({"i1": approve("Hello")})
-    before = await client.store.load(run.id)
 
     changed = load(ASKING.replace(old, new))
     async with serving(client, getattr(changed, "main", None) or changed.other):
-        assert reason in await eventually(run.refusal)
-    assert (await client.store.load(run.id)).journal == before.journal
+        assert (await run.wait()).interrupts == paused.interrupts
+        assert reason in await run.refusal()
+    if is_answered_again:
+        await run.answer({"i1": approve("Again")})
     async with serving(client, asking):
-        assert (await run.result()).data == "ok"
+        assert ((await run.result()).data, await run.refusal()) == ("ok", None)
+    assert model_server.requests[0].turns == [("user", "Again" if is_answered_again else "Hello")]
+
+
+async def test_workers_go_on_after_an_outage_and_wait_to_be_told_after_a_refusal(
+    client, model_server
+):
+    source = 'node main() {\n llm("a")\n return llm("b", retries: 0) }'
+    node = load(source).main.with_options(model=MODEL)
+    model_server.script("first", error(503), error(401), "second")
+    async with serving(client, node):
+        run = await client.start(node)
+        with pytest.raises(RunFailed) as raised:
+            await run.wait()
+        assert raised.value.status == 401
+        await run.recover()
+        assert (await run.result()).usage.cost == dollars(2)
+    attached = await node.with_options(store=client.store).attach(run.id)
+    texts = [each.text async for each in attached.events() if isinstance(each, events.Text)]
+    assert ("".join(texts), type(attached)) == ("firstsecond", type(run))
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(120)
+async def test_a_run_that_keeps_killing_workers_is_parked(temporal_address, sqlite_url):
+    source = 'import { risk } from "./risks.py"\nidempotent def f() { return risk() }\n'
+    helper = "import os\ndef risk():\n    return os.environ.get('MENDED') or os._exit(9)"
+    module = load(source + "node main() { return f() }", {"risks.py": helper})
+    temporal, queue = await connect(temporal_address), secrets.token_hex(4)
+    client = RunClient(temporal, store=sqlite_url, task_queue=queue, worker_timeout=1)
+    command = [sys.executable, "-m", "agencyc", "worker", Path(module.__file__).parent]
+    command += ["--store", sqlite_url, "--address", temporal_address, "--task-queue", queue]
+
+    run = await client.start(module.main)
+    for _ in range(4):
+        assert await (await asyncio.create_subprocess_exec(*command)).wait() == 9
+    worker = await asyncio.create_subprocess_exec(*command, env=os.environ | {"MENDED": "yes"})
+    try:
+        with pytest.raises(RunFailed, match=r"parked\. 4 processes in a row died"):
+            await run.result()
+        await run.recover()
+        assert (await run.result()).data == "yes"
+    finally:
+        worker.kill()
+        await worker.wait()
 
 
 async def test_a_worker_refuses_a_workflow_from_a_later_release(client, asking):
