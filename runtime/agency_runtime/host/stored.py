@@ -367,6 +367,8 @@ class StoredCustody(Custody):
         if not await self._commit(progress):
             return False
         del self._events[: len(events)]
+        if last is not self._last_entry:
+            self._echoes = 0
         self._state, self._last_entry, self._stored_start = state, last, start
         if entries is not None:
             self._saved, self.header = progress.position + len(progress.rows), header
