@@ -77,6 +77,20 @@ const quoted = ($, quote) =>
     token.immediate(quote),
   );
 
+// A backslash escapes only `${` and the closing quotes.
+const tripleQuoted = ($, quote) =>
+  seq(
+    quote.repeat(3),
+    repeat(
+      choice(
+        inString(new RegExp(`[^${quote}\\\\$]+|[${quote}\\\\$]`)),
+        alias(inString(choice("\\${", `\\${quote.repeat(3)}`)), $.escape_sequence),
+        field("interpolation", $.interpolation),
+      ),
+    ),
+    alias(inString(quote.repeat(3)), quote.repeat(3)),
+  );
+
 const arrayOf = (element) =>
   prec(TYPE_PREC.postfix, seq(field("element", element), "[", "]"));
 const unionOf = (left, right) =>
@@ -770,18 +784,7 @@ module.exports = grammar({
 
     string: ($) => choice(quoted($, '"'), quoted($, "'"), quoted($, "`")),
 
-    multiline_string: ($) =>
-      seq(
-        '"""',
-        repeat(
-          choice(
-            inString(/[^"\\$]+|["\\$]/),
-            alias(inString("\\${"), $.escape_sequence),
-            field("interpolation", $.interpolation),
-          ),
-        ),
-        alias(inString('"""'), '"""'),
-      ),
+    multiline_string: ($) => choice(tripleQuoted($, '"'), tripleQuoted($, "'")),
 
     escape_sequence: (_) => inString(/\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|u\{[\da-fA-F]+\}|[^\x00])/),
 

@@ -246,3 +246,16 @@ def test_a_byte_order_mark_and_crlf_change_nothing():
     clean, windows = module(source), module("\ufeff" + source.replace("\n", "\r\n"))
     assert repr(windows) == repr(clean)
     assert [each.span for each in n.walk(windows)] == [each.span for each in n.walk(clean)]
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        (r'"""say \"""hi\""" twice"""', 'say """hi""" twice'),
+        ("'''a \"b\"'''", 'a "b"'),
+        (r"'''it's \''' \n \${x}'''", r"it's ''' \n ${x}"),
+    ],
+)
+def test_triple_quotes_hold_other_quotes(written, value):
+    module, diagnostics = parse("main.agency", f"const text = {written}")
+    assert (module.body[0].value.value, diagnostics) == (value, [])

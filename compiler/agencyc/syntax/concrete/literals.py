@@ -78,7 +78,10 @@ def _string(reader: Reader, node: Node) -> n.String | n.InterpolatedString:
         text = reader.source[start:end].decode()
         if "\\" not in text:
             return text
-        return text.replace("\\${", "${") if multiline else _unescape(reader, text, span)
+        if not multiline:
+            return _unescape(reader, text, span)
+        quotes = reader.source[node.start_byte : node.start_byte + quote].decode()
+        return text.replace("\\${", "${").replace(f"\\{quotes}", quotes)
 
     parts: list[str | n.Expression] = []
     start = node.start_byte + quote
