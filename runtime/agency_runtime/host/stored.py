@@ -244,7 +244,8 @@ class StoredCustody(Custody):
                 state = replace(state, status="cancelled", pause_id=new_pause_id())
             with suppress(RunTakenOver):
                 if not isinstance(error, RunTakenOver):
-                    await self._write_last(None, state, self._threads)
+                    if self._is_stopped_by_reader or self._events or self._start.conversation_id:
+                        await self._write_last(None, state, self._threads)
                     if self._sql is not None:
                         await self._sql.release(self.run_id, self._owner)
                     return
@@ -339,8 +340,9 @@ class StoredCustody(Custody):
             finally:
                 self._writing.release()
 
-        # A write that is cancelled may yet be committed, and this must know what is stored.
-        await asyncio.shield(in_background(write()))
+        # A write that is cancelled may yet be committed, and `stop` would then go on from it.
+        is_shielded = self.header.has_events or self._start.conversation_id is not None
+        await (asyncio.shield(in_background(write())) if is_shielded else write())
 
     async def _store(
         self,
@@ -350,61 +352,55 @@ class StoredCustody(Custody):
         conversation: Conversation | None,
     ) -> bool:
         """False if the conversation has been saved since it was read."""
-        began, header = time.monotonic(), replace(self.header)
-        progress = Progress(_ALL, (), state, report=report, conversation=conversation)
-        last, start = self._last_entry, self._stored_start
-        if entries is not None:
-            progress, start = self._with_journal(progress, entries, header), replace(self._start)
-            last = entries[-1] if entries else None
-        events = list(self._events)
-        if entries is None:  # those that follow an entry which is not stored must wait for it
-            events = [each for each in events if each[0] is last]
-        echoes = self._state.echoes if last is self._last_entry else 0
-        echoes = max(state.echoes, min(_ALL, echoes + sum(each[0] is last for each in events)))
-        state = replace(state, events=self._state.events + len(events), echoes=echoes)
-        listed = self._writer.write([row for _, row in events]) if events else None
-        progress = replace(progress, state=state, events=listed)
+        began, start, before = time.monotonic(), self._start, self._state
+        is_saving = entries is not None
+        new = entries[self._saved :] if entries else ()
+        last = (entries[-1] if entries else None) if is_saving else self._last_entry
+        # An event that follows an entry which is not stored must wait for it.
+        events = [each for each in self._events if is_saving or each[0] is last]
+        if self.header.has_events:
+            echoes = before.echoes if last is self._last_entry else 0
+            echoes = max(state.echoes, min(_ALL, echoes + sum(each[0] is last for each in events)))
+            state = replace(state, events=before.events + len(events), echoes=echoes)
+        start.run_id, header, text, parts = self.run_id, self.header, None, {}
+        # A resumed run can be given another budget or model, and a `goto` saves its threads.
+        if is_saving and start != self._stored_start:
+            start, (header, parts) = replace(start), self._unsaved_parts()
+            text = self._writer.start(start, header)
+        progress = Progress(
+            self._saved if is_saving else _ALL,
+            self._writer.rows(new),
+            state,
+            text,
+            report,
+            conversation,
+            self._claim if is_saving else None,
+            self._labels,
+            parts,
+            self._writer.write([row for _, row in events]) if events else None,
+            report is not None or any(e.kind != BEGIN and e.status == "done" for e in new),
+        )
         if not await self._commit(progress):
             return False
         del self._events[: len(events)]
         if last is not self._last_entry:
             self._echoes = 0
-        self._state, self._last_entry, self._stored_start = state, last, start
-        if entries is not None:
-            self._saved, self.header = progress.position + len(progress.rows), header
-            self._confirmed_at, self._claim, self._labels = began, None, None
+        self._state, self._last_entry, self._labels = state, last, None
+        if is_saving:
+            self._saved = progress.position + len(new)
+            self._confirmed_at, self._claim = began, None
+        if text is not None:
+            self._stored_start, self.header = start, header
         self.has_written.set()
         tell_watchers(self.store, self.run_id)
         return True
 
-    def _with_journal(
-        self, progress: Progress, entries: Sequence[JournalEntry], header: Header
-    ) -> Progress:
-        # The program may just have used as a key what earlier rows hold as data.
-        if has_new_keys := len(self._keys) > self._keys_left_out:
-            self._keys_left_out = len(self._keys)
-            self.rewind(0)
-        start, new = self._start, entries[self._saved :]
-        start.run_id = self.run_id
-        text, parts = None, {}
-        # A resumed run can be given another budget or model, and a `goto` saves its threads.
-        if has_new_keys or start != self._stored_start:
-            if self._sql is not None:
-                unsaved = start.conversation.parts[header.shared + header.own :]
-                parts = {n: write_part(p, self._keys) for n, p in enumerate(unsaved, header.own)}
-                header.own += len(parts)
-            text = self._writer.start(start, header)
-        return replace(
-            progress,
-            position=self._saved,
-            rows=self._writer.rows(new),
-            start=text,
-            claim=self._claim,
-            labels=self._labels,
-            parts=parts,
-            is_further=progress.report is not None
-            or any(entry.kind != BEGIN and entry.status == "done" for entry in new),
-        )
+    def _unsaved_parts(self) -> tuple[Header, dict[int, str]]:
+        """With the header as it will be once they are stored."""
+        header = self.header
+        unsaved = self._start.conversation.parts[header.shared + header.own :] if self._sql else ()
+        parts = {at: write_part(part, self._keys) for at, part in enumerate(unsaved, header.own)}
+        return replace(header, own=header.own + len(parts)), parts
 
     async def _commit(self, progress: Progress) -> bool:
         start = self._start

@@ -125,6 +125,11 @@ class Progress:
     is_further: bool = False
     """Whether an effect has been completed, or the run has stopped in good order."""
 
+    @property
+    def has_documents(self) -> bool:
+        """Whether it holds more than an effect adds."""
+        return bool(self.start or self.report or self.conversation or self.labels or self.parts)
+
 
 class RunStore(ABC):
     """Keeps runs and conversations by id. Each method is one atomic, durable transaction.

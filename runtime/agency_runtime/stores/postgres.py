@@ -42,14 +42,16 @@ _BEGIN_WRITING = (
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 # What most effects store, as one statement: one round trip, and no lock held between two.
-_APPEND = f"""
+_ROWS = f"""
     WITH owned AS ({SET_STATE} AND owner = ? RETURNING id),
     dropped AS (DELETE FROM agency_journal USING owned WHERE run_id = id AND position >= ?),
     added AS (
         INSERT INTO agency_journal
         SELECT id, ? + number - 1, entry
         FROM owned, json_array_elements_text(?::json) WITH ORDINALITY AS given (entry, number)
-        ON CONFLICT (run_id, position) DO UPDATE SET entry = excluded.entry),
+        ON CONFLICT (run_id, position) DO UPDATE SET entry = excluded.entry)"""
+_APPEND = f"{_ROWS} SELECT id FROM owned"
+_APPEND_WITH_MORE = f"""{_ROWS},
     told AS (
         INSERT INTO agency_events SELECT id, ?, list FROM owned, (VALUES (?::text)) AS given (list)
         WHERE list IS NOT NULL),
@@ -103,7 +105,6 @@ class PostgresStore(SqlStore):
         super().__init__()
         self._create = create
         self._settings = {"connect_timeout": _WAIT_SECONDS, **_parse(url), "autocommit": True}
-        # A pooler in transaction mode would run a prepared statement on another connection.
         self._settings["prepare_threshold"] = None
         self._size = connections
         self._threads = ThreadPoolExecutor(connections, thread_name_prefix="agency-store")
@@ -121,8 +122,7 @@ class PostgresStore(SqlStore):
                 atexit.unregister(self.close)
 
     async def advance(self, run_id: str, owner: str, progress: Progress) -> bool:
-        documents = (progress.start, progress.report, progress.conversation, progress.labels)
-        if any(documents) or progress.claim or progress.parts:
+        if progress.has_documents or progress.claim:
             return await super().advance(run_id, owner, progress)
 
         def append(database: Database) -> int:
@@ -132,9 +132,11 @@ class PostgresStore(SqlStore):
             values = (
                 *(*state_values(run_id, owner, progress), owner),
                 *(position + len(progress.rows), position, rows),
-                *(progress.state.events, events, json.dumps(texts.taken), run_holder(run_id)),
             )
-            return database.execute(_APPEND, values).rowcount
+            if not (events or texts.taken):
+                return database.execute(_APPEND, values).rowcount
+            more = progress.state.events, events, json.dumps(texts.taken), run_holder(run_id)
+            return database.execute(_APPEND_WITH_MORE, (*values, *more)).rowcount
 
         if not await self._use(append):
             raise taken_over(run_id)
@@ -226,6 +228,11 @@ class PostgresStore(SqlStore):
         # Not from the pool, which would hide why it cannot connect behind a timeout.
         with _Impatient.connect(**self._settings) as connection:
             database = _Connection(connection)
+            # A pooler makes up the id that it gives a connection. In transaction mode it would run
+            # a prepared statement on another one.
+            [(process,)] = database.execute("SELECT pg_backend_pid()").fetchall()
+            is_direct = process == connection.info.backend_pid
+            self._settings["prepare_threshold"] = 5 if is_direct else None
             try:
                 if is_current(database):
                     return

@@ -5,7 +5,8 @@ import secrets
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple, fields, replace
+from dataclasses import fields, replace
+from operator import attrgetter
 from typing import Any, ClassVar, TypedDict, TypeVar, Unpack, get_args
 
 from agency_runtime.models import NO_THREADS, SavedThreads, cancellation
@@ -15,11 +16,12 @@ from .conversations import Recent, dump_json, messages_of, read_part, write_conv
 from .errors import RunTakenOver, StoreError
 from .interface import Conversation, Progress, RunState, RunStore, RunSummary, Status, StoredRun
 from .schema import Database
-from .texts import LongTexts, batches, drop_texts, keep_texts, put_back, select_among
+from .texts import LongTexts, batches, drop_texts, is_long, keep_texts, put_back, select_among
 
 T = TypeVar("T")
 
 _STATE = [each.name for each in fields(RunState)]
+_columns = attrgetter(*_STATE)
 _SUMMARY = (
     "SELECT id, node, source, created_at, updated_at, conversation_id, tags, build, owner, "
     f"attempts, {', '.join(_STATE)} FROM agency_runs"
@@ -77,7 +79,7 @@ class SqlStore(RunStore):
         def work(database: Database) -> None:
             short, now = _shortened(database, run_id, progress), time.time()
             columns = f"id, owner, node, source, created_at, updated_at, {', '.join(_STATE)}"
-            run = (run_id, owner, node, source, now, now, *astuple(short.state))
+            run = (run_id, owner, node, source, now, now, *_columns(short.state))
             _insert_new(database, f"agency_runs ({columns})", run)
             _insert_new(database, "agency_documents", (run_id, short.start, short.report))
             if short.claim is not None:
@@ -333,8 +335,7 @@ def conversation_holder(conversation_id: str) -> str:
 
 def state_values(run_id: str, owner: str, progress: Progress) -> tuple[object, ...]:
     """The parameters of `SET_STATE`."""
-    state = [getattr(progress.state, name) for name in _STATE]
-    return (*state, int(not progress.is_further), time.time(), owner, run_id)
+    return (*_columns(progress.state), int(not progress.is_further), time.time(), owner, run_id)
 
 
 def taken_over(run_id: str) -> RunTakenOver:
@@ -376,6 +377,8 @@ def _shortened(database: Database, run_id: str, progress: Progress) -> Progress:
 
     This comes before the run's row is locked, which is the order that deleting takes too.
     """
+    if not (progress.has_documents or progress.events or any(map(is_long, progress.rows))):
+        return progress
     by_holder = {run_holder(run_id): (own := LongTexts())}
     if (conversation := progress.conversation) is not None:
         by_holder[conversation_holder(conversation.id)] = shared = LongTexts()

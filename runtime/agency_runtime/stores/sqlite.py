@@ -83,7 +83,10 @@ class SqliteStore(SqlStore):
             with self._connected(jobs[-1].asked_at) as connection, connection:
                 self._show_life()
                 connection.execute("BEGIN IMMEDIATE")
-                endings = [_write(connection, job) for job in jobs]
+                if len(jobs) == 1:
+                    endings = [partial(jobs[0].outcome.set_result, jobs[0].work(connection))]
+                else:
+                    endings = [_write(connection, job) for job in jobs]
         except Exception as error:
             endings = [partial(job.outcome.set_exception, error) for job in jobs]
         for end in endings:
@@ -174,7 +177,7 @@ def _read(work: Callable[[Database], T], connection: sqlite3.Connection) -> T:
         return work(connection)
 
 
-def _write(connection: sqlite3.Connection, job: _Job) -> Callable[[], None]:
+def _write(connection: sqlite3.Connection, job: _Job) -> partial[None]:
     """Gives what tells the job's caller, once the commit is made."""
     connection.execute("SAVEPOINT job")
     try:

@@ -14,6 +14,10 @@ _STRING = re.compile(r'("(?:data:[\w/+.-]+;base64,)?)((?:[^"\\]++|\\.)*+)"')
 _REFERENCE = re.compile(r"\x01(\w{32})")
 
 
+def is_long(text: str) -> bool:
+    return len(text) > _LONG
+
+
 class LongTexts:
     """The strings that one transaction takes out of JSON text."""
 
@@ -21,7 +25,7 @@ class LongTexts:
         self.taken: dict[str, str] = {}
 
     def take_out(self, text: str) -> str:
-        return _STRING.sub(self._reference, text) if len(text) > _LONG else text
+        return _STRING.sub(self._reference, text) if is_long(text) else text
 
     def _reference(self, found: re.Match[str]) -> str:
         if len(body := found[2]) < _LONG:
