@@ -9,7 +9,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import Any, NamedTuple
 
 from agency_runtime.core import (
@@ -25,10 +24,11 @@ from agency_runtime.providers import ChatRequest
 from .options import Options
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+_APART = "\0"
 
 
 def fingerprint(texts: Iterable[str]) -> str:
-    return f"{zlib.crc32(chr(0).join(texts).encode(errors='surrogatepass')):08x}"
+    return f"{zlib.crc32(_APART.join(texts).encode(errors='surrogatepass')):08x}"
 
 
 class _Wording:
@@ -36,25 +36,28 @@ class _Wording:
 
     def __init__(self, outline: Sequence[Any]) -> None:
         self.fingerprint: str = outline[0]
-        self._pieces: list[tuple[str, int]] = list(zip(outline[1::2], outline[2::2], strict=True))
+        self._first: int = outline[2]
+        self._between: list[tuple[str, int]] = list(
+            zip(outline[3:-2:2], outline[4::2], strict=False)
+        )
+        self._last: int | None = outline[-1] if len(outline) > 3 else None
 
     def data_in(self, text: str) -> list[str] | None:
         """What stands between the pieces, or None if `text` is not worded like this."""
-        pieces, data, end = [], [], 0
-        for number, (head, length) in enumerate(self._pieces):
-            if number == 0:
-                start = 0
-            elif number == len(self._pieces) - 1:
-                start = len(text) - length
-            else:
-                start = text.find(head, end)
-            if start < end or not text.startswith(head, start):
+        if self._last is None:
+            return (
+                [] if len(text) == self._first and fingerprint([text]) == self.fingerprint else None
+            )
+        end, stop = self._first, len(text) - self._last
+        pieces, data = [text[:end]], []
+        for head, length in self._between:
+            if (start := text.find(head, end)) < 0:
                 return None
-            if number:
-                data.append(text[end:start])
-            end = start + length
-            pieces.append(text[start:end])
-        return data if end == len(text) and fingerprint(pieces) == self.fingerprint else None
+            data.append(text[end:start])
+            pieces.append(text[start : (end := start + length)])
+        if end > stop or fingerprint([*pieces, text[stop:]]) != self.fingerprint:
+            return None
+        return [*data, text[end:stop]]
 
 
 class Site(NamedTuple):
@@ -229,8 +232,8 @@ class Call:
         site, prompt = self._site, self._prompt
         text, *rest = prompt if isinstance(prompt, list) and prompt else [prompt]
         text = text.get("text", text) if isinstance(text, dict) else text
-        worded = _match(text, [site.wording] if site else ())
-        said, data = [prompt], [worded[1] if worded else [text], *rest]
+        found = site.wording.data_in(text) if site and isinstance(text, str) else None
+        said, data = [prompt], [[text] if found is None else found, *rest]
         for role, content in self._messages_before(thread):
             said.append(content)
             if role in ("reply", "tool"):
@@ -244,11 +247,11 @@ class Call:
 
     def _messages_before(self, thread: Thread) -> Iterator[tuple[str, Any]]:
         """The role and content of each, newest first."""
-        yield "system", self._options.instructions
-        for entry in islice(thread.newest_first(), 1, None):
+        if self._options.instructions:
+            yield "system", self._options.instructions
+        entry = thread.last
+        while entry is not None and entry.reply is None and (entry := entry.previous):
             yield "reply" if entry.reply else entry.message["role"], entry.message.get("content")
-            if entry.reply:
-                return
 
 
 def _match(text: Any, wordings: Iterable[_Wording]) -> tuple[_Wording, list[str]] | None:

@@ -1,6 +1,7 @@
 """A `goto` saves the run's state, and the journal before it is no longer read."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -222,6 +223,17 @@ async def test_a_global_keeps_its_value_in_another_file():
     """
     log = "let replies: string[] = []\nexport def said(): string[] { return replies }"
     assert (await say(start(source, {"log.agency": log}), paused, "stop")).data == ["after 1"]
+
+
+@pytest.mark.parametrize("wording", ["an offer.", "a good offer."])
+async def test_a_version_2_checkpoint_resumes(wording):
+    """It has been through a goto, an outage and a changed question."""
+    stored = Path(__file__).parents[3] / "fixtures" / "stored"
+    source = (stored / "turns.agency").read_text(encoding="utf-8").replace("an offer.", wording)
+    checkpoint = (stored / "checkpoint-v2-goto.json").read_text(encoding="utf-8")
+    ended = await start(source, claim=False).resume(checkpoint, [approve()])
+    assert ended.data == ["Hello, Ada.", "Tea at half price."]
+    assert ended.usage.cost == pytest.approx(0.25 + 2 * REPLY)
 
 
 async def test_a_checkpoint_after_it_can_be_restored():
