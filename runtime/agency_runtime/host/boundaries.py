@@ -6,7 +6,7 @@ its statics, its callbacks and the globals that it has not changed, and then jum
 
 import importlib
 import json
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -24,13 +24,11 @@ from agency_runtime.core import (
     root_package,
     saved_state,
 )
-from agency_runtime.values import AgencyError, Instance, NotStorable, Success, decode, encode
-from agency_runtime.values.copying import FrozenDict, FrozenList
+from agency_runtime.values import AgencyError, NotStorable, encode
+from agency_runtime.values.sharing import decode_sharing, encode_sharing, parts_of
 
 from .checkpoints import Start
 
-_SCALARS = frozenset({str, int, float, bool, type(None)})
-_MUTABLE = (list, dict, Instance)
 _LLM_DEFAULTS = "setLlmOptions"
 _SHORTEST_SECRET = 8
 _NODES = "__nodes__"
@@ -96,7 +94,7 @@ class Boundaries:
     def _restore(self, state: dict[str, Any]) -> Hop:
         branch = self._branch
         node = self._find_node(state["module"], state["nodes"], state["node"])
-        described, given, values = _thaw(state["values"])
+        described, given, values = decode_sharing(state["values"])
         restore_run(branch, described)
         variables = {key: variable for variable, key in self._globals.items()}
         for key, value in values.items():
@@ -174,7 +172,7 @@ class Boundaries:
         return {
             "module": None if namespace is self._home else module,
             "node": signature.name,
-            "values": _freeze([described, given, kept]),
+            "values": encode_sharing([described, given, kept]),
             # These names tell a later build which of its own are new ones for the old.
             "nodes": list(nodes),
             "parameters": [each.name for each in signature.parameters],
@@ -191,8 +189,8 @@ class Boundaries:
         prints = {key: _fingerprint(value, []) for key, value in values.items()}
         self._size += sum(len(each or "") for each in prints.values())
         changed = {key for key, each in prints.items() if not each or each != self._initial[key]}
-        reached = _parts_of([saved, *(values[key] for key in changed)])
-        others = {key: _parts_of(value) for key, value in values.items() if key not in changed}
+        reached = parts_of([saved, *(values[key] for key in changed)])
+        others = {key: parts_of(value) for key, value in values.items() if key not in changed}
         while sharing := [key for key, parts in others.items() if reached.keys() & parts.keys()]:
             for key in sharing:
                 reached |= others.pop(key)
@@ -260,78 +258,3 @@ def _captured(part: object) -> Any:
         return None
     cells = (cell.cell_contents for cell in part.__closure__ or ())
     return [part.__kwdefaults__, *(c.body if isinstance(c, Signature) else c for c in cells)]
-
-
-def _inside(part: object) -> Iterable[Any]:
-    if isinstance(part, dict):
-        return part.values()
-    if isinstance(part, list | tuple):
-        return part
-    if isinstance(part, Success):
-        return [part.value]
-    return [part.state()] if isinstance(part, Instance) else ()
-
-
-def _parts_of(value: Any) -> dict[int, Any]:
-    """What can be changed or told apart in `value`, by id."""
-    found: dict[int, Any] = {}
-    pending = [value]
-    while pending:
-        part = pending.pop()
-        if type(part) not in _SCALARS and id(part) not in found:
-            found[id(part)] = part
-            pending += _inside(part)
-    return found
-
-
-def _freeze(value: list[Any]) -> Any:
-    """A snapshot in which a part that is held twice is still one part. Raises `NotStorable`.
-
-    It lists the parts, `value` first. In an array or an object, `[n]` stands for the part `n`.
-    Any other kind of part is listed apart.
-    """
-    parts: list[Any] = [value]
-    numbers = {id(value): 0}
-
-    def refer(item: Any) -> Any:
-        if type(item) in _SCALARS:
-            return item
-        if id(item) not in numbers:
-            numbers[id(item)] = len(parts)
-            parts.append(item)
-        return [numbers[id(item)]]
-
-    rows: list[Any] = []
-    others: list[Any] = []
-    sealed: dict[int, Any] = {}
-    """What is inside any other kind of part, where no number can stand."""
-    for part in parts:
-        if type(part) is list:
-            rows.append([refer(item) for item in part])
-        elif type(part) is dict:
-            rows.append({key: refer(item) for key, item in part.items()})
-        else:
-            inner = _parts_of(part)
-            if any(isinstance(each, FrozenList | FrozenDict) for each in inner.values()):
-                raise NotStorable("A copy of a static would not be that static")
-            del inner[id(part)]
-            mutable = {at: each for at, each in inner.items() if isinstance(each, _MUTABLE)}
-            if not sealed.keys().isdisjoint(mutable):
-                raise NotStorable("A part is held twice")
-            sealed |= mutable
-            rows.append(None)
-            others.append(part)
-    if not sealed.keys().isdisjoint(numbers):
-        raise NotStorable("A part is held twice")
-    return encode([rows, others])
-
-
-def _thaw(data: Any) -> Any:
-    rows, others = decode(data)
-    others.reverse()
-    parts = [others.pop() if row is None else row for row in rows]
-    for row in filter(None, rows):
-        for key, item in enumerate(row) if type(row) is list else row.items():
-            if type(item) is list:
-                row[key] = parts[item[0]]
-    return parts[0]
