@@ -158,7 +158,7 @@ class Boundaries:
     def _describe(self, hop: Hop) -> dict[str, Any]:
         signature = hop.node.signature
         namespace = signature.body.__globals__
-        module = namespace["__name__"].removeprefix(root_package(self._home))
+        module = namespace["__name__"].removeprefix(f"{root_package(self._home)}.")
         nodes = _nodes_in(namespace)
         if nodes.get(signature.name) is not hop.node:
             raise NotStorable("Another process could not find the node")
@@ -207,7 +207,7 @@ class Boundaries:
 
     def _find_node(self, module: str | None, earlier: Sequence[str], name: str) -> NodeCode:
         try:
-            path = root_package(self._home) + (module or "")
+            path = f"{root_package(self._home)}.{module}".lstrip(".")
             namespace = self._home if module is None else vars(importlib.import_module(path))
         except ModuleNotFoundError:
             namespace = {}

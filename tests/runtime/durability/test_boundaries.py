@@ -236,6 +236,23 @@ async def test_a_version_2_checkpoint_resumes(wording):
     assert ended.usage.cost == pytest.approx(0.25 + 2 * REPLY)
 
 
+def test_the_import_hook_finds_the_node_that_the_command_paused_in(project):
+    project.write(
+        {
+            "main.agency": 'import { last } from "./sub/last.agency"\nnode main() { goto last(7) }',
+            "sub/last.agency": 'export node last(n: number) { raise app::go("Go?")\nreturn n }',
+        }
+    )
+    assert project.agencyc("run", "main.agency", "--checkpoint", "cp.json").exit_code == 4
+    printed = project.python(
+        "import asyncio, agencyc.hook, agency_runtime; agencyc.hook.install()\n"
+        "from main import main\n"
+        "resuming = main.resume(open('cp.json').read(), [agency_runtime.approve()])\n"
+        "print(asyncio.run(resuming).data)"
+    )
+    assert printed == "7\n"
+
+
 async def test_a_checkpoint_after_it_can_be_restored():
     node = start("""
         node main() { llm("a")
