@@ -13,7 +13,7 @@ import pytest
 from tests.support.model_server import Call, Stall, calls
 from tests.support.pages import ROOT, WALKTHROUGH, blocks_of
 
-FIRST, RECOVERY, CHAT, COMMANDS, PRUNING, WORKER, CLIENT = (
+FIRST, RECOVERY, HANDLE, CHAT, COMMANDS, PRUNING, WORKER, CLIENT = (
     block.text for block in blocks_of(WALKTHROUGH)
 )
 
@@ -53,6 +53,10 @@ def test_a_killed_script_is_recovered(application, model_server):
 
     model_server.default = reply
     assert application.python(script(RECOVERY)) == "Refunded.\n"
+
+
+def test_a_reader_comes_back(application):
+    assert json.loads(application.python(script(HANDLE)))["reply"] == "Refunded."
 
 
 def test_a_conversation_is_kept_and_its_runs_are_pruned(application, model_server):

@@ -48,6 +48,7 @@ def application(tmp_path_factory):
 def inside_application(application, monkeypatch):
     """Makes `out` and `app` importable, and undoes what a block sets up for the process."""
     monkeypatch.syspath_prepend(application)
+    monkeypatch.chdir(application)
     monkeypatch.setattr(sys, "meta_path", [*sys.meta_path])
     monkeypatch.setattr(sys, "path_hooks", [*sys.path_hooks])
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
