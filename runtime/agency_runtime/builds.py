@@ -6,6 +6,7 @@ Whichever is imported second is given the first one's module, so the two share a
 
 import hashlib
 import importlib
+import itertools
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
-from importlib.util import decode_source
+from importlib.util import decode_source, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
@@ -22,6 +23,8 @@ FORMAT = 2
 
 Sources = Mapping[str, tuple[str, str]]
 """For each module of a build, the path of its source and that file's digest."""
+
+_build_numbers = itertools.count(1)
 
 _MOVE = "a folder of .agency files cannot be shared, so move its variables to another module"
 
@@ -64,6 +67,25 @@ def open_build(
         if copy and (host := helper.imported_original()) and sys.modules[host] is not copy:
             fix = f"add `from . import _settings` at the top of {out / '__init__.py'}"
             raise helper.loaded_twice(host, fix if helper.is_shareable else _MOVE)
+
+
+def import_build(out: Path) -> ModuleType:
+    """A folder that `agencyc build` wrote, as a package with a new name."""
+    root, name = out.absolute() / "__init__.py", f"_agency_build_{next(_build_numbers)}"
+    spec = spec_from_file_location(name, root)
+    if spec is None or spec.loader is None or not root.is_file():
+        raise ImportError(f"{out} is not a folder that `agencyc build` wrote")
+    package = sys.modules[name] = module_from_spec(spec)
+    spec.loader.exec_module(package)
+    return package
+
+
+def modules_of(package: ModuleType) -> list[ModuleType]:
+    """A module, with all that are beneath it."""
+    import pkgutil
+
+    found = pkgutil.walk_packages(getattr(package, "__path__", []), f"{package.__name__}.")
+    return [package, *(importlib.import_module(module.name) for module in found)]
 
 
 def state_folder() -> str:

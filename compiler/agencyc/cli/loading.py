@@ -1,9 +1,7 @@
 """Finding the nodes that stored runs need."""
 
 import importlib
-import importlib.util
 import logging
-import pkgutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,14 +11,14 @@ from types import ModuleType
 from typing import Any
 
 from agency_runtime import Node
+from agency_runtime.builds import import_build, modules_of
+from agency_runtime.host import exports_of
 from agency_runtime.stores import RunSummary
 from agencyc.config import load_config
 from agencyc.errors import ProjectError
 from agencyc.files import shown
 
 from .terminal import show_diagnostics
-
-_PACKAGE = "_agency_build"
 
 
 def import_temporal() -> ModuleType:
@@ -31,15 +29,34 @@ def import_temporal() -> ModuleType:
 
 
 @contextmanager
-def built_nodes(out: Path) -> Iterator[list[Node[..., Any]]]:
-    """Every node in a folder that `agencyc build` wrote."""
-    logging.basicConfig(format="%(message)s")
+def built_modules(out: Path, source: Path | None = None) -> Iterator[list[ModuleType]]:
+    """Every module in a folder that `agencyc build` wrote, perhaps just now from `source`."""
+    if not (out / "__init__.py").is_file():
+        raise ProjectError(f"{shown(out)} is not a folder that `agencyc build` wrote")
     try:
-        values = [value for module in _import_all(out) for value in vars(module).values()]
-        yield list(dict.fromkeys(value for value in values if isinstance(value, Node)))
+        modules = modules_of(import_build(out))
+    except Exception as problem:
+        reason = f"{type(problem).__name__}: {problem}"
+        raise ProjectError(f"cannot load {shown(source or out)}: {reason}") from problem
+    package = modules[0].__name__
+    try:
+        yield modules
     finally:
-        for name in [name for name in sys.modules if name.partition(".")[0] == _PACKAGE]:
+        for name in [name for name in sys.modules if name.partition(".")[0] == package]:
             del sys.modules[name]
+
+
+@contextmanager
+def built_nodes(out: Path) -> Iterator[list[Node[..., Any]]]:
+    """Every node in a built folder, and the exported functions, which a server runs as nodes."""
+    logging.basicConfig(format="%(message)s")
+    with built_modules(out) as modules:
+        values = [
+            value
+            for module in modules
+            for value in (*vars(module).values(), *exports_of(module).values())
+        ]
+        yield list({each.signature: each for each in values if isinstance(each, Node)}.values())
 
 
 @contextmanager
@@ -74,18 +91,3 @@ def node_finder(
     with ExitStack() as loaded:
         load = cache(lambda name: loaded.enter_context(build.load_node(name)))
         yield lambda run: load(run.node)
-
-
-def _import_all(out: Path) -> list[ModuleType]:
-    root = out.absolute() / "__init__.py"
-    spec = importlib.util.spec_from_file_location(_PACKAGE, root)
-    if spec is None or spec.loader is None or not root.is_file():
-        raise ProjectError(f"{shown(out)} is not a folder that `agencyc build` wrote")
-    package = sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(package)
-        found = pkgutil.walk_packages(package.__path__, f"{_PACKAGE}.")
-        return [package, *(importlib.import_module(module.name) for module in found)]
-    except Exception as problem:
-        reason = f"{type(problem).__name__}: {problem}"
-        raise ProjectError(f"cannot load {shown(out)}: {reason}") from problem

@@ -9,7 +9,7 @@ import click
 from agencyc.errors import ProjectError
 from agencyc.files import shown
 
-from .options import duration, printable_id, store_option
+from .options import duration, policy_options, printable_id, store_option
 from .stopping import end_now
 from .terminal import counted, say
 
@@ -41,15 +41,27 @@ from .terminal import counted, say
     show_default=True,
     help="How long runs get to pause or finish when the worker is told to stop.",
 )
+@policy_options
 def worker(
-    out: Path, store: str, address: str | None, namespace: str | None, **serving: Any
+    out: Path,
+    store: str,
+    address: str | None,
+    namespace: str | None,
+    approve: tuple[str, ...],
+    reject: tuple[str, ...],
+    policy: str | None,
+    **serving: Any,
 ) -> None:
     """Serve the nodes built in OUT on a Temporal task queue."""
     import asyncio
 
+    from agency_runtime.builds import recorded_source
+    from agencyc.policies import make_policy
+
     from .loading import built_nodes, import_temporal
     from .stores import complete, opened
 
+    handler = make_policy(policy, approve, reject, [recorded_source(out) or out])
     temporal, runs = import_temporal(), opened(store, create=True)
 
     async def serve(nodes: list[Any]) -> None:
@@ -75,4 +87,4 @@ def worker(
     with built_nodes(out) as nodes:
         if not nodes:
             raise ProjectError(f"{shown(out)} has no nodes to serve")
-        complete(serve(nodes))
+        complete(serve([node.with_options(handler=handler) for node in nodes]))

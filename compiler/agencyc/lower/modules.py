@@ -51,9 +51,12 @@ def _constants(b: Builder) -> Iterator[py.Statement]:
 
 
 def _exports(b: Builder) -> list[py.Statement]:
-    """Import what the module re-exports, for Python's sake: Agency modules go to the source."""
+    """Import what the module re-exports, for Python's sake: Agency modules go to the source.
+
+    `__exports__` has the functions and nodes that are marked `export`, which a server offers.
+    """
     exports = b.module.exports
-    own, passed_on = [], []
+    own, passed_on, marked = [], [], []
     for name, binding in (*exports.values.items(), *exports.types.items()):
         if isinstance(binding, r.StdFunction | r.StdType) and is_plain(name):
             passed_on.append(
@@ -64,12 +67,18 @@ def _exports(b: Builder) -> list[py.Statement]:
             python_name = b.names.in_module(home).of[binding]
             if home is b.module:
                 own.append(python_name)
+                if isinstance(binding, r.Definition) and binding.syntax.exported:
+                    marked.append(python_name)
             elif home not in b.module.cycle:
                 passed_on.append(b.imports.pass_on(b.module.import_name(home), python_name, name))
-    if not passed_on:
-        return []
-    names = [py.string(name) for name in sorted({*own, *passed_on}, key=_export_order)]
-    return [py.Assign(py.Name("__all__"), py.Display("[]", names))]
+                if isinstance(binding, r.Definition):
+                    marked.append(passed_on[-1])
+    everything = sorted({*own, *passed_on}, key=_export_order) if passed_on else []
+    return [
+        py.Assign(py.Name(variable), py.Display("[]", [py.string(name) for name in names]))
+        for variable, names in (("__all__", everything), ("__exports__", marked))
+        if names
+    ]
 
 
 def _export_order(name: str) -> tuple[object, str]:

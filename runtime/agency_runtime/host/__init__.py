@@ -2,10 +2,11 @@
 
 from agency_runtime.host import events
 
+from .background import release_runs
 from .blocking import run_sync
 from .checkpoints import MAX_CHECKPOINT_MEGABYTES, Checkpoint, read_checkpoint
 from .kept import KeptRun, RunHandle
-from .nodes import Node, goto, node, recover_abandoned
+from .nodes import Node, exports_of, goto, node, recover_abandoned
 from .options import Options, check_id, override_options
 from .records import Record
 from .results import (
@@ -36,11 +37,13 @@ __all__ = [
     "Usage",
     "check_id",
     "events",
+    "exports_of",
     "goto",
     "node",
     "override_options",
     "read_checkpoint",
     "recover_abandoned",
+    "release_runs",
     "run_config",
     "run_context",
     "run_sync",

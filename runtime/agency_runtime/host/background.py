@@ -91,6 +91,22 @@ async def start_run(launch: Callable[[], Launch], given: dict[str, Any]) -> RunH
     return RunHandle(kept, driver)
 
 
+async def release_runs(store: RunStore, grace: float) -> None:
+    """Give this loop's background runs `grace` seconds to stop. Leave the rest to be recovered."""
+    loop = asyncio.get_running_loop()
+
+    def working() -> list[asyncio.Task[Exception | None]]:
+        tasks = (task for (home, _), task in _working.items() if home is store)
+        return [task for task in tasks if task.get_loop() is loop]
+
+    deadline = loop.time() + grace
+    while tasks := working():
+        if (left := deadline - loop.time()) <= 0:
+            for task in tasks:
+                task.cancel()
+        await asyncio.wait(tasks, timeout=left if left > 0 else None)
+
+
 async def take_up(launch: Callable[[], Launch], run: RunSummary) -> RunHandle[Any] | None:
     """Go on with a run whose process has died, unless it is somebody else's to go on with."""
     first = launch()

@@ -21,6 +21,8 @@ class Text(_Event):
     """The next piece of a reply."""
 
     text: str
+    is_first: bool = field(default=False, compare=False, repr=False)
+    """Whether it begins a new reply."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,22 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
+from types import ModuleType
 from typing import Any, Generic, Literal, NoReturn, ParamSpec, TypeVar, Unpack, cast, overload
 
 from typing_extensions import TypeForm
 
-from agency_runtime.core import Interrupt, Signature, Transfer, Verdict, activate, root_package
+from agency_runtime.core import (
+    Interrupt,
+    Signature,
+    Transfer,
+    Verdict,
+    activate,
+    root_package,
+    signature_of,
+)
 from agency_runtime.stores import RunStore
 from agency_runtime.values import note_build
 
@@ -209,6 +219,20 @@ async def recover_abandoned(*nodes: Node[..., Any]) -> list[RunHandle[Any]]:
                 with suppress(RunFailed, TimeoutError):
                     await asyncio.wait_for(handle.wait(), _HEAD_START_SECONDS)
     return handles
+
+
+def exports_of(module: ModuleType) -> dict[str, Node[..., Any]]:
+    """What a generated module marks `export`, by name. A function is given as a node too."""
+    namespace, exports = vars(module), {}
+    for python_name in namespace.get("__exports__", ()):
+        entry = namespace[python_name]
+        if function := signature_of(entry):
+            note_build(root_package(function.body.__globals__))
+            # Entered as a node, it does not turn its own uncaught error into a value.
+            entry = Node(NodeCode(function, activate(replace(function, kind="node"))), {})
+        is_own = entry.signature.body.__globals__ is namespace
+        exports[entry.name if is_own else python_name] = entry
+    return exports
 
 
 @overload

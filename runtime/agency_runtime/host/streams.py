@@ -106,7 +106,7 @@ class Narrator:
             "onPartial": lambda data: send(events.Partial, data["value"]),
             "onThinking": self._on_thinking,
             "onLLMCallError": self._on_request_stopped,
-            "onToolAnswer": lambda data: send(events.Text, data["text"]),
+            "onToolAnswer": lambda data: send(events.Text, data["text"], True),
             "onInterrupt": lambda interrupt: send(events.Interrupted, interrupt),
             "onToolCallStart": lambda data: send(events.ToolStarted, *_call(data), data["args"]),
             "onToolCallEnd": lambda data: send(
@@ -126,8 +126,10 @@ class Narrator:
     async def _on_stream(self, data: dict[str, Any]) -> None:
         branch = current_branch().id
         if data["type"] == "text":
-            self._pieces.setdefault(branch, set()).add("text")
-            await self._send(events.Text, data["text"])
+            kinds = self._pieces.setdefault(branch, set())
+            is_first = "text" not in kinds
+            kinds.add("text")
+            await self._send(events.Text, data["text"], is_first)
         elif data["type"] == "error":
             self._pieces.pop(branch, None)
             await self._send(events.ReplyAbandoned, data["error"])
@@ -135,7 +137,7 @@ class Narrator:
             # A model that cannot stream gives its reply whole.
             given = self._pieces.pop(branch, ())
             if "text" not in given and data["result"]["output"]:
-                await self._send(events.Text, data["result"]["output"])
+                await self._send(events.Text, data["result"]["output"], True)
 
     async def _on_thinking(self, data: dict[str, Any]) -> None:
         self._pieces.setdefault(current_branch().id, set()).add("thinking")

@@ -7,6 +7,7 @@ from .arguments import (
     gives_objects,
     host_arguments,
     host_result,
+    host_schema,
     is_function_type,
 )
 from .json_schema import WireSchema
@@ -29,6 +30,7 @@ __all__ = [
     "has_shape",
     "host_arguments",
     "host_result",
+    "host_schema",
     "is_function_type",
     "is_type",
     "schema",

@@ -1,6 +1,6 @@
 """Checking arguments that come from outside a program: from a model, or from the host."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +29,7 @@ from agency_runtime.values import (
 )
 
 from . import shapes
-from .json_schema import Natives, WireSchema, wire_schema
+from .json_schema import Natives, WireSchema, json_schema, wire_schema
 from .parsing import schema
 from .python_types import as_declared, mentions_python
 from .shapes import Shape
@@ -113,6 +113,17 @@ def host_arguments(parameters: Iterable[Parameter], given: Mapping[str, Any]) ->
     finally:
         reader.reset(token)
     return arguments
+
+
+def host_schema(parameters: Sequence[Parameter]) -> dict[str, Any]:
+    """The JSON Schema of what `host_arguments` takes."""
+    fields = {each.name: _declared(each, untyped=shapes.ANY) for each in parameters}
+    optional = frozenset(each.name for each in parameters if each.is_optional)
+    described = json_schema(shapes.Object(fields, optional), "open")
+    for each in parameters:
+        if type(each.default) in (str, int, float, bool):
+            described["properties"][each.name] |= {"default": each.default}
+    return described
 
 
 def host_result(annotation: Any, value: Any) -> Any:
