@@ -24,6 +24,17 @@ class Project:
             text = template.safe_substitute(N=number, PARENT=(number - 1) // 2)
             (self.source / f"module{number}.agency").write_text(text)
 
+    def long_module(self, imports):
+        """1,000 lines: the template's, over and over, using the modules with those numbers."""
+        template = (SOURCES / "module.template").read_text()
+        rest = template.partition("\n")[2]
+        for name in ("Priority", "hoursFor", "describe", "refund"):
+            rest = rest.replace(name, name + "${N}")
+        text = "".join(f'import {{ total{n} }} from "./module{n}.agency"\n' for n in imports)
+        for number in range(1000, 1000 + 1000 // rest.count("\n") + 1):
+            text += Template(rest).safe_substitute(N=number, PARENT=imports[number % len(imports)])
+        return text
+
     def build(self):
         return time_agencyc("build", self.source, "-o", self.output)
 

@@ -6,6 +6,7 @@ from benchmarks.parts import (
     compiled,
     compiler,
     concurrency,
+    editing,
     growth,
     memory,
     pausing,
@@ -26,5 +27,6 @@ PARTS = {
     "stores": stores.measure,
     "compiled": compiled.measure,
     "compiler": compiler.measure,
+    "editing": editing.measure,
     "growth": growth.measure,
 }

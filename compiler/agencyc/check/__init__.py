@@ -4,14 +4,26 @@ from . import types
 from .arguments import argument_of
 from .catalogue import CATALOGUE, explain, reference_page
 from .checker import check
-from .naming import fields_of, function_called, holder_of, parameter_named
+from .constructs import GUARD_OPTIONS
+from .llm_calls import OPTIONS as LLM_OPTIONS
+from .naming import (
+    fields_of,
+    function_called,
+    holder_of,
+    library_type,
+    parameter_named,
+    python_type,
+)
 from .patterns import may_have_validators
 from .python_types import is_python
 from .reporting import as_configured
 from .result import Checked, Inferred
+from .rows import receiver_of
 
 __all__ = [
     "CATALOGUE",
+    "GUARD_OPTIONS",
+    "LLM_OPTIONS",
     "Checked",
     "Inferred",
     "argument_of",
@@ -22,8 +34,11 @@ __all__ = [
     "function_called",
     "holder_of",
     "is_python",
+    "library_type",
     "may_have_validators",
     "parameter_named",
+    "python_type",
+    "receiver_of",
     "reference_page",
     "types",
 ]

@@ -9,7 +9,7 @@ from .context import Context, Exit
 from .functions import run_block
 from .mismatches import written_fields
 
-_GUARD_OPTIONS = options_of(cost=t.NUMBER, time=t.NUMBER, label=t.STRING)
+GUARD_OPTIONS = options_of(cost=t.NUMBER, time=t.NUMBER, label=t.STRING)
 
 
 def interrupt(cx: Context, node: n.Interrupt) -> t.Type:
@@ -56,7 +56,7 @@ def _check_payload(cx: Context, node: n.Interrupt, payload: t.Type) -> None:
 def guard(cx: Context, node: n.Guard) -> t.Type:
     given = sort_arguments(cx, node.arguments)
     infer_all(cx, [*given.positional, *given.unplaced])
-    check_options(cx, given, _GUARD_OPTIONS, "guard")
+    check_options(cx, given, GUARD_OPTIONS, "guard")
     target = cx.targets.get(node)
     result = run_block(cx, node.block, (), Exit("this guard", wanted=target, annotation=target))
     return t.as_result(result)

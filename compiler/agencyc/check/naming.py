@@ -1,9 +1,11 @@
-"""What field names and named arguments refer to, which only types can tell."""
+"""What names refer to, where only types can tell: fields, named arguments and outside functions."""
 
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
 from . import types as t
+from .library import Library
+from .python_types import PythonTypes
 from .result import Checked
 
 
@@ -37,3 +39,12 @@ def parameter_named(checked: Checked, call: n.Call, name: str) -> r.Binding | No
             if each.name.text == name:
                 return source.module.bindings[each.name]
     return None
+
+
+def library_type(binding: r.StdFunction | r.StdType) -> t.Type:
+    library = Library(binding.module)
+    return library.named(binding) if isinstance(binding, r.StdType) else library.function(binding)
+
+
+def python_type(annotation: r.PythonType) -> t.Type:
+    return PythonTypes(lenient=False).read(annotation)

@@ -78,7 +78,7 @@ def _format(file: Path | None) -> _Outcome:
     from agencyc.format import format_source
 
     try:
-        text = read_text(file) if file else _read_input()
+        text = read_text(file) if file else read_input()
     except ProjectError as problem:
         return _Outcome(file, "", "", f"error: {problem}")
     formatted, errors = format_source(name := _name(file), text)
@@ -89,7 +89,7 @@ def _name(file: Path | None) -> str:
     return shown(file) if file else "<stdin>"
 
 
-def _read_input() -> str:
+def read_input() -> str:
     try:
         return io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig").read()
     except UnicodeDecodeError:

@@ -15,6 +15,8 @@ from .build import build
 from .check import check, explain
 from .fmt import fmt
 from .init import init
+from .lint import lint
+from .lsp import lsp
 from .run import resume, run
 from .runs import runs
 from .stopping import Stop
@@ -49,7 +51,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[audit, build, check, explain, fmt, init, resume, run, runs, test, worker],
+    commands=[audit, build, check, explain, fmt, init, lint, lsp, resume, run, runs, test, worker],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="agencyc")

@@ -23,10 +23,11 @@ FILE_START = Span(1, 1, 1, 1)
 
 
 class Severity(StrEnum):
-    """Errors stop a build; warnings do not."""
+    """Errors stop a build; warnings do not. Hints are the linter's."""
 
     ERROR = "error"
     WARNING = "warning"
+    HINT = "hint"
 
 
 @dataclass(frozen=True, slots=True)

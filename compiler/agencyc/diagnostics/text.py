@@ -8,7 +8,7 @@ from .model import Diagnostic, Severity, Span
 
 _EXCERPT_WIDTH = 120
 _LEFT_CONTEXT = 40
-_STYLES = {Severity.ERROR: "1;31", Severity.WARNING: "1;33"}
+_STYLES = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.HINT: "1;36"}
 _SECONDARY = "1;34"
 
 

@@ -34,18 +34,24 @@ from .python_model import (
     PythonType,
     outline,
 )
+from .python_names import Imported
 from .resolver import Resolver, resolve
-from .signatures import is_literal, method_names
-from .std import prelude
+from .signatures import THREAD_OPTIONS, is_literal, method_names
+from .std import prelude, std_module, std_module_names
+from .vocabulary import BUILTIN_TYPES, BUILTIN_VALUES
 
 __all__ = [
+    "BUILTIN_TYPES",
+    "BUILTIN_VALUES",
     "SCOPE_TAGS",
+    "THREAD_OPTIONS",
     "Alias",
     "AliasParameter",
     "Binding",
     "Builtin",
     "Definition",
     "EffectSetAlias",
+    "Imported",
     "JsGlobal",
     "Loader",
     "Module",
@@ -77,4 +83,6 @@ __all__ = [
     "prelude",
     "reachable",
     "resolve",
+    "std_module",
+    "std_module_names",
 ]

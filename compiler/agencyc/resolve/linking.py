@@ -1,6 +1,5 @@
 """Binds what a module imports and re-exports to the definitions in other modules."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from agencyc.diagnostics import did_you_mean
@@ -28,7 +27,6 @@ _NEEDLESS_IMPORT = ("std::thread", "guard", "guard")
 @dataclass(frozen=True, slots=True)
 class Linker:
     module: Module
-    targets: Mapping[n.Import | n.ReExport, Target]
     report: Report
     testing: bool
 
@@ -39,7 +37,7 @@ class Linker:
         statements = [s for s in self.module.syntax.body if isinstance(s, n.ReExport)]
         # A name that is spelt out wins over one from `export *`.
         for statement in sorted(statements, key=lambda s: s.names is None):
-            target = self.targets.get(statement)
+            target = self.module.targets.get(statement)
             if statement.names is not None:
                 for name in statement.names:
                     if found := _find(target, name):
@@ -52,9 +50,9 @@ class Linker:
     def bind_imports(self) -> None:
         for statement in self.module.syntax.body:
             if isinstance(statement, n.Import):
-                self._import(statement, self.targets.get(statement))
+                self._import(statement, self.module.targets.get(statement))
             elif isinstance(statement, n.ReExport):
-                self._check_re_export(statement, self.targets.get(statement))
+                self._check_re_export(statement, self.module.targets.get(statement))
 
     def _check_re_export(self, statement: n.ReExport, target: Target | None) -> None:
         if statement.names is None and isinstance(target, PythonModule):

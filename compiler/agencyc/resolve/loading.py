@@ -32,14 +32,10 @@ class _NotFound(Exception):
 
 
 class Sources:
-    """The parsed modules, and what each import statement points at.
-
-    A statement whose target is missing or unreadable is absent from `targets`.
-    """
+    """The parsed modules, each with what its imports point at."""
 
     def __init__(self, loader: Loader, diagnostics: list[Diagnostic]):
         self.modules: dict[str, Module] = {}
-        self.targets: dict[n.Import | n.ReExport, Target] = {}
         self._python = PythonFiles(loader, diagnostics)
         self._loader = loader
         self._diagnostics = diagnostics
@@ -60,18 +56,12 @@ class Sources:
             self._refuse_clashes()
         return self._pending
 
-    def forget(self, module: Module) -> None:
-        del self.modules[module.path]
-        for statement in module.syntax.body:
-            if isinstance(statement, n.Import | n.ReExport):
-                self.targets.pop(statement, None)
-
     @property
     def python_files(self) -> dict[str, PythonFile]:
         return self._python.files
 
     @cached_property
-    def _reader(self) -> "PythonReader":
+    def reader(self) -> "PythonReader":
         from .python_reader import PythonReader
 
         return PythonReader(self._loader, self.python_files)
@@ -107,7 +97,7 @@ class Sources:
                 report.error(statement.source, str(problem))
             else:
                 if target is not None:
-                    self.targets[statement] = target
+                    module.targets[statement] = target
                     targets[target] = None
         module.dependencies = [t for t in targets if isinstance(t, Module) and t is not module]
         module.std_modules = [t for t in targets if isinstance(t, StdModule)]
@@ -135,10 +125,10 @@ class Sources:
         if extension == ".py" and (
             file := self._python.load(self._loader.beside(module.path, source))
         ):
-            return self._reader.module(file)
+            return self.reader.module(file)
         is_dotted_name = all(part.isidentifier() for part in source.split("."))
         if is_dotted_name and self._may_be_installed(source):
-            return self._reader.module(source)
+            return self.reader.module(source)
         raise _NotFound(f"cannot find module `{source}`", self._hint(module, source))
 
     def _may_be_installed(self, module: str) -> bool:
@@ -147,7 +137,7 @@ class Sources:
         return self._loader.is_installed(module) or (
             bool(parent)
             and self._may_be_installed(parent)
-            and not self._reader.module(parent).lacks(name)
+            and not self.reader.module(parent).lacks(name)
         )
 
     def _package_module(self, source: str) -> Module | None:

@@ -16,7 +16,7 @@ from .naming import relative_import
 if TYPE_CHECKING:
     from agency_runtime.core import Signature
 
-    from .python_model import PythonSymbol
+    from .python_model import PythonModule, PythonSymbol
 
 VariableKind: TypeAlias = Literal["local", "parameter", "binder", "global", "static"]
 ScopeKind: TypeAlias = Literal["module", "def", "node", "block", "handler", "callback", "finalize"]
@@ -274,6 +274,10 @@ class Module:
     exports: Names = field(default_factory=Names)
     aliases: list[Alias] = field(default_factory=list)
     effects: list[n.EffectDeclaration] = field(default_factory=list)
+    targets: dict[n.Import | n.ReExport, Module | StdModule | PythonModule] = field(
+        default_factory=dict
+    )
+    """What each import points at, unless that is missing or unreadable."""
     dependencies: list[Module] = field(default_factory=list)
     std_modules: list[StdModule] = field(default_factory=list)
     python_files: list[PythonFile] = field(default_factory=list)

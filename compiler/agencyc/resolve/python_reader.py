@@ -160,7 +160,7 @@ def _defines_class(names: Names, name: str) -> bool:
 
 class PythonReader:
     def __init__(self, loader: Loader, files: dict[str, PythonFile]) -> None:
-        self._modules = PythonModules(loader, files)
+        self.modules = PythonModules(loader, files)
         self._bound: dict[tuple[Names, str], Meaning] = {}
         # Fields are read last, so that a class may mention one that derives from it.
         self._unfilled: deque[tuple[Place, ast.ClassDef, list[PythonClass]]] = deque()
@@ -174,12 +174,12 @@ class PythonReader:
         return PythonModule(
             source,
             partial(self._names, source),
-            partial(self._modules.lacks, source),
+            partial(self.modules.lacks, source),
             partial(self._symbol, source),
         )
 
     def _names(self, source: PythonFile | str) -> list[str]:
-        return list(self._modules.names_of(source).binders)
+        return list(self.modules.names_of(source).binders)
 
     def _symbol(self, source: PythonFile | str, name: str) -> PythonSymbol:
         try:
@@ -193,10 +193,10 @@ class PythonReader:
         return None if isinstance(found, str) else found
 
     def _member(self, source: PythonFile | str, name: str) -> Meaning:
-        names = self._modules.names_of(source)
+        names = self.modules.names_of(source)
         found = self.bound(Place(self, names), name) if name in names.binders else None
         if found is None and _may_be_submodule(names, name):
-            submodule = self._modules.submodule(names, name)
+            submodule = self.modules.submodule(names, name)
             return self.module(submodule) if submodule else None
         return found
 
@@ -237,11 +237,11 @@ class PythonReader:
 
     def _imported(self, names: Names, imported: Imported) -> Meaning:
         module, name = imported.module, imported.attribute
-        source = self._modules.imported_by(names, module, imported.level)
+        source = self.modules.imported_by(names, module, imported.level)
         if source is None:
             # A folder with no `__init__.py` still has modules.
             path = ".".join(filter(None, (module, name)))
-            source = self._modules.imported_by(names, path, imported.level)
+            source = self.modules.imported_by(names, path, imported.level)
             return self.module(source) if source else None
         is_named = isinstance(source, str) and (
             is_standard(source) or source.partition(".")[0] in _KNOWN_BY_NAME

@@ -1,6 +1,7 @@
 """The passes of name resolution, in order."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from agencyc.diagnostics import Diagnostic
 from agencyc.syntax import room_to_recurse
@@ -16,6 +17,9 @@ from .report import Report
 from .rules import check_rules
 from .start_up import order_start_up
 from .std import prelude
+
+if TYPE_CHECKING:
+    from .python_reader import PythonReader
 
 
 def resolve(
@@ -39,6 +43,10 @@ class Resolver:
         self.program = Program({}, self._sources.python_files, prelude())
         self._testing = testing
 
+    @property
+    def python(self) -> "PythonReader":
+        return self._sources.reader
+
     def add(self, entries: Iterable[str]) -> None:
         modules = self.program.modules
         with room_to_recurse():
@@ -61,8 +69,7 @@ class Resolver:
         imports = {module: module.dependencies for module in modules.values()}
         stale = leading_to([modules[path]] if path in modules else [], imports)
         for module in stale:
-            del modules[module.path]
-            self._sources.forget(module)
+            del modules[module.path], self._sources.modules[module.path]
         paths = {module.path for module in stale}
         self.diagnostics[:] = [each for each in self.diagnostics if each.path not in paths]
         return stale
@@ -78,7 +85,7 @@ class Resolver:
             report = Report(module.path, self.diagnostics)
             module.cycle, module.damage_in_reach = cycle, damage
             declare_top_level(module, report)
-            linkers.append(Linker(module, self._sources.targets, report, self._testing))
+            linkers.append(Linker(module, report, self._testing))
         while sum(linker.re_export() for linker in linkers):
             pass
         for linker in linkers:

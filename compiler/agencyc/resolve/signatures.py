@@ -8,7 +8,7 @@ from agencyc.syntax import nodes as n
 from .model import Module, Variable
 from .report import Report
 
-_THREAD_OPTIONS = ("label", "summarize", "continue", "session", "hidden")
+THREAD_OPTIONS = ("label", "summarize", "continue", "session", "hidden")
 
 
 @cache
@@ -67,8 +67,8 @@ def check_thread_options(thread: n.Thread, report: Report) -> None:
             continue
         name = argument.name.text
         given[name] = argument
-        if name not in _THREAD_OPTIONS:
-            hint = did_you_mean(name, _THREAD_OPTIONS) or "it takes " + ", ".join(_THREAD_OPTIONS)
+        if name not in THREAD_OPTIONS:
+            hint = did_you_mean(name, THREAD_OPTIONS) or "it takes " + ", ".join(THREAD_OPTIONS)
             report.error(argument.name, f"a thread has no option `{name}`", "AG6012", hint=hint)
         elif thread.subthread and name in ("continue", "session"):
             hint = f"open `thread({name}: ...)`, and put the `subthread` inside it"

@@ -34,13 +34,15 @@ def test_a_program_gives_its_diagnostic_and_no_other(case, analyse_files, assert
 
 
 def test_every_catalogued_code_has_a_program():
-    assert set(CATALOGUE) <= set(CASES)
+    assert {code for code in CATALOGUE if code.startswith("AG")} <= set(CASES)
 
 
 def test_every_code_in_the_compiler_is_catalogued():
     sources = Path(agencyc.__file__).parent.rglob("*.py")
     texts = (path.read_text(encoding="utf-8") for path in sources)
-    assert {code for text in texts for code in re.findall(r'"(AG\d{4})"', text)} == set(CATALOGUE)
+    assert {code for text in texts for code in re.findall(r'"(A[GL]\d{4})"', text)} == set(
+        CATALOGUE
+    )
 
 
 def test_the_reference_page_is_up_to_date(assert_file_holds):

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from . import calls, effects, names, values, written_types
+from . import calls, effects, lint, names, values, written_types
 from .entry import Entry
 
 __all__ = ["CATALOGUE", "Entry", "explain", "reference_page"]
@@ -13,6 +13,7 @@ _SECTIONS = {
     "Interrupts and effects": effects.ENTRIES,
     "Names, imports and statics": names.ENTRIES,
     "Calls, tools and drafts": calls.ENTRIES,
+    "Lint": lint.ENTRIES,
 }
 
 CATALOGUE = {entry.code: entry for entries in _SECTIONS.values() for entry in entries}
@@ -24,7 +25,7 @@ An error stops the build, and a warning does not. `agencyc explain CODE` prints 
 page. [Types](types.md) says how to silence a diagnostic or change its level. Syntax errors and a
 few others have no code.
 
-`fixtures/diagnostics/` has a small program for each code, beside the message that it gives.
+`fixtures/diagnostics/` has a small program for each `AG` code, beside its message.
 """
 
 

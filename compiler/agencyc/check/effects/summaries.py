@@ -148,6 +148,14 @@ class Summaries:
         """A whole run that starts at `node`, with the top-level code before it."""
         return self.of(node).joined(self.of(node.module))
 
+    def of_call(self, call: n.Call, within: Code) -> Summary:
+        """What one call does, with the functions that it is given."""
+        summary = _EMPTY
+        for edge, visit in Visit(self.code[within]).steps() if within in self.code else ():
+            if edge.place and call.span[:2] <= edge.place.span[:2] < call.span[2:]:
+                summary = summary.joined(self.beyond(visit), edge.under)
+        return summary
+
     def beyond(self, start: Visit) -> Summary:
         known = self._known
         steps: dict[Visit, list[tuple[Edge, Visit]]] = {}

@@ -114,3 +114,9 @@ def next_function(text: str, offset: int) -> int:
     """Where the first function at the left margin starts, from `offset` on; else the text's end."""
     match = _FUNCTION_START.search(text, offset)
     return match.start() if match else len(text)
+
+
+def function_around(text: str, offset: int) -> tuple[int, int]:
+    """From the last function at the left margin that starts by `offset`, to the next."""
+    starts = (match.start() for match in _FUNCTION_START.finditer(text, 0, offset + 1))
+    return max(starts, default=0), next_function(text, offset + 1)

@@ -67,5 +67,5 @@ def nodes_at(root: Node, line: int, column: int) -> list[Node]:
     """The nodes around a position, from `root` inwards. An end counts where no node starts."""
     position, found = (line, column), [root]
     while inner := [c for c in children(found[-1]) if c.span[:2] <= position <= c.span[2:]]:
-        found.append(max(inner, key=lambda child: child.span[:2]))
+        found.append(max(reversed(inner), key=lambda child: child.span[:2]))
     return found
