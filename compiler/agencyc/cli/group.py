@@ -19,6 +19,7 @@ from .lint import lint
 from .lsp import lsp
 from .run import resume, run
 from .runs import runs
+from .serve import serve
 from .stopping import Stop
 from .terminal import Status, say, say_error
 from .test import test
@@ -51,7 +52,22 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[audit, build, check, explain, fmt, init, lint, lsp, resume, run, runs, test, worker],
+    commands=[
+        audit,
+        build,
+        check,
+        explain,
+        fmt,
+        init,
+        lint,
+        lsp,
+        resume,
+        run,
+        runs,
+        serve,
+        test,
+        worker,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="agencyc")
