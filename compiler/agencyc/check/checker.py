@@ -1,6 +1,6 @@
 """Checking a whole program: declarations first, then each body after those that it uses."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import partial
 
 from agencyc import resolve as r
@@ -39,8 +39,11 @@ def check(
     checked, reporter, earlier = known.checked, known.reporter, earlier or {}
     modules = program.modules.values()
     for module in modules:
-        _check_declarations(known, module)
         found = checked.inferred[module] = earlier.get(module) or Inferred()
+        if found.is_trusted:
+            known.payloads.declare(module)
+        else:
+            _check_declarations(known, module)
         known.slots |= found.slots
         known.signatures |= found.signatures
     fresh = [module for module in modules if module not in earlier]
@@ -57,7 +60,8 @@ def check(
         _publish(checked, module, found)
 
     if effects:
-        build_call_graph(program, _in_order(modules, lambda _: True), checked)
+        units = _in_order(modules, lambda _: True, fresh if earlier else None)
+        build_call_graph(program, units, checked)
         for rule in known.effect_rules:
             rule()
     checked.has_python_types = any(map(is_python, checked.annotations.values()))
@@ -116,9 +120,14 @@ def _is_inferred(function: n.Function) -> bool:
 
 
 def _in_order(
-    modules: Iterable[r.Module], is_needed: Callable[[n.Function], bool]
+    modules: Iterable[r.Module],
+    is_needed: Callable[[n.Function], bool],
+    starting_in: Container[r.Module] | None = None,
 ) -> Iterator[Unit]:
-    """Functions and top-level statements, each after the globals and needed functions it names."""
+    """Functions and top-level statements, each after the globals and needed functions it names.
+
+    `starting_in` leaves out the functions of other modules that nothing can lead to.
+    """
     units: list[Unit] = []
     defining: dict[r.Binding, Unit] = {}
     for module in modules:
@@ -143,6 +152,10 @@ def _in_order(
         named = (unit.module.bindings.get(each) for each in n.walk(unit.statement))
         return [defining[each] for each in named if each and each in defining]
 
+    if starting_in is not None:
+        # A type's validators run wherever the type is checked, without being named there.
+        whole = {m for m in modules if m in starting_in or "@validate" in m.syntax.text}
+        units = [each for each in units if isinstance(each, TopLevel) or each.module in whole]
     for component in r.components(units, needs):
         yield from component
 

@@ -89,8 +89,8 @@ class Payloads:
         """The keys that `module` gives each effect. None stands for keys that cannot be seen."""
         if module not in self._given:
             given = self._given[module] = {}
-            for node in n.walk(module.syntax):
-                if isinstance(node, n.Interrupt) and len(node.arguments) > 1:
+            for node in module.interrupts:
+                if len(node.arguments) > 1:
                     given.setdefault(node.effect, set()).update(_keys(node.arguments[1]))
         return self._given[module]
 

@@ -318,6 +318,7 @@ def _effects(analysis: Analysis, *, sets: bool) -> Iterator[Completion]:
     modules = r.reachable([module], lambda each: each.dependencies)
     names = [effect.name.text for each in modules for effect in each.effects]
     names += re.findall(r"\b(?:raise|interrupt) +(\w+(?:::\w+)+) *\(", module.syntax.text)
+    names += [raised.effect for each in modules for raised in each.interrupts]
     for library in (*(library for each in modules for library in each.std_modules), r.prelude()):
         names += library.effects
     yield from (Completion(each, "event") for each in (*names, GUARD_EFFECT))

@@ -141,7 +141,7 @@ class Project:
         module = self._resolved([path])[0]
         if module in self._analyses:
             return self._analyses[module]
-        analysis = Analysis(self, module, self._check([module]))
+        analysis = Analysis(self, module, self._check([module], module))
         if file in self._unsaved:
             self._analyses[module] = analysis
         return analysis
@@ -171,7 +171,10 @@ class Project:
         self._resolver.add(paths)
         return [self.program.modules[path] for path in paths]
 
-    def _check(self, modules: list[r.Module]) -> Compilation:
+    def _check(self, modules: list[r.Module], anew: r.Module | None = None) -> Compilation:
+        """What was found earlier stands, but for `anew`, whose effects are wanted too."""
+        if anew:
+            self._inferred.pop(anew, None)
         reached = set(r.reachable(modules, lambda module: module.dependencies))
         subset = {path: each for path, each in self.program.modules.items() if each in reached}
         shown = (

@@ -276,6 +276,10 @@ class _Binder:
         else:
             self.visit(target)
 
+    def interrupt(self, node: n.Interrupt) -> None:
+        self.module.interrupts.append(node)
+        self.visit_all(node.arguments)
+
     def named_type(self, node: n.NamedType, *, in_pattern: bool = False) -> None:
         self.uses.append(partial(self.lookup.type, node, in_pattern, self.environment))
         self.visit_all(n.children(node))
@@ -303,6 +307,7 @@ _VISITORS: dict[type[n.Node], Callable[[_Binder, Any], None]] = {
     n.For: _Binder.for_loop,
     n.Function: _Binder.function,
     n.Handle: _Binder.handle,
+    n.Interrupt: _Binder.interrupt,
     n.Is: _Binder.is_test,
     n.MatchArm: _Binder.match_arm,
     n.Member: _Binder.member,

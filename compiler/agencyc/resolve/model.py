@@ -274,6 +274,7 @@ class Module:
     exports: Names = field(default_factory=Names)
     aliases: list[Alias] = field(default_factory=list)
     effects: list[n.EffectDeclaration] = field(default_factory=list)
+    interrupts: list[n.Interrupt] = field(default_factory=list)
     targets: dict[n.Import | n.ReExport, Module | StdModule | PythonModule] = field(
         default_factory=dict
     )
