@@ -13,6 +13,7 @@ from typing_extensions import is_typeddict
 
 from agency_runtime.core import REQUIRED, Omitted, Parameter
 from agency_runtime.values import to_json
+from agency_std.capabilities import EFFECT_SETS
 from agencyc import resolve as r
 from agencyc.check import types as t
 from agencyc.check.library import Library, value_parameters
@@ -35,7 +36,7 @@ def render() -> str:
     """Give the whole page."""
     found = (std_module(name) for name in std_module_names())
     modules = [prelude(), *(each for each in found if each and each is not prelude())]
-    links = (f"[{each.name}](#{each.name.replace(':', '')})" for each in modules)
+    links = (f"[{each.name}](#{re.sub('[:/]', '', each.name)})" for each in modules)
     paragraphs = [_INTRODUCTION, " ·\n".join(links)]
     for module in modules:
         paragraphs += filter(None, _module(module))
@@ -64,8 +65,28 @@ def _module(module: r.StdModule) -> Iterator[str]:
             else:
                 borrowed.append(f"`{name}`")
     yield ", ".join(borrowed)
+    if module.name == "std::capabilities":
+        yield _raised_effects()
     if module.unavailable:
         yield "Not available: " + ", ".join(f"`{name}`" for name in module.unavailable) + "."
+
+
+def _raised_effects() -> str:
+    """A table of every effect that the library raises."""
+    rows = [
+        "These are the effects that something raises.\n",
+        "| Effect | Raised by | In the sets |",
+    ]
+    raisers: dict[str, set[str]] = {}
+    for module in filter(None, map(std_module, std_module_names())):
+        for name, binding in module.exports.values.items():
+            for effect in binding.signature.raises if isinstance(binding, r.StdFunction) else ():
+                raisers.setdefault(effect, set()).add(name)
+    rows.append("|---|---|---|")
+    for effect, names in sorted(raisers.items()):
+        sets = ", ".join(name for name, effects in EFFECT_SETS.items() if effect in effects)
+        rows.append(f"| `{effect}` | {', '.join(f'`{name}`' for name in sorted(names))} | {sets} |")
+    return "\n".join(rows)
 
 
 def _type(binding: r.StdType, library: Library) -> str:
@@ -79,10 +100,12 @@ def _type(binding: r.StdType, library: Library) -> str:
     return comment + _object(f"type {head} = ", named)
 
 
-def _constant(name: str, value: list[object] | dict[str, object]) -> str:
+def _constant(name: str, value: object) -> str:
     head = f"static const {name} = "
     if isinstance(value, list):
         return _wrapped(head + "[", [to_json(each) for each in value], "]")
+    if not isinstance(value, dict):
+        return head + to_json(value)
     return _wrapped(head + "{", [f"{to_json(k)}: {to_json(v)}" for k, v in value.items()], "}")
 
 

@@ -29,10 +29,13 @@ class Reply(TypedDict):
     body: str
 
 
-async def exchange(request: Request) -> Reply:
-    """Send a request as an effect. A redirect is given back, not followed."""
+async def exchange(request: Request, *, reads: bool = False) -> Reply:
+    """Send a request as an effect. A redirect is given back, not followed.
+
+    One that only `reads` may be sent twice, whatever its method.
+    """
     mocks = current_run().setup.service(FetchMocks)
-    is_safe = request.method in ("GET", "HEAD")
+    is_safe = reads or request.method in ("GET", "HEAD")
     # Headers hold credentials, which may have changed by the time that a run resumes.
     return await effect(
         "http",

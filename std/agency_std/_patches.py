@@ -27,6 +27,9 @@ class FilePatch:
         for hunk in self.hunks:
             before, after = _sides(hunk)
             start = hunk.source_start - bool(before)
+            # `patch` in std::syntax counts what follows the last newline as a line.
+            if start + len(before) == len(lines) + 1 and before[-1:] == after[-1:] == ["\n"]:
+                before, after = before[:-1], after[:-1]
             if not done <= start <= len(lines) or _bare(
                 lines[start : start + len(before)]
             ) != _bare(before):

@@ -25,15 +25,23 @@ class ExecResult(TypedDict):
 
 
 async def run_program(
-    arguments: Sequence[str], *, cwd: str | None = None, timeout: float = 0, stdin: str = ""
+    arguments: Sequence[str],
+    *,
+    cwd: str | None = None,
+    timeout: float = 0,
+    stdin: str = "",
+    unset: Sequence[str] = (),
+    reads: bool = False,
 ) -> ExecResult:
     """Run a program as an effect.
 
     If it is cancelled, runs out of time or writes too much, its whole process group is killed.
+    It does not get the variables in `unset`. One that only `reads` is run again after a crash.
     """
-    environment = command_environment()
+    environment = {name: text for name, text in command_environment().items() if name not in unset}
 
     async def perform() -> ExecResult:
+        process = _Process(stdin.encode(errors="replace"))
         starting = asyncio.ensure_future(
             asyncio.get_running_loop().subprocess_exec(
                 lambda: process,
@@ -54,9 +62,10 @@ async def run_program(
             process.stop("was cancelled")
         return process.result()
 
-    process = _Process(stdin.encode(errors="replace"))
     request = [list(arguments), cwd, timeout, stdin]
-    result: ExecResult = await effect("process", request, perform, on_timer="fail")
+    result: ExecResult = await effect(
+        "process", request, perform, repeatable=reads, on_timer="repeat" if reads else "fail"
+    )
     return result
 
 

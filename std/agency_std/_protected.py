@@ -16,9 +16,13 @@ _BESIDE_A_DATABASE = re.compile(r"-(wal|shm|journal)$")
 _START = re.compile(rb'SQLite format 3\0|\s*\{\s*"format":\s*"agency-checkpoint"')
 
 
+def has_protected_name(path: str) -> bool:
+    return _NAME.fullmatch(Path(path).name) is not None
+
+
 def is_protected(path: str) -> bool:
     """Tell by its name, or else by how the file starts."""
-    if _NAME.fullmatch(Path(path).name):
+    if has_protected_name(path):
         return True
     file = Path(_BESIDE_A_DATABASE.sub("", path))
     try:

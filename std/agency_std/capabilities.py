@@ -24,6 +24,10 @@ _GITHUB_WRITE = _GITHUB_REVIEW + _GITHUB_ISSUE_WRITE
 _FINANCE = _effects("fred edgar dbnomics")
 _NOTES_READ = _effects("read search list", "std::notes")
 _NOTES_WRITE = _effects("create append delete", "std::notes")
+_GIT_READ = _effects("status log diff show branchList remoteList blame stashList", "std::git")
+_GIT_WRITE = _effects(
+    "add commit checkout switch branchCreate branchDelete stashPush stashPop restore", "std::git"
+)
 
 EFFECT_SETS = {
     "FileRead": _FILE_READ,
@@ -40,6 +44,9 @@ EFFECT_SETS = {
         *_GITHUB_READ,
         *_GITHUB_WRITE,
     ],
+    "GitRead": _GIT_READ,
+    "GitWrite": _GIT_WRITE,
+    "Git": _GIT_READ + _GIT_WRITE,
     "AwsS3": [*_S3, "std::aws::s3::presignGet"],
     "GithubRead": _GITHUB_READ,
     "GithubReview": _GITHUB_REVIEW,

@@ -8,7 +8,7 @@ import logging
 import re
 from typing import Any
 
-from agency_runtime.core import current_run, library, notify
+from agency_runtime.core import current_run, library, notify, redacted, redactions
 from agency_runtime.values import AgencyError, to_plain
 
 __all__ = ["emit", "eval_output", "eval_value", "set_agent_name"]
@@ -63,5 +63,5 @@ async def eval_output(value: Any) -> None:
 
 def _log(event: str, value: object) -> None:
     if logger.isEnabledFor(logging.INFO) and not current_run().replaying:
-        plain = to_plain(value)
+        plain = redacted(to_plain(value), redactions(current_run()))
         logger.info("%s: %s", event, plain, extra={"event": event, "value": plain})

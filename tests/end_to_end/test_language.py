@@ -64,7 +64,7 @@ def test_a_program_is_refused(facts, files):
 @pytest.mark.parametrize(
     ("source", "warning"),
     [
-        ("node main() { for (x in new Set([1])) { print(x) } }", "`for` finds nothing in a `Set`"),
+        ("node main() { for (x in new Date()) { print(x) } }", "`for` finds nothing in a `Date`"),
         ("node main() { const size = 1; size() }", "`size` is a `number`, so calling it throws"),
         (
             "def add(a: number, b: number) { return a + b }; node main() { return 1 |> add }",

@@ -5,6 +5,7 @@ from agencyc.resolve.std import std_module, std_module_names
 from scripts import library_reference
 
 HEAVY = {"aiohttp", "litellm", "markdownify", "pathspec", "pydantic_core", "regress", "wcmatch"}
+HEAVY |= {"markdown_it", "pygments", "yaml"}
 
 
 def test_the_library_reference_is_current():
@@ -24,6 +25,6 @@ def test_every_function_is_described_and_its_effects_are_declared():
 
 
 def test_importing_the_library_loads_nothing_heavy():
-    modules = ", ".join(name.replace("std::", "agency_std.") for name in std_module_names())
+    modules = ", ".join(std_module(name).python_module for name in std_module_names())
     code = f"import sys, {modules}; print(*sorted({HEAVY} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

@@ -87,15 +87,19 @@ def _field_of_all(type: t.Type, name: str) -> t.Type:
 
 def bind_loop(cx: Context, first: n.Pattern, second: n.Pattern | None, iterable: t.Type) -> None:
     """Bind an item and its index, or a key and its value."""
-    pairs = [_loop_types(each) for each in t.shapes(t.without_null(iterable))]
+    pairs = [_loop_types(each, bool(second)) for each in t.shapes(t.without_null(iterable))]
     bind(cx, first, t.union(*(pair[0] for pair in pairs)))
     if second:
         bind(cx, second, t.union(*(pair[1] for pair in pairs)))
 
 
-def _loop_types(iterable: t.Type) -> tuple[t.Type, t.Type]:
+def _loop_types(iterable: t.Type, is_pair: bool) -> tuple[t.Type, t.Type]:
     match iterable:
+        case t.Instance("Map", (key, value)) if is_pair:
+            return key, value
         case t.Array(element):
+            return element, t.NUMBER
+        case t.Instance("Set", (element,)):
             return element, t.NUMBER
         case t.Record(key, value):
             return (key if t.primitive_of(key) is t.STRING else t.ANY), value

@@ -76,7 +76,11 @@ def for_loop(cx: Context, node: n.For) -> None:
             hint = "unwrap the Result first, as in `result catch []`"
         message = f"`for` needs an array or an object, but this is `{t.show(t.widen(iterable))}`"
         cx.report(node.iterable, "AG2006", message, hint)
-    elif len(options) == 1 and isinstance(options[0], t.Instance):
+    elif (
+        len(options) == 1
+        and isinstance(options[0], t.Instance)
+        and options[0].name not in ("Set", "Map")
+    ):
         message = f"`for` finds nothing in a `{options[0].name}`"
         hint = f"loop over `[...{cx.quote(node.iterable)}]`"
         cx.report(node.iterable, "AG2006", message, hint, warn=True)

@@ -10,13 +10,18 @@ from .model import PythonImport, StdEffectSet, StdFunction, StdModule, StdType
 
 STD_PREFIX = "std::"
 _PRELUDE = "std::index"
+_GROUP = "web"
+"""A folder of modules, such as `std::web/search`, that is not one itself."""
 _TABLES = frozenset({"EFFECTS", "EFFECT_SETS", "CONSTANTS", "UNAVAILABLE"})
 
 
 @cache
 def std_module_names() -> list[str]:
     found = pkgutil.iter_modules(agency_std.__path__)
-    return [STD_PREFIX + module.name for module in found if not module.name.startswith("_")]
+    names = [module.name for module in found if module.name[0] != "_" and module.name != _GROUP]
+    grouped = pkgutil.iter_modules([f"{folder}/{_GROUP}" for folder in agency_std.__path__])
+    names += (f"{_GROUP}/{module.name}" for module in grouped)
+    return [STD_PREFIX + name for name in sorted(names)]
 
 
 @cache
@@ -26,7 +31,9 @@ def std_module(name: str) -> StdModule | None:
 
     if name not in std_module_names():
         return None
-    python = importlib.import_module(f"agency_std.{name.removeprefix(STD_PREFIX)}")
+    python = importlib.import_module(
+        f"agency_std.{name.removeprefix(STD_PREFIX).replace('/', '.')}"
+    )
     module = StdModule(name, python.__name__)
     module.effects = getattr(python, "EFFECTS", {})
     module.unavailable = getattr(python, "UNAVAILABLE", {})

@@ -44,6 +44,7 @@ from .outcomes import (
 from .performing import error_text
 from .places import dirname, innermost_place, place_of, root_package
 from .recording import charge_abandoned, keep_note
+from .redactions import for_logs, redacted, redactions, set_redaction
 from .reservations import Limit, Reservation
 from .rewinding import Mark, checkpoint, get_checkpoint, restore
 from .run import Run
@@ -174,6 +175,7 @@ __all__ = [
     "failure_from",
     "finalize",
     "find_outage",
+    "for_logs",
     "forward",
     "function",
     "get_checkpoint",
@@ -202,6 +204,8 @@ __all__ = [
     "place_of",
     "propagate",
     "read_standard_input",
+    "redacted",
+    "redactions",
     "refuse",
     "reject",
     "replace_journal",
@@ -213,6 +217,7 @@ __all__ = [
     "root_package",
     "save_draft",
     "saved_state",
+    "set_redaction",
     "settle_doubt",
     "signature_of",
     "sleep",

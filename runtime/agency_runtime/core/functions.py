@@ -55,6 +55,7 @@ def library(
     name: str | None = None,
     names: Mapping[str, str] | None = None,
     raises: Sequence[str] = (),
+    gives: Sequence[str] = (),
     destructive: bool = False,
     idempotent: bool = False,
     test_only: bool = False,

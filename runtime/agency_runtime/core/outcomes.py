@@ -10,7 +10,6 @@ from typing import Any, NoReturn, ParamSpec, TypeVar, overload
 
 from typing_extensions import TypeIs
 
-from agency_runtime.providers import without_keys
 from agency_runtime.values import (
     AgencyError,
     Failure,
@@ -27,6 +26,7 @@ from .branch import branch_variable, current_branch
 from .frames import Frame
 from .performing import error_text
 from .places import innermost_place, place_of
+from .redactions import for_logs
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -121,7 +121,7 @@ async def discard(outcome: object, /) -> None:
     """Await a call whose value nothing reads. A failure is logged, unless it is being replayed."""
     value = await outcome if isawaitable(outcome) else outcome
     if type(value) is Failure and not (run := current_branch().run).replaying:
-        place, text = _current_place(), without_keys(value.error, run.setup.secrets)
+        place, text = _current_place(), for_logs(value.error, run)
         logger.warning("%sA failure was discarded: %s", f"{place}: " if place else "", text)
 
 
@@ -137,7 +137,7 @@ def report(error: BaseException, where: str) -> None:
     """Log an error that the program carries on from, unless it is being replayed."""
     run = current_branch().run
     if not run.replaying:
-        place, text = place_of(error), without_keys(error_text(error), run.setup.secrets)
+        place, text = place_of(error), for_logs(error_text(error), run)
         logger.error("%sError in %s: %s", f"{place}: " if place else "", where, text)
 
 

@@ -94,6 +94,8 @@ class Signature:
     hidden: frozenset[str] = field(default=frozenset())
     """The parameters that `.partial` has bound."""
     raises: Sequence[str] = ()
+    gives: Sequence[str] = ()
+    """The effects of the function that it returns."""
     library: bool = False
     destructive: bool = False
     idempotent: bool = False
@@ -140,7 +142,8 @@ class Signature:
         """The defining module, as Agency code would import it."""
         module = self.body.__module__
         if module.startswith(_LIBRARY_PACKAGE):
-            name = module.removeprefix(_LIBRARY_PACKAGE).partition(".")[0]
+            name, _, inner = module.removeprefix(_LIBRARY_PACKAGE).partition(".")
+            name = f"web/{inner}" if name == "web" else name
             return "std::" + ("index" if name.startswith("_") else name)
         source: str = getattr(self.body, "__globals__", {}).get("__source__", module)
         if source.startswith("pkg::"):

@@ -1,7 +1,7 @@
 """Module-level variables: a branch's globals, a run's own state, and a process's statics."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, ClassVar, Generic, TypeVar, overload
 
 from agency_runtime.values import AgencyError
 
@@ -15,9 +15,14 @@ class Global(Generic[T]):
 
     __slots__ = ("name",)
 
-    def __init__(self, name: str | None = None) -> None:
+    of_library: ClassVar[dict[str, "Global[Any]"]] = {}
+    """Those that no program declares, by the name that a `goto` saves each as."""
+
+    def __init__(self, name: str | None = None, *, saved_as: str | None = None) -> None:
         self.name = name
         """Its Agency name, where that is not the name that the module binds it to."""
+        if saved_as:
+            self.of_library[saved_as] = self
 
     def __class_getitem__(cls, _: Any) -> Any:
         return cls

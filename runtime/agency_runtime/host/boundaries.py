@@ -14,6 +14,7 @@ from zlib import crc32
 
 from agency_runtime.core import (
     Diverged,
+    Global,
     Signature,
     current_branch,
     describe_run,
@@ -100,6 +101,8 @@ class Boundaries:
         for key, value in values.items():
             if key == _LLM_DEFAULTS:
                 branch.llm_defaults = value
+            elif key in Global.of_library:
+                branch.globals.write(Global.of_library[key], value)
             elif now := self._global_now(key, state["globals"]):
                 branch.globals.write(variables[now], value)
         parameters = node.signature.parameters
@@ -163,7 +166,8 @@ class Boundaries:
         if nodes.get(signature.name) is not hop.node:
             raise NotStorable("Another process could not find the node")
         globals_ = self._branch.globals
-        if any(each not in self._globals and globals_.read(each) for each in globals_.used()):
+        named = {*self._globals, *Global.of_library.values()}
+        if any(each not in named and globals_.read(each) for each in globals_.used()):
             raise NotStorable("A global has no name")
         given = signature.bind(hop.arguments, hop.named)
         described, values = describe_run(self._branch), self._values()
@@ -182,13 +186,16 @@ class Boundaries:
     def _values(self) -> dict[str, Any]:
         values = self._branch.globals
         named = {key: values.read(variable) for variable, key in self._globals.items()}
+        named |= {key: values.read(variable) for key, variable in Global.of_library.items()}
         return named | {_LLM_DEFAULTS: self._branch.llm_defaults}
 
     def _changed(self, values: Mapping[str, Any], saved: Any) -> set[str]:
         """The globals that differ from their first values, or share a part with what is saved."""
         prints = {key: _fingerprint(value, []) for key, value in values.items()}
         self._size += sum(len(each or "") for each in prints.values())
-        changed = {key for key, each in prints.items() if not each or each != self._initial[key]}
+        changed = {
+            key for key, each in prints.items() if not each or each != self._initial.get(key)
+        }
         reached = parts_of([saved, *(values[key] for key in changed)])
         others = {key: parts_of(value) for key, value in values.items() if key not in changed}
         while sharing := [key for key, parts in others.items() if reached.keys() & parts.keys()]:

@@ -19,7 +19,7 @@ from .conversation import (
     load_threads,
 )
 from .exchange import llm
-from .keys import command_environment
+from .keys import command_environment, keep_secret
 from .media import request_media
 from .options import (
     BackoffOptions,
@@ -92,6 +92,7 @@ __all__ = [
     "is_attachment",
     "is_called_by_model",
     "is_in_tool",
+    "keep_secret",
     "last_reply",
     "llm",
     "load_threads",

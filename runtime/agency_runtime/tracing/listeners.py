@@ -2,14 +2,22 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from opentelemetry import context
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
 
-from agency_runtime.core import Branch, Interrupt, Run, current_branch
+from agency_runtime.core import (
+    Branch,
+    Interrupt,
+    Run,
+    current_branch,
+    for_logs,
+    redacted,
+    redactions,
+)
 from agency_runtime.providers import provider_keys, without_keys
 from agency_runtime.tracing import conventions
 from agency_runtime.values import AgencyError, to_json
@@ -221,8 +229,10 @@ class SpanListeners:
 
     def _set_json(self, span: Span, name: str, value: object) -> None:
         try:
-            self._set(span, {name: to_json(value)})
-        except AgencyError:  # It has no JSON form.
+            self._set(
+                span, {name: to_json(redacted(value, redactions(self._run) if self._run else {}))}
+            )
+        except (AgencyError, RecursionError):  # It has no JSON form.
             return
 
     def _set(self, span: Span, attributes: Data) -> None:
@@ -236,8 +246,6 @@ class SpanListeners:
     def _hidden(self, value: Any) -> Any:
         if isinstance(value, list):
             return list(map(self._hidden, value))
-        return without_keys(value, self._keys) if isinstance(value, str) else value
-
-    @property
-    def _keys(self) -> Mapping[str, str]:
-        return provider_keys() if self._run is None else self._run.setup.secrets
+        if not isinstance(value, str):
+            return value
+        return for_logs(value, self._run) if self._run else without_keys(value, provider_keys())

@@ -61,6 +61,8 @@ def field(target: object, name: str, /) -> Any:
         return target.get(name)
     if isinstance(target, (int, float)) or name.startswith("_"):
         return None
+    if name == "description" and (signature := getattr(target, "__agency_signature__", None)):
+        return signature.description
     found = getattr(target, name, None)
     return from_python(found) if is_scalar(target) else plain_scalar(found)
 

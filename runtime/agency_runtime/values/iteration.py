@@ -7,9 +7,10 @@ from typing import Any, TypeVar, overload
 
 from .conversions import describe_kind, to_number, type_of
 from .crossing import from_python, read
-from .errors import AgencyError
+from .errors import AgencyError, Replay
 from .instances import Instance
 from .json_text import stand_in
+from .keyed import Map, Set
 from .numbers import MAX_EXACT
 from .records import Handle, Record, python_kind
 from .results import Failure, Success, usable
@@ -26,8 +27,9 @@ def iterate(value: object, /) -> Sequence[Any]: ...
 def iterate(value: object, /) -> Sequence[Any]:
     """`for (x in value)`: an array as it grows, or an object's keys as they are now.
 
-    A failure ends the function, and a Python object gives its items or throws. Anything else,
-    strings and null included, gives nothing.
+    A Set gives its values and a Map its `[key, value]` entries, as they are now. A failure ends the
+    function, and a Python object gives its items or throws. Anything else, strings and null
+    included, gives nothing.
     """
     if isinstance(value, (list, tuple)):
         return value
@@ -35,6 +37,8 @@ def iterate(value: object, /) -> Sequence[Any]:
     if isinstance(value, Record) and value.form.name == "model" and list(value) == ["root"]:
         return iterate(value["root"])
     if isinstance(value, Mapping):
+        return list(value)
+    if isinstance(value, Set | Map) and not Replay.is_version_1():
         return list(value)
     is_own = value is None or isinstance(value, (Instance, Success, Failure))
     if is_own or type_of(value) != "object" or (isinstance(value, Handle) and value.is_version_1):
@@ -63,7 +67,7 @@ def iterate_pairs(value: object, /) -> Iterable[tuple[Any, Any]]:
     """`for (a, b in value)`: each element and its position, or each key and its value."""
     if isinstance(value, Mapping):
         return ((key, value.get(key)) for key in list(value))
-    return zip(iterate(value), count())
+    return iterate(value) if isinstance(value, Map) else zip(iterate(value), count())
 
 
 def counting(start: Any, end: object = None, /) -> range:

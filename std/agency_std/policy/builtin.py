@@ -18,6 +18,14 @@ _WRITTEN_PLACES = {
     "std::copy": ["src", "dest"],
     "std::move": ["src", "dest"],
     "std::remove": ["target"],
+    # A commit runs the repository's hooks, and so whatever the work tree tells them to.
+    **{effect: ["cwd"] for effect in EFFECT_SETS["GitWrite"] if effect != "std::git::commit"},
+}
+_READ_PLACES = {
+    **{effect: ["dir"] for effect in EFFECT_SETS["FileRead"]},
+    **{effect: ["cwd"] for effect in EFFECT_SETS["GitRead"]},
+    "std::skills::skillsDir": ["dir"],
+    "std::skills::commandsDir": ["dir"],
 }
 
 
@@ -30,9 +38,7 @@ def _approving_under(directory: str, places: dict[str, list[str]]) -> Policy:
 
 
 MINIMAL: Policy = freeze({})
-RECOMMENDED: Policy = freeze(
-    _approving_under(".", {effect: ["dir"] for effect in EFFECT_SETS["FileRead"]})
-)
+RECOMMENDED: Policy = freeze(_approving_under(".", _READ_PLACES))
 APPROVE_ALL: Policy = freeze({"*": [{"action": "approve"}]})
 
 _BUILDERS: dict[str, tuple[str, Callable[[str], Policy]]] = {

@@ -7,7 +7,21 @@ from typing import Any
 
 from agency_std.capabilities import EFFECT_SETS
 
-_MODULES_WITH_EFFECTS = ("_files", "fs", "http", "mcp", "shell", "speech", "system", "thread")
+_MODULES_WITH_EFFECTS = (
+    "_files",
+    "agent",
+    "git",
+    "skills",
+    "web.search",
+    "wikipedia",
+    "fs",
+    "http",
+    "mcp",
+    "shell",
+    "speech",
+    "system",
+    "thread",
+)
 _KNOWN = frozenset({"std::guard", "std::recover", *EFFECT_SETS}).union(*EFFECT_SETS.values())
 
 

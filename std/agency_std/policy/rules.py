@@ -80,10 +80,18 @@ async def decide(policy: Mapping[str, Any], interrupt: Mapping[str, Any]) -> Ver
 
 
 def as_written(policy: Policy) -> Policy:
-    """Give a policy as it is compared and saved. Version 1 had no `sparing` rules."""
+    """Give a policy as it is compared and saved. Version 1 had no `sparing` rules, and its
+    built-in policies none for git or skills.
+    """
     if not replays_version_1():
         return policy
-    old: Policy = deep_copy(policy)
+    old: Policy = {
+        effect: deep_copy(rules)
+        for effect, rules in policy.items()
+        if not (
+            effect.startswith(("std::git::", "std::skills::")) and rules and rules[0].get("sparing")
+        )
+    }
     for rules in old.values():
         for rule in rules:
             rule.pop("sparing", None)
@@ -122,6 +130,9 @@ def _touches_protected(interrupt: Mapping[str, Any]) -> bool:
     trees = (field_of(interrupt, key) for key in _TREE_FIELDS)
     parts = (field_of(interrupt, key) for key in ("dir", "filename"))
     place = "/".join(to_text(part) for part in parts if part)
+    if to_text(interrupt.get("effect")).startswith("std::git::"):
+        paths = field_of(interrupt, "paths") or [field_of(interrupt, "path") or ""]
+        return any(is_protected(f"{field_of(interrupt, 'cwd')}/{path}") for path in paths)
     return is_protected(place) or any(holds_protected(to_text(tree)) for tree in trees if tree)
 
 

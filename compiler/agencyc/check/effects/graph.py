@@ -18,6 +18,7 @@ PURE_BUILTINS = frozenset({"failure", "isFailure", "isSuccess", "success", "thro
 _CALLING_MODELS = frozenset(
     {
         "llm",
+        "designSkill",
         "embed",
         "embedMany",
         "generateImage",
@@ -107,6 +108,7 @@ class Graph:
             is_approving = code.module.name in _SELF_APPROVING
             under = Under.POSSIBLE_APPROVAL if is_approving else Under.NOTHING
             running.edges += [Edge(self.effect(each), under) for each in code.signature.raises]
+            gives.call.edges += [Edge(self.effect(each)) for each in code.signature.gives]
             if code.module.name == "std::mcp" and "mcp::call" in code.signature.raises:
                 gives.call.edges.append(Edge(self.effect("mcp::call")))
             elif code.name == "cliPolicyHandler":
