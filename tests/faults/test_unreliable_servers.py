@@ -84,7 +84,8 @@ async def run_many(server, *, runs, at_once, timeout):
     assert server.rejected == []
     assert sum(usage.input_tokens for usage in usages) == server.bill.prompt_tokens
     assert sum(usage.output_tokens for usage in usages) == server.bill.completion_tokens
-    assert sum(usage.cost for usage in usages) == pytest.approx(server.bill.cost, rel=1e-9)
+    reported = sum(usage.cost - usage.estimated_cost for usage in usages)
+    assert reported == pytest.approx(server.bill.cost, rel=1e-9)
     return len(failures)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from agency_runtime.core import Entry, Interrupt, Thread, ThreadStore
+from agency_runtime.core import Condensed, Entry, Interrupt, Thread, ThreadStore
 from agency_runtime.models import WAITING
 from agency_runtime.models.conversation import reachable_threads
 
@@ -214,9 +214,9 @@ def _same_messages(first: Sequence[Entry], second: Sequence[Entry]) -> bool:
 
 
 def _still_true(
-    condensed: tuple[int, str] | None, old: Sequence[Entry], new: Sequence[Entry]
-) -> tuple[int, str] | None:
-    return condensed if condensed and condensed[0] <= _count_alike(old, new) else None
+    condensed: Condensed | None, old: Sequence[Entry], new: Sequence[Entry]
+) -> Condensed | None:
+    return condensed if condensed and condensed.covers <= _count_alike(old, new) else None
 
 
 def _is_instruction(entry: Entry) -> bool:

@@ -26,7 +26,9 @@ _FIRST_PAUSE = 0.5
 _PATIENCE = 60
 """How many seconds a crowd waits for its next success. Providers count by the minute."""
 _CALM = 2
-"""How many seconds must pass without a 429 before a crowd tries more at once."""
+"""For how many seconds after a pause a crowd does not try more at once."""
+_PROBE = 5
+"""How often a crowd tries one more at once, if those in flight are slow to end."""
 _MOST_RESENDS = 8
 
 _lock = threading.RLock()
@@ -92,6 +94,10 @@ class _Gate:
     def leave(self) -> None:
         with _lock:
             self._inside -= 1
+            self.admit()
+
+    def admit(self) -> None:
+        with _lock:
             while self._queue and self._inside + 1 <= self.size:
                 self._inside += 1
                 self._queue.popitem(last=False)[0].set_result(None)
@@ -130,6 +136,18 @@ class _Crowd(_Gate):
     """How often it has been refused outright, which is then an attempt for all who were waiting."""
     paused_until = 0.0
     _last_success = -math.inf
+    _probes = 0
+
+    def _probe_later(self, seconds: float) -> None:
+        self._probes += 1
+        asyncio.get_running_loop().call_later(seconds + _PROBE, self._try_one_more, self._probes)
+
+    def _try_one_more(self, probe: int) -> None:
+        with _lock:
+            if probe == self._probes and self._queue:
+                self.size += 1
+                self.admit()
+                self._probe_later(0)
 
     def note_success(self) -> None:
         if self.has_had_company:
@@ -149,9 +167,12 @@ class _Crowd(_Gate):
                 self.refusals += 1
                 self.size = math.inf
                 return False
-            pause = pause or max(_FIRST_PAUSE, stalled)
+            if retry_after is None:
+                pause = max(_FIRST_PAUSE, stalled)
         self.size = max(1, min(self.size, self.sending))
-        self.paused_until = max(self.paused_until, now + pause)
+        self._probe_later(pause)
+        if pause:
+            self.paused_until = max(self.paused_until, now + pause)
         return True
 
 
