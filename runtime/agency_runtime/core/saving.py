@@ -31,11 +31,11 @@ def describe_run(branch: Branch) -> dict[str, Any]:
 
 
 async def replace_journal(branch: Branch, position: int, state: Any) -> None:
-    """Put `state` in place of the entries from `position` on, and count afresh from there."""
+    """Put `state` in place of the entries from `position` on."""
     run = branch.run
     run.journal.cut(position)
     run.journal.append(JournalEntry(NO_BRANCH, GOTO, "", state, kept_turn=True, at=run.elapsed))
-    _count_afresh(branch)
+    _forget_the_past(branch)
     if run.setup.keeper is not None:
         run.setup.keeper.rewind(position)
         await keep_journal(run)
@@ -49,7 +49,7 @@ def saved_state(branch: Branch) -> tuple[int, Any] | None:
         return None
     position = journal.entries.index(entry, journal.position)
     branch.run.turns.replay(entry)
-    _count_afresh(branch)
+    _forget_the_past(branch)
     return position, entry.outcome
 
 
@@ -70,7 +70,9 @@ def restore_run(branch: Branch, described: dict[str, Any]) -> None:
     run.saved_variables = described["variables"]
 
 
-def _count_afresh(branch: Branch) -> None:
-    """Later entries name branches and ticks by number, which a replay must count alike."""
-    del branch.run.spawns[1:], branch.run.charged[:]
+def _forget_the_past(branch: Branch) -> None:
+    """Forget what a replay from here would not know, such as how many branches there have been."""
+    run = branch.run
+    del run.spawns[1:], run.charged[:]
+    run.variables = {v: value for v, value in run.variables.items() if v.saved_as or v.lasting}
     branch.restart_ticks()

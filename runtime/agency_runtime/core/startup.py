@@ -14,7 +14,7 @@ Namespace = dict[str, Any]
 
 _PLAN = "__startup_plan__"
 
-_pinned_fields = RunVariable[list[tuple[str, str, str]]](list)
+_pinned_fields = RunVariable[list[tuple[str, str, str]]](list, lasting=True)
 
 
 @dataclass(slots=True)

@@ -42,9 +42,11 @@ class RunVariable(Generic[T]):
 
     A run that resumes after a `goto` does not replay what came before it. So state that can
     change what the program does later needs a name to be `saved_as`, which is part of the
-    checkpoint format. State without one, such as a lock or a connection, is made anew.
+    checkpoint format. State without one, such as a lock or a cache, is made anew after a `goto`
+    that saves, whether or not the run has paused since.
 
     Args:
+        lasting: It cannot make a replay differ, so this process keeps it, as with a connection.
         save: Gives an Agency value for the state. If it raises `NotStorable`, that `goto` saves
             nothing, and the run is replayed from an earlier one.
         load: Gives the state for that value.
@@ -55,10 +57,12 @@ class RunVariable(Generic[T]):
         create: Callable[[], T],
         *,
         saved_as: str | None = None,
+        lasting: bool = False,
         save: Callable[[T], Any] = lambda state: state,
         load: Callable[[Any], T] = lambda saved: saved,
     ) -> None:
         self.saved_as = saved_as
+        self.lasting = lasting
         self.save = save
         self._create = create
         self._load = load

@@ -30,7 +30,7 @@ def _keys_at_start() -> dict[str, str]:
     return {name: key for name, key in secrets if _KEY_NAME.fullmatch(name) or name in in_headers}
 
 
-_known = RunVariable(_keys_at_start)
+_known = RunVariable(_keys_at_start, lasting=True)
 
 
 def _keys() -> Mapping[str, str]:

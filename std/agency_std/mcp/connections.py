@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 _LAST_WORDS_BYTES = 1000
 
-_connections = RunVariable[dict[Server, "Connection"]](dict)
+_connections = RunVariable[dict[Server, "Connection"]](dict, lasting=True)
 
 
 def connection_to(server: Server) -> "Connection":

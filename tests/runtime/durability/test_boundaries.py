@@ -253,6 +253,21 @@ def test_the_import_hook_finds_the_node_that_the_command_paused_in(project):
     assert printed == "7\n"
 
 
+async def test_a_summary_that_branches_shared_before_it_is_not_needed_after_it():
+    node = start("""
+        def aside() { fork([1]) as n { return llm("aside", history: { keep: 2 }) } }
+        node main() { for (i in range(4)) { llm("fill ${i}") }
+          goto turn(0) }
+        node turn(count: number) {
+          aside()
+          if (count == 2) { raise app::go("Go?")
+            return count }
+          goto turn(count + 1)
+        }
+    """)
+    assert (await say(node, await node(), True)).data == 2
+
+
 async def test_a_checkpoint_after_it_can_be_restored():
     node = start("""
         node main() { llm("a")
