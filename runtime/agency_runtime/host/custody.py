@@ -12,6 +12,8 @@ from .results import CheckpointError, Finished, Paused, RunFailed
 
 class Custody:
     keeper: Keeper | None = None
+    threads: ThreadStore | None = None
+    """The run's, as they stand, for when it is stopped and gives no outcome."""
 
     def __init__(self, *, claiming: bool) -> None:
         self._claiming = claiming
@@ -21,7 +23,8 @@ class Custody:
 
     def new_threads(self, start: Start) -> ThreadStore:
         """For each pass over the program."""
-        return start.conversation.threads()
+        self.threads = start.conversation.threads()
+        return self.threads
 
     async def reopen(self, checkpoint: Checkpoint) -> None:
         """Prepare to replay a paused run, or raise `CheckpointError` if it cannot be claimed."""

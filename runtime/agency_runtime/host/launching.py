@@ -23,7 +23,7 @@ from .kept import KeptRun
 from .options import Options
 from .records import Record, sql_store
 from .redaction import worth_hiding
-from .results import Paused, Refused
+from .results import Paused, Refused, Transcript
 from .running import Ending, Running
 from .settings import Settings
 from .stored import StoredCustody, already_answered
@@ -199,6 +199,10 @@ class Launch:
 
     def _running(self, start: Start, given: Mapping[str, Any]) -> Running:
         custody, readers = self._custody, [self._reader.send] if self._reader else []
+        if self._reader is not None:
+            self._reader.transcript = Transcript(
+                lambda: custody.threads or start.conversation.threads(), self._keys
+            )
         if isinstance(custody, StoredCustody) and custody.header.has_events:
             readers.insert(0, custody.hear)
         return Running(

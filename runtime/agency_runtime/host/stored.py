@@ -76,7 +76,6 @@ class StoredCustody(Custody):
         self._labels: Labels | None = labels
         self._owner = self._sql.new_owner() if self._sql else secrets.token_hex(8)
         self._base = NO_THREADS
-        self._threads: ThreadStore | None = None
         self._stored_start: Start | None = None
         self._state = RunState()
         self._saved = 0
@@ -148,10 +147,6 @@ class StoredCustody(Custody):
 
     async def take_over(self, run_id: str) -> bool:
         return await self.store.take(run_id, self._owner)
-
-    def new_threads(self, start: Start) -> ThreadStore:
-        self._threads = super().new_threads(start)
-        return self._threads
 
     async def reopen(self, checkpoint: Checkpoint) -> None:
         # Paused without a store, it joins this one with its first save.
@@ -226,8 +221,19 @@ class StoredCustody(Custody):
             for thread in threads:
                 thread.abandon_calls()
                 thread.settle()
+            entries = self._without_pieces(entries)
         report = self._writer.report(ending, threads, start.conversation)
         await self._write_last(entries, state, threads, ending, report)
+
+    def _without_pieces(self, entries: list[JournalEntry]) -> list[JournalEntry]:
+        """Nothing replays a finished run, and each streamed reply is in its journal whole too."""
+
+        def is_piece(entry: JournalEntry) -> bool:
+            is_reply = entry.kind == "model request" and isinstance(entry.outcome, dict)
+            return is_reply and entry.outcome.keys() == {"pieces"}
+
+        self.rewind(next((at for at, each in enumerate(entries) if is_piece(each)), len(entries)))
+        return [entry for entry in entries if not is_piece(entry)]
 
     async def stop(self, error: BaseException) -> None:
         """What a tool has done joins the conversation, however the turn was cut short."""
@@ -245,7 +251,7 @@ class StoredCustody(Custody):
             with suppress(RunTakenOver):
                 if not isinstance(error, RunTakenOver):
                     if self._is_stopped_by_reader or self._events or self._start.conversation_id:
-                        await self._write_last(None, state, self._threads)
+                        await self._write_last(None, state, self.threads)
                     if self._sql is not None:
                         await self._sql.release(self.run_id, self._owner)
                     return
@@ -253,7 +259,7 @@ class StoredCustody(Custody):
             if self._start.conversation_id and run and run.status == "cancelled":
                 self.retire()
                 self._owner, self._state, self._events, self._is_over = "", run.state, [], False
-                await self._write_last(None, run.state, self._threads)
+                await self._write_last(None, run.state, self.threads)
 
     async def note_refusal(self, refusal: Refused) -> None:
         """For `runs show`."""
@@ -330,19 +336,24 @@ class StoredCustody(Custody):
         is_last: bool = False,
     ) -> None:
         """Without `entries` the journal stays as it is stored, and without `state` so does that."""
-        await self._writing.acquire()
 
         async def write() -> None:
-            try:
-                if state is not None or (self._events and not self._is_over):
-                    is_done = await self._store(entries, state or self._state, report, conversation)
-                    self._is_over |= is_done and is_last
-            finally:
-                self._writing.release()
+            if state is not None or (self._events and not self._is_over):
+                is_done = await self._store(entries, state or self._state, report, conversation)
+                self._is_over |= is_done and is_last
 
+        def end(task: asyncio.Task[None]) -> None:
+            self._is_over |= task.cancelled()  # with its event loop: what is stored is unknown
+            self._writing.release()
+
+        if not self.header.has_events and self._start.conversation_id is None:
+            async with self._writing:
+                await write()
+            return
         # A write that is cancelled may yet be committed, and `stop` would then go on from it.
-        is_shielded = self.header.has_events or self._start.conversation_id is not None
-        await (asyncio.shield(in_background(write())) if is_shielded else write())
+        await self._writing.acquire()
+        (task := in_background(write())).add_done_callback(end)
+        await asyncio.shield(task)
 
     async def _store(
         self,
@@ -362,7 +373,7 @@ class StoredCustody(Custody):
             echoes = before.echoes if last is self._last_entry else 0
             echoes = max(state.echoes, min(_ALL, echoes + sum(each[0] is last for each in events)))
             state = replace(state, events=before.events + len(events), echoes=echoes)
-        start.run_id, header, text, parts = self.run_id, self.header, None, {}
+        start.run_id, header, text, parts = self.run_id, self.header, None, dict[int, str]()
         # A resumed run can be given another budget or model, and a `goto` saves its threads.
         if is_saving and start != self._stored_start:
             start, (header, parts) = replace(start), self._unsaved_parts()

@@ -15,6 +15,7 @@ from .checkpoints import fields_of
 from .events import Event
 from .listeners import Callbacks
 from .records import as_data
+from .results import Transcript, WithConversation
 
 R_co = TypeVar("R_co", covariant=True)
 
@@ -27,6 +28,7 @@ class Reader:
     def __init__(self) -> None:
         self.sender, self.receiver = anyio.create_memory_object_stream[Event](_BUFFERED_EVENTS)
         self.on_leaving: Callable[[], None] = lambda: None
+        self.transcript: Transcript | None = None
 
     async def send(self, event: Event) -> None:
         # `send` alone would spend a pass of the event loop on each piece of a reply.
@@ -36,7 +38,7 @@ class Reader:
             await self.sender.send(event)
 
 
-class Stream(Generic[R_co]):
+class Stream(WithConversation, Generic[R_co]):
     """Use as `async with node.stream(...) as events`, iterate, and then read `events.result`.
 
     A run that gets ahead of its reader waits. Leaving the block early cancels the run. If the run
@@ -54,6 +56,13 @@ class Stream(Generic[R_co]):
                 "The run has no result, because its events were not read to the end."
             )
         return self._task.result()
+
+    @property
+    def transcript(self) -> Transcript:  # type: ignore[override]
+        """So that the next turn can know what a stopped one did, with no store."""
+        if self._task is None or not self._task.done() or self._reader.transcript is None:
+            raise RuntimeError("The run has not begun, or has not stopped yet.")
+        return self._reader.transcript
 
     async def __aenter__(self) -> Self:
         self._reader = reader = Reader()

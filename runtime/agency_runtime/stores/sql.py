@@ -32,6 +32,7 @@ SET_STATE = (
 )
 # A failure that took this long was a timeout, which those queued behind it would each meet in turn.
 _SLOW_FAILURE_SECONDS = 1
+_MOST_IN_A_LIST = 10_000
 
 
 class Filters(TypedDict, total=False):
@@ -182,7 +183,9 @@ class SqlStore(RunStore):
         statuses = [status] if status else get_args(Status)
         order = f"ORDER BY updated_at DESC, id DESC LIMIT {2**62 if limit is None else int(limit)}"
         # A status at a time, each in the order of the one index, which every effect must update.
-        page = f"SELECT * FROM ({_SUMMARY} WHERE status = ?{where} {order}) AS page"
+        # A conversation has few runs, and SQLite must be kept from that index to use theirs.
+        column = "status || ''" if filters.get("conversation_id") else "status"
+        page = f"SELECT * FROM ({_SUMMARY} WHERE {column} = ?{where} {order}) AS page"
         sql = f"{' UNION ALL '.join([page] * len(statuses))} {order}"
         rows = await self._select(sql, *(each for one in statuses for each in (one, *values)))
         return [_summary(row) for row in rows]
@@ -413,6 +416,8 @@ def _add(database: Database, run_id: str, progress: Progress) -> None:
         insert("agency_parts", run_holder(run_id), position, part)
     if progress.events is not None:
         insert("agency_events", run_id, progress.state.events, progress.events)
+    if progress.state.status == "finished" and 0 < progress.state.events < _MOST_IN_A_LIST:
+        _merge_events(database, run_id, progress.state.events)
     if (labels := progress.labels) is not None:
         database.execute(
             "UPDATE agency_runs SET conversation_id = ?, tags = ?, build = ? WHERE id = ?",
@@ -424,6 +429,14 @@ def _add(database: Database, run_id: str, progress: Progress) -> None:
             insert("agency_tags", run_id, name, value)
     if progress.conversation is not None:
         _extend(database, progress.conversation)
+
+
+def _merge_events(database: Database, run_id: str, count: int) -> None:
+    """A row for each piece of a reply takes several times the room of the pieces."""
+    sql = "SELECT list FROM agency_events WHERE run_id = ? ORDER BY number"
+    merged = ",".join(text[1:-1] for (text,) in database.execute(sql, (run_id,)).fetchall())
+    database.execute("DELETE FROM agency_events WHERE run_id = ?", (run_id,))
+    database.execute("INSERT INTO agency_events VALUES (?, ?, ?)", (run_id, count, f"[{merged}]"))
 
 
 def _extend(database: Database, conversation: Conversation) -> None:

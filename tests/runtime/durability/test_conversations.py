@@ -10,7 +10,7 @@ from agency_runtime import Paused, RunFailed, approve, events, recover_abandoned
 from agency_runtime.models import load_threads
 from agency_runtime.stores import StoreError, open_store
 from tests.support.agents import agent, echo
-from tests.support.model_server import Call, Stall, calls, error
+from tests.support.model_server import Call, Say, Stall, calls, error
 from tests.support.servers import sql
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("echoing")]
@@ -196,6 +196,26 @@ async def test_a_turn_that_is_cut_short_after_a_tool_joins_once(
             "paid",
             "re: paid",
         ]
+
+
+async def test_without_a_store_a_stopped_stream_gives_its_conversation(paying, model_server):
+    chat = agent(PAYING, handler=lambda _: approve())
+    async with chat.stream("pay") as stream:
+        while not isinstance(await anext(stream), events.ToolFinished):
+            pass
+    await chat.with_options(conversation=stream.conversation)("well?")
+    assert ("tool", "paid") in model_server.requests[-1].turns
+    assert stream.messages[3]["content"] == "paid"
+
+
+async def test_a_finished_run_keeps_no_row_for_each_piece(sqlite_url, model_server):
+    model_server.default = Say("word " * 2000)
+    run = await agent(CHAT, store=sqlite_url).start("a")
+    texts = [event.text async for event in run.events()]
+    assert "".join(texts) == (await run.result()).data
+    assert [event.text async for event in run.events(after=5)] == texts[5:]
+    rows = sql(sqlite_url, "SELECT entry FROM agency_journal WHERE entry LIKE '%pieces%'")
+    assert len(rows) <= 1 == len(sql(sqlite_url, "SELECT number FROM agency_events"))
 
 
 async def test_a_chat_is_shown_imported_and_cut_back(store_url, model_server):

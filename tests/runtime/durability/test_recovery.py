@@ -262,7 +262,8 @@ async def test_a_store_that_keeps_failing_leaves_a_run_that_recovers(shop_out, s
         except StoreError:
             going, writes, failures = buy.recover("r"), 0, failures + 1
             failing = 2 + failures % 5
-    assert (result.data, result.usage.cost) == (shop.RESULT, dollars(shop.REPLIES))
+    known_cost = result.usage.cost - result.usage.estimated_cost
+    assert (result.data, known_cost) == (shop.RESULT, dollars(shop.REPLIES))
     assert sorted(shop.actions_done()) == sorted(shop.actions_of("r"))
     assert failures > 5
 
