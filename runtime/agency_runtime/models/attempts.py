@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from agency_runtime.core import Charge, Difference, Unwind, charge_abandoned, effect
+from agency_runtime.core import Charge, Difference, Unwind, charge_abandoned, effect, observe_if_any
 from agency_runtime.providers import ChatReply, ChatRequest, ModelInfo, ProviderError
 
 from .estimates import ChatReservation
@@ -53,6 +53,8 @@ class Attempt:
     def __init__(self, sending: Sending, cut_at: int) -> None:
         self.sending = sending
         self.reservation = ChatReservation(sending.request, sending.model, cut_at)
+        self.has_open_stream = False
+        """Whether a stream has begun, perhaps in the process that wrote the journal."""
 
     def effect(
         self, perform: Callable[[], Awaitable[Outcome]], bill: Callable[[Outcome | None], None]
@@ -108,16 +110,20 @@ class Attempt:
             request = replace(request, budget_tokens=cap)
         return settings.paced(request, model, ask, self.reservation, resends=may_resend)
 
-    def bill(self, outcome: Outcome | None) -> None:
-        """Charge for an outcome, or for None a request that was stopped."""
+    def bill(self, outcome: Outcome | None, *, goes_on: bool = False) -> None:
+        """Charge for an outcome, or for None a request that was stopped, unless it `goes_on`."""
         reservation = self.reservation
         if outcome is None:
-            charge_abandoned(reservation.abandon())
+            if observe_if_any("open stream", lambda: goes_on and reservation.is_sent):
+                self.has_open_stream = True
+            charge_abandoned(None if goes_on else reservation.abandon())
         elif (spent := self.charge_for(outcome)) is not None:
             reservation.branch.charge(spent)
             if reservation.limits and reservation.is_sent and "reply" in outcome:
                 reservation.learn(spent)
-        if outcome is None or is_final(outcome):
+        if outcome is not None and is_final(outcome):
+            self.has_open_stream = goes_on = False
+        if not goes_on:
             reservation.release()
 
     def charge_for(self, outcome: Outcome) -> Charge | None:

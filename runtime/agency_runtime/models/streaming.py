@@ -52,7 +52,7 @@ async def attempt_streamed(attempt: Attempt) -> ChatReply:
             if is_final(outcome):
                 await floor.deliver(wait=True)
                 break
-            reader.has_given = True
+            attempt.has_open_stream = True
             await floor.deliver(wait=False)
         try:
             reply = reply_of(outcome)
@@ -89,18 +89,15 @@ class _Reader:
         self._ending: Outcome = {}
         self._has_given_ending = False
         self._crash: Exception | None = None
-        self.has_given = False
-        """Whether pieces were handed over, perhaps by the process that wrote the journal."""
 
     def bill(self, outcome: Outcome | None) -> None:
-        if outcome is not None or self._scope is None:
-            self._attempt.bill(outcome)
-        else:
-            # The stream is read on while a time guard is asked for more.
-            charge_abandoned(None)
+        # The stream is read on while a time guard is asked for more.
+        self._attempt.bill(outcome, goes_on=self._scope is not None)
 
     def unbilled(self) -> Charge | None:
         """A stream can end, and be billed, while its callbacks are busy with earlier pieces."""
+        if self._scope is None and self._attempt.has_open_stream:
+            return self._attempt.reservation.estimate()
         if not self._ending:
             return self._attempt.reservation.abandon()
         self._attempt.reservation.is_sent = False
@@ -112,7 +109,7 @@ class _Reader:
             if (unsent := await self._attempt.wait_for_room()) is not None:
                 return unsent
             self._start()
-            if self.has_given:
+            if self._attempt.has_open_stream:
                 return {"restarted": True, **_estimate(reservation.estimate())}
         elif self._attempt.sending.is_outdated() and not self._ending:
             return {"outdated": True, **_estimate(reservation.abandon())}

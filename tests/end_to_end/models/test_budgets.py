@@ -152,6 +152,14 @@ async def test_long_broken_streams_pass_a_guard_by_one_reply_at_most(server, til
     assert 0.10 < till.total <= 0.10 + cost_of(16_000)
 
 
+@pytest.mark.parametrize("answer", [reject(), approve({"maxTime": 60_000})])
+async def test_a_stream_that_a_pause_cut_off_is_charged(server, answer):
+    server.script(Events([chunk()], end="stall"))
+    node = priced('guard(time: 200ms) { return llm("a", stream: true) }')
+    result = await node.resume((await node()).checkpoint, [answer])
+    assert result.usage.estimated_cost > 0
+
+
 async def test_a_race_loser_that_was_never_sent_costs_nothing(server):
     source = 'return race([0, 1]) as i { if (i == 0) { return llm("a") } else { return "now" } }'
     assert ((await priced(source)()).usage.cost, server.requests) == (0, [])
