@@ -154,7 +154,9 @@ async def test_each_effect_happens_once_however_the_run_pauses(seed):
     trial = Trial(Generator(seed, wild=True).program(), seed)
     result = await trial.pausing(lambda ids: chance.sample(ids, chance.randint(1, len(ids))))
     assert len(trial.effects) == len(set(trial.effects))
-    assert result.usage.cost == result.data[2] == len(trial.model.happened)
+    # A request that was stopped on its way is charged by an estimate.
+    estimated = sum(entry.estimated_cost for entry in result.usage.entries)
+    assert result.usage.cost == result.data[2] == len(trial.model.happened) + estimated
 
 
 @pytest.mark.parametrize("seed", range(100, 130))
