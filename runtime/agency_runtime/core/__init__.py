@@ -22,7 +22,7 @@ from .frames import Draft, Frame, Scope
 from .functions import activate, block, function, library
 from .guards import finalize, forward, guard, save_draft
 from .interrupts import handle, interrupt
-from .journal import Difference, Journal, JournalEntry, Keeper
+from .journal import ANSWERS, BEGIN, Difference, Journal, JournalEntry, Keeper
 from .ledger import Charge, Ledger
 from .locks import Lock
 from .observing import observe, observe_if_any
@@ -90,6 +90,8 @@ from .verdicts import (
 )
 
 __all__ = [
+    "ANSWERS",
+    "BEGIN",
     "DOUBT_EFFECT",
     "EVENTS",
     "GUARD_EFFECT",

@@ -1,14 +1,18 @@
 """Adding a turn to a conversation, which other turns may have added to since it began."""
 
+import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
 from agency_runtime.core import Condensed, Entry, Interrupt, Thread, ThreadStore
-from agency_runtime.models import WAITING
-from agency_runtime.models.conversation import reachable_threads
+from agency_runtime.models import NO_THREADS, WAITING, SavedThreads, reachable_threads
+from agency_runtime.stores import Conversation, RunStore, SqlStore
+from agency_runtime.stores.conversations import read_conversation, write_part
+
+from .records import sql_store
 
 _UNFINISHED = "[This turn ended before it finished.]"
 _NO_RESULT = "[The turn ended before this call's result came, so it may or may not have happened.]"
@@ -135,7 +139,62 @@ class Turn:
         return [Entry(message) for message in messages]
 
 
-def replace_main_thread(latest: ThreadStore, given: ThreadStore) -> None:
+@dataclass(frozen=True, slots=True)
+class StoredConversation:
+    store: RunStore
+    id: str
+    keys: Mapping[str, str] = field(repr=False)
+
+    async def begin(self, given: SavedThreads, replaces: bool) -> SavedThreads:
+        """What a run starts from. `given` seeds a new conversation, or `replaces` its messages."""
+        latest, version = await self._read()
+        if not given.parts or (latest.parts and not replaces):
+            return latest
+        if not (isinstance(self.store, SqlStore) or latest.parts):
+            return given
+        store = sql_store(self.store, "Replacing a conversation's messages")
+        threads = given.threads()
+        if latest.parts:
+            _replace_main_thread(threads := latest.threads(), given.threads())
+        is_saved = await store.extend(self._as_saved(latest, version, threads))
+        return await self.begin(NO_THREADS if is_saved else given, replaces)
+
+    async def with_turn(
+        self, turn: Turn, base: SavedThreads, *, is_final: bool
+    ) -> Conversation | None:
+        """What to save, if anything: `turn`, after any that has joined since it began."""
+        latest, version = await self._read()
+        has_joined = turn.mark in latest.turns
+        if is_final and not has_joined:
+            turn = replace(turn, mark=None)
+        joined = (latest if latest.parts else base).threads()
+        if turn.is_finished or turn.waiting or turn.has_called_tools():
+            turn.join(joined)
+        elif has_joined:
+            turn.withdraw(joined)
+        else:
+            return None
+        return self._as_saved(latest, version, joined)
+
+    async def _read(self) -> tuple[SavedThreads, int]:
+        if isinstance(self.store, SqlStore):
+            saved = await self.store.threads(self.id, self.keys)
+            return saved, len(saved.parts)
+        found = await self.store.conversation(self.id)
+        if found is None:
+            return NO_THREADS, 0
+        return read_conversation(found.text, self.keys), found.version
+
+    def _as_saved(self, latest: SavedThreads, version: int, threads: ThreadStore) -> Conversation:
+        if isinstance(self.store, SqlStore):
+            # The id tells it from a like part of a deleted conversation that had the same name.
+            part = latest.changes(threads) | {"id": secrets.token_hex(4)}
+        else:
+            part = NO_THREADS.after(threads).whole()
+        return Conversation(self.id, write_part(part, self.keys), version)
+
+
+def _replace_main_thread(latest: ThreadStore, given: ThreadStore) -> None:
     """Make the main thread hold the messages of another, keeping what is known of the same ones."""
     thread, new = latest.root(), _chain(given.root().last)
     old = _chain(thread.last)

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agency_runtime.core import Charge, Interrupt, JournalEntry, ThreadStore
-from agency_runtime.core.journal import ANSWERS
+from agency_runtime.core import ANSWERS, Charge, Interrupt, JournalEntry, ThreadStore
 from agency_runtime.models import NO_THREADS, SavedThreads
 from agency_runtime.stores import RunState, RunStore, SqlStore, StoredRun, StoreError
 from agency_runtime.stores.conversations import dump_json, read_conversation, read_part

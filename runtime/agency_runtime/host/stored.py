@@ -10,15 +10,15 @@ from dataclasses import replace
 import anyio
 
 from agency_runtime.core import (
+    BEGIN,
     Charge,
     JournalEntry,
     Outcome,
     ThreadStore,
     current_run,
 )
-from agency_runtime.core.journal import BEGIN
 from agency_runtime.host import claims
-from agency_runtime.models import NO_THREADS, SavedThreads
+from agency_runtime.models import NO_THREADS
 from agency_runtime.stores import (
     Conversation,
     Labels,
@@ -29,13 +29,13 @@ from agency_runtime.stores import (
     SqlStore,
     StoreError,
 )
-from agency_runtime.stores.conversations import read_conversation, write_part
+from agency_runtime.stores.conversations import write_part
 
 from .checkpoints import Checkpoint, Start
-from .conversations import Turn, replace_main_thread
+from .conversations import StoredConversation, Turn
 from .custody import Custody
 from .events import Event
-from .records import Ending, Header, Record, RecordWriter, read_record, sql_store, write_charges
+from .records import Ending, Header, Record, RecordWriter, read_record, write_charges
 from .results import CheckpointError, Finished, Paused, Refused, RunFailed
 from .streams import event_to_row
 from .watching import in_background, tell_watchers
@@ -110,24 +110,13 @@ class StoredCustody(Custody):
         self._start = start
         start.run_id = self.run_id
         if (name := start.conversation_id) is not None:
-            start.conversation = await self._begun_with(name, start.conversation, replaces_messages)
+            # A call that is refused must not have replaced anything.
+            if start.conversation.parts and await self.store.summary(self.run_id) is not None:
+                raise self._id_is_taken()
+            stored = StoredConversation(self.store, name, self._keys)
+            start.conversation = await stored.begin(start.conversation, replaces_messages)
             self.header.shared = len(start.conversation.parts) if self._sql else 0
         self._base, self.header.began = start.conversation, len(start.conversation.parts)
-
-    async def _begun_with(self, name: str, given: SavedThreads, replaces: bool) -> SavedThreads:
-        latest, version = await self._conversation(name)
-        if not given.parts or (latest.parts and not replaces):
-            return latest
-        if self._sql is None and not latest.parts:
-            return given
-        store = sql_store(self.store, "Replacing a conversation's messages")
-        if await store.summary(self.run_id) is not None:
-            raise self._id_is_taken()
-        threads = given.threads()
-        if latest.parts:
-            replace_main_thread(threads := latest.threads(), given.threads())
-        is_saved = await store.extend(self._as_saved(name, latest, version, threads))
-        return await self._begun_with(name, NO_THREADS if is_saved else given, replaces)
 
     async def load(self, run_id: str) -> Record:
         return await read_record(self.store, run_id, self._keys)
@@ -275,53 +264,17 @@ class StoredCustody(Custody):
         report: str | None = None,
     ) -> None:
         is_final = state.status in ("finished", "failed") and state.pause_id is None
+        name, joined = self._start.conversation_id, None
         while not self._is_over:
-            joined = await self._joined(threads, ending, is_final) if threads else None
+            if name is not None and threads is not None:
+                mark = f"{self.header.nonce}:{self.run_id}"
+                waiting = ending.interrupts if isinstance(ending, Paused) else ()
+                turn = Turn(
+                    self._base.threads(), threads, mark, isinstance(ending, Finished), waiting
+                )
+                stored = StoredConversation(self.store, name, self._keys)
+                joined = await stored.with_turn(turn, self._base, is_final=is_final)
             await self._write(entries, state, report, joined, is_last=True)
-
-    async def _joined(
-        self, threads: ThreadStore, ending: Ending | None, is_final: bool
-    ) -> Conversation | None:
-        """The conversation with this turn, after any that has joined since it began."""
-        if (name := self._start.conversation_id) is None:
-            return None
-        latest, version = await self._conversation(name)
-        mark = f"{self.header.nonce}:{self.run_id}"
-        has_joined = mark in latest.turns
-        turn = Turn(
-            self._base.threads(),
-            threads,
-            mark if has_joined or not is_final else None,
-            isinstance(ending, Finished),
-            ending.interrupts if isinstance(ending, Paused) else (),
-        )
-        joined = (latest if latest.parts else self._base).threads()
-        if turn.is_finished or turn.waiting or turn.has_called_tools():
-            turn.join(joined)
-        elif has_joined:
-            turn.withdraw(joined)
-        else:
-            return None
-        return self._as_saved(name, latest, version, joined)
-
-    async def _conversation(self, name: str) -> tuple[SavedThreads, int]:
-        if self._sql is not None:
-            saved = await self._sql.threads(name, self._keys)
-            return saved, len(saved.parts)
-        found = await self.store.conversation(name)
-        if found is None:
-            return NO_THREADS, 0
-        return read_conversation(found.text, self._keys), found.version
-
-    def _as_saved(
-        self, name: str, latest: SavedThreads, version: int, threads: ThreadStore
-    ) -> Conversation:
-        if self._sql is None:
-            whole = NO_THREADS.after(threads).whole()
-            return Conversation(name, write_part(whole, self._keys), version)
-        # The id tells it from a like part of a conversation that had this name and was deleted.
-        part = latest.changes(threads) | {"id": secrets.token_hex(4)}
-        return Conversation(name, write_part(part, self._keys), version)
 
     def _is_unsure(self) -> bool:
         return time.monotonic() - self._confirmed_at > _TRUSTED_SECONDS

@@ -17,6 +17,7 @@ from .conversation import (
     cancellation,
     dump_threads,
     load_threads,
+    reachable_threads,
 )
 from .exchange import llm
 from .keys import command_environment, keep_secret
@@ -97,6 +98,7 @@ __all__ = [
     "llm",
     "load_threads",
     "model_settings",
+    "reachable_threads",
     "read_attachment",
     "read_attachment_file",
     "read_thread",
