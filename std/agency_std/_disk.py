@@ -8,10 +8,11 @@ import asyncio
 import os
 import stat
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from agency_runtime.core import Global, effect
+from agency_runtime.core import Global, current_branch, effect
 from agency_runtime.values import AgencyError
 
 T = TypeVar("T")
@@ -19,6 +20,25 @@ T = TypeVar("T")
 MAX_FILE_BYTES = 64 * 1024 * 1024
 
 agent_cwd = Global[str]()
+
+
+class Surroundings(NamedTuple):
+    """What a child program's call sees in place of its parent's. An empty `cwd` is the same."""
+
+    cwd: str
+    agent_cwd: str
+    variables: dict[str, str]
+    hooks: tuple[object, ...]
+    """The handlers and callbacks that the call is inside of. Any other is the parent's own code."""
+
+
+surroundings = ContextVar[Surroundings | None]("agency_surroundings", default=None)
+
+
+def child_surroundings() -> Surroundings | None:
+    """Those of the child program for which this code is running, if there is one."""
+    around = surroundings.get()
+    return around if around and around.hooks == current_branch().running else None
 
 
 async def on_disk(kind: str, request: object, work: Callable[[], T], *, reads: bool = False) -> T:
@@ -60,15 +80,18 @@ async def _off_the_loop(work: Callable[[], T]) -> T:
 
 async def process_cwd() -> str:
     """Give the process's directory, as it was when the run first got here."""
+    if (around := child_surroundings()) and around.cwd:
+        return around.cwd
     directory: str = await effect("cwd", None, os.getcwd, keep_turn=True, repeatable=True)
     return directory
 
 
 def from_agent_cwd(path: str, wanted: bool = True) -> str:
     """Join a relative path to the agent's directory, if that is wanted and there is one."""
-    if not (wanted and agent_cwd.value) or path == "~" or path.startswith("~/"):
+    start = around.agent_cwd if (around := child_surroundings()) else agent_cwd.value
+    if not (wanted and start) or path == "~" or path.startswith("~/"):
         return path
-    return str(Path(agent_cwd.value, path))
+    return str(Path(start, path))
 
 
 def real(path: str | Path, *, follow_last: bool = True) -> Path:
@@ -76,6 +99,8 @@ def real(path: str | Path, *, follow_last: bool = True) -> Path:
     spelled = Path(path)
     if spelled.parts[:1] == ("~",):
         spelled = spelled.expanduser()
+    if around := child_surroundings():
+        spelled = around.cwd / spelled
     if not follow_last and spelled.name not in ("", ".."):
         return Path(os.path.realpath(spelled.parent), spelled.name)
     return Path(os.path.realpath(spelled))

@@ -98,6 +98,8 @@ class _Findings:
             case r.StdFunction(name) if name in _LOADING_SERVERS:
                 self._servers.setdefault(UNKNOWN, step)
                 self._unknown.setdefault("an MCP server that is chosen at run time", step)
+            case r.StdFunction() if vertex.own.does & Does.CALL_UNKNOWN:
+                self._unknown.setdefault("the effects and model calls of a child program", step)
             case r.StdFunction(name) if name in _CHOOSING_MODELS:
                 self._models.update(self._models_of(step))
             case r.StdFunction(name) | r.Builtin(name) if vertex.own.does & Does.CALL_MODEL:

@@ -72,7 +72,7 @@ class Runnable:
     def load_node(self, name: str) -> Iterator[Node[..., Any]]:
         """The node, in a new package with its own statics, and helpers if none are loaded yet."""
         entry = self.entry_of(name)
-        package = _Package(f"_agency_{next(_package_numbers)}", self._units)
+        package = Package(f"_agency_{next(_package_numbers)}", self._units)
         sys.meta_path.insert(0, package)
         helpers = [
             Helper(package.qualified(module), unit.file, Path(unit.file).resolve())
@@ -109,7 +109,7 @@ class Runnable:
         return Cache(self.tree.locate(self._file.name), self._config)
 
 
-class _Package(MetaPathFinder, Loader):
+class Package(MetaPathFinder, Loader):
     """Imports the modules of one package from memory."""
 
     def __init__(self, package: str, units: dict[str, Unit]) -> None:

@@ -12,6 +12,8 @@ from .rows import receiver_of, type_of_row
 
 _UNWRAP = "test it with `isSuccess(...)` or `isFailure(...)`, or use `catch` or `match`"
 _OBJECT_METHODS = ("hasOwnProperty", "toString")
+_OF_LIMITS = ("reason", "limit", "threshold")
+"""What the error of a child that passed a limit has, besides being a string."""
 _HABITS = {
     "append": "push",
     "contains": "includes",
@@ -45,10 +47,16 @@ def read_field(
             having.append(found)
     if not lacking:
         return t.union(*having)
+    if type is t.STRING and name in _OF_LIMITS and _runs_children(cx):
+        return t.ANY
     if not _may_still_have(cx, lacking, bool(having), name, holder):
         subject = cx.quote(holder) if holder else "value"
         _report(cx, type, lacking, bool(having), name, place, subject)
     return t.ANY
+
+
+def _runs_children(cx: Context) -> bool:
+    return any(each.name == "std::agency" for each in cx.module.std_modules)
 
 
 def _member(case: t.Type, name: str) -> t.Type | None:

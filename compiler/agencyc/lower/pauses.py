@@ -17,6 +17,8 @@ def pause_type(b: Builder, node: r.Definition) -> py.Expr | None:
     effects = sorted(b.checked.summaries.of_run(node).effects)
     if not effects:
         return py.FALSE
+    if "std::run" in effects:  # A child program may raise any other.
+        return None
     declared = _declarations(node.module)
     payloads = {effect: _payload(b, effect, declared.get(effect)) for effect in effects}
     if not any(payloads.values()):

@@ -25,6 +25,7 @@ from .sources import checked, texts_of
 ENTRY = "main.agency"
 
 _MOST_ERRORS = 10
+_REPORTING = {"unhandledInterrupts": "warn"}
 _SAMPLE = """
 def twice(n: number): number { return n * 2 }
 node main(name: string) { return "${name}: ${[twice(n) for n in range(3)]}" }
@@ -53,11 +54,11 @@ def compile_(entry: str, sources: dict[str, str], directory: str = "") -> dict[s
 def typecheck(entry: str, source: str, directory: str, strict: bool) -> dict[str, Any]:
     """Without `strict`, and given a directory, it may import whatever a built program may."""
     if strict or not directory:
-        compilation = checked(entry, {entry: source}, directory)
+        compilation = checked(entry, {entry: source}, directory, options=_REPORTING)
     else:
         disk = SourceTree(Path(directory)).loader()
         loader = replace(disk, read=lambda path: source if path == entry else disk.read(path))
-        compilation = resolve_program([entry], loader)
+        compilation = resolve_program([entry], loader, options=_REPORTING)
         check_modules(compilation, compilation.program.modules.values())
     texts = texts_of(compilation)
     report: dict[str, Any] = {"errors": [], "warnings": []}

@@ -10,8 +10,9 @@ from contextlib import suppress
 
 from agency_runtime.children.channel import Channel, as_bytes
 from agency_runtime.children.processes import COMPILER
+from agency_std.agency.delegation import delegate
 
-from . import requests
+from . import child, requests
 from .confinement import die_with_parent, limit_memory
 
 _COMPILER_BYTES = 2 << 30
@@ -20,7 +21,10 @@ _COMPILER_BYTES = 2 << 30
 def main() -> None:
     """Serve until the parent closes the socket, or dies."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    requests.warm_up()
+    child.rehearse(requests.warm_up())
+    for name, module in list(sys.modules.items()):
+        if name.startswith("agency_std.") and hasattr(module, "__all__"):
+            delegate(module)
     gc.freeze()  # so that collecting in a fork does not copy every page
     control = socket.socket(fileno=0)
     selector = selectors.PollSelector()
@@ -63,6 +67,8 @@ def _become(role: bytes, connection: int, inherited: list[int]) -> None:
         with suppress(EOFError):
             if role == COMPILER:
                 _compile(channel)
+            else:
+                child.serve(channel)
     finally:
         os._exit(0)
 

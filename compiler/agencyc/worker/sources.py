@@ -13,7 +13,13 @@ _MOST_BYTES = 1 << 20
 _NOT_FOR_CHILDREN = ("std::mcp",)
 
 
-def checked(entry: str, given: Mapping[str, str], directory: str = "") -> Compilation:
+def checked(
+    entry: str,
+    given: Mapping[str, str],
+    directory: str = "",
+    *,
+    options: Mapping[str, object] | None = None,
+) -> Compilation:
     """Check a program of `given` texts, `.agency` files under `directory` and `std::` modules."""
 
     def read(path: str) -> str | None:
@@ -23,7 +29,9 @@ def checked(entry: str, given: Mapping[str, str], directory: str = "") -> Compil
             return given.get(path)
         return _read_beneath(Path(directory), path)
 
-    compilation = resolve_program([entry], Loader(read, is_installed=lambda _: False))
+    compilation = resolve_program(
+        [entry], Loader(read, is_installed=lambda _: False), options=options
+    )
     modules = list(compilation.program.modules.values())
     refusals = [each for module in modules for each in _refusals(module.syntax)]
     places = {(each.path, each.span) for each in refusals}

@@ -71,7 +71,8 @@ async def _find(regex: Regex, text: str, *, everywhere: bool) -> list[Spans]:
     if len(text) <= regex.trivial_length:
         return regex.find(text, everywhere=everywhere)
     branch = branch_variable.get(None)
-    if regex.is_quick(text):
+    # A child is itself a process that can be killed.
+    if regex.is_quick(text) or (branch is not None and branch.run.setup.parent is not None):
         # A loop would make dozens of these between two of its own rests.
         if branch is not None and not branch.run.replays_version_1:
             await rest()

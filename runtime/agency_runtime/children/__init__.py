@@ -1,5 +1,19 @@
 """Compiling and running Agency code in other processes, on behalf of a run."""
 
+from .inside import call_parent
+from .limits import Limits, within
+from .parent import Block, Grants, Program, Served, child_depth, run_child
 from .processes import ask_compiler
 
-__all__ = ["ask_compiler"]
+__all__ = [
+    "Block",
+    "Grants",
+    "Limits",
+    "Program",
+    "Served",
+    "ask_compiler",
+    "call_parent",
+    "child_depth",
+    "run_child",
+    "within",
+]

@@ -43,7 +43,7 @@ class Channel:
     async def receive(self) -> Any:
         """Cancelling this loses nothing."""
         loop = asyncio.get_running_loop()
-        while (message := self._read()) is None:
+        while (message := self.receive_now()) is None:
             readable = asyncio.Event()
             loop.add_reader(self._socket.fileno(), readable.set)
             self._reader = loop
@@ -54,7 +54,7 @@ class Channel:
         return message
 
     def receive_blocking(self) -> Any:
-        while (message := self._read()) is None:
+        while (message := self.receive_now()) is None:
             self._wait(select.POLLIN)
         return message
 
@@ -79,7 +79,8 @@ class Channel:
             self._stop_writing()
         return bool(self._outgoing)
 
-    def _read(self) -> Any:
+    def receive_now(self) -> Any:
+        """None unless a whole message has arrived."""
         incoming = self._incoming
         while len(incoming) < (end := _HEADER + int.from_bytes(incoming[:_HEADER])):
             try:

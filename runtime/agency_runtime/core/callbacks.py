@@ -58,7 +58,7 @@ def is_observed(event: str) -> bool:
     return bool(branch.callbacks) and any(callback.event == event for callback in branch.callbacks)
 
 
-async def notify(event: str, data: Any) -> None:
+async def notify(event: str, data: Any, *, to_host: bool = True) -> None:
     """Await each callback in turn. An error in one is logged. The host's stay silent on replay."""
     branch = current_branch()
     for callback in branch.callbacks:
@@ -68,7 +68,8 @@ async def notify(event: str, data: Any) -> None:
                     await callback.action(data)
             except (Exception, Rejection) as error:
                 report(error, f"the {event} callback")
-    await tell_host(event, data)
+    if to_host:
+        await tell_host(event, data)
 
 
 async def tell_host(event: str, data: Any) -> None:

@@ -97,6 +97,13 @@ class Hearing:
     def is_approved(self) -> bool:
         return bool(self.approvals) and self.rejection is None and not self.is_propagated
 
+    @property
+    def verdict(self) -> Verdict | None:
+        """All of it, as one handler would say it."""
+        if self.is_approved:
+            return approve(self.approvals[-1][1])
+        return self.rejection or (propagate() if self.is_propagated else None)
+
     def add(self, handler: object, verdict: Any) -> None:
         if verdict is None:
             return
@@ -138,6 +145,8 @@ async def ask_handlers(
 
 
 async def _ask_host_handler(branch: Branch, info: InterruptInfo) -> Any:
+    if branch.run.setup.parent is not None:
+        return await branch.run.setup.parent.hear(info)
     # Journaled even when there is none, because the run may be resumed with one.
     decide = branch.run.setup.handler
     digest, subject = _digest(branch, info), _subject(branch, info)
@@ -186,6 +195,9 @@ async def _wait_for_answer(branch: Branch, info: InterruptInfo) -> Verdict | Non
     if branch.pause_ban is not None:
         raise AgencyError(f'Cannot pause for "{info["effect"]}" {branch.pause_ban}.')
     run, turns = branch.run, branch.run.turns
+    if run.setup.parent is not None:
+        _announce_pause(branch)
+        return await run.setup.parent.ask(info)
     request = turns.request("interrupt", _digest(branch, info), info["effect"], None)
     waiting = Interrupt(
         f"i{next(run.interrupt_ids)}",

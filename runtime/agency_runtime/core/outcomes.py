@@ -103,6 +103,8 @@ def failure_from(error: Exception, frame: Frame) -> Failure:
         if run.last_failure[0] != error.failure.error:
             run.last_failure = (error.failure.error, place_of(error))
         return error.failure
+    if isinstance(error, MemoryError) and (parent := current_branch().run.setup.parent):
+        parent.out_of_memory()
     made = Failure(error_text(error))
     current_branch().run.last_failure = (made.error, error)
     return _attribute(made, frame)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar
 
 from .clock import Clock
 from .journal import JournalEntry, Keeper
@@ -57,12 +57,32 @@ class Payer(Protocol):
         """Return once the trips of the branch's cost guards have been granted."""
 
 
+class Parent(Protocol):
+    """The run in another process for which this one is a child. See `agency_runtime.children`."""
+
+    async def hear(self, info: InterruptInfo) -> Any:
+        """What its handlers say of an interrupt."""
+
+    async def ask(self, info: InterruptInfo) -> Verdict:
+        """What its host says."""
+
+    async def deliver(self, request: Any, options: Any) -> Any:
+        """A model's reply."""
+
+    async def attach(self, attachment: dict[str, Any], model: Any) -> Any:
+        """An attachment, as a part of a message."""
+
+    def out_of_memory(self) -> NoReturn:
+        """End the child, so that its code cannot go on from that."""
+
+
 @dataclass(slots=True)
 class RunSetup:
     clock: Clock = field(default_factory=Clock)
     max_cost: float | None = None
     max_time: float | None = None
     payer: Payer | None = None
+    parent: Parent | None = None
     max_call_depth: int = 2048
     max_restores: int = 100
     handler: HostHandler | None = None

@@ -17,15 +17,18 @@ from .boundaries import NodeCode as NodeCode
 from .checkpoints import Start
 
 
-async def run_nodes(entry: NodeCode, given: dict[str, Any], start: Start) -> Any:
-    """Run `entry` with arguments by Agency name, follow each `goto`, and give the last value."""
+async def run_nodes(entry: NodeCode, given: dict[str, Any], start: Start | None) -> Any:
+    """Run `entry` with arguments by Agency name, follow each `goto`, and give the last value.
+
+    With no `start`, nothing is saved at a `goto`.
+    """
     signature = entry.signature
     await start_modules(signature.body.__globals__)
     if is_observed("onAgentStart"):
         await _announce_start(signature.name, given)
     branch, boundaries, hop = current_branch(), None, None
     following = branch.run.journal.peek_past_output()
-    if "goto" in signature.body.__globals__ or (following and following.is_goto):
+    if start and ("goto" in signature.body.__globals__ or (following and following.is_goto)):
         boundaries = Boundaries(signature, start)
         hop = await boundaries.load()
     carry_spend(branch)

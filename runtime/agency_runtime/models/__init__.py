@@ -55,7 +55,7 @@ from .primitives import (
 )
 from .settings import ModelSettings, model_settings
 from .summaries import summarize_closed_threads, summarize_messages
-from .tools import DescribedSignature
+from .tools import DescribedSignature, Tool, make_tool
 from .transcripts import copies, text_of
 
 __all__ = [
@@ -70,6 +70,7 @@ __all__ = [
     "SavedThreads",
     "ThinkingOptions",
     "ThreadBlock",
+    "Tool",
     "add_assistant_message",
     "add_cost",
     "add_system_message",
@@ -97,6 +98,7 @@ __all__ = [
     "last_reply",
     "llm",
     "load_threads",
+    "make_tool",
     "model_settings",
     "reachable_threads",
     "read_attachment",

@@ -13,7 +13,7 @@ from urllib.parse import urljoin, urlsplit
 
 import anyio.to_thread
 
-from agency_runtime.core import effect, interrupt, replays_version_1
+from agency_runtime.core import current_run, effect, interrupt, replays_version_1
 from agency_runtime.providers import ModelInfo, file_kind
 from agency_runtime.values import AgencyError, Written, to_plain
 from agency_runtime.values.origins import source_text
@@ -85,7 +85,8 @@ async def approved(attachment: Any) -> Any:
 
     Anything else, and what needs no approval, is given back as it is.
     """
-    if not is_attachment(attachment) or replays_version_1():
+    # A child's parent asks, when it reads the attachment.
+    if not is_attachment(attachment) or replays_version_1() or current_run().setup.parent:
         return attachment
     copy = copy_attachment(attachment)
     source = copy["source"]
@@ -134,6 +135,9 @@ async def read_attachment(
     kind = attachment["type"]
     if not {"image": model.vision, "audio": model.audio, "file": True}[kind]:
         raise UnusableAttachment(attachment, f"the current model has no {kind} input")
+    if (parent := current_run().setup.parent) is not None:
+        part: dict[str, Any] = await parent.attach(attachment, model)
+        return part
     source = (await approved(attachment))["source"]
     try:
         if source["kind"] == "base64":

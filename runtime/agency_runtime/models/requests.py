@@ -141,6 +141,9 @@ class Requests:
         if is_observed("onLLMCallStart"):
             await notify("onLLMCallStart", self._describe(request))
         self._started = self._branch.run.elapsed
+        if (parent := self._branch.run.setup.parent) is not None:
+            reply: ChatReply = await parent.deliver(request, self._options)
+            return reply
         return await Delivery(sending, self._options).reply()
 
     async def _summarize(self, like: ChatRequest, model: ModelInfo, prompt: str) -> str:

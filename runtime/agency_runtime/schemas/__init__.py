@@ -11,7 +11,7 @@ from .arguments import (
     is_function_type,
 )
 from .json_schema import WireSchema
-from .parsing import Schema, has_shape, is_type, schema, validate, validated_answer
+from .parsing import Schema, describe_type, has_shape, is_type, schema, validate, validated_answer
 from .tags import Arguments, Exactly, JsonSchema, NumberKey, Parameters, Validate
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "Validate",
     "WireSchema",
     "arguments_schema",
+    "describe_type",
     "gives_objects",
     "has_shape",
     "host_arguments",

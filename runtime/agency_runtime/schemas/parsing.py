@@ -174,6 +174,13 @@ def schema(annotation: TypeForm[T], /) -> Schema[T]:
         return Schema(annotation)
 
 
+def describe_type(annotation: Any) -> tuple[dict[str, Any], bool]:
+    """Give a type's JSON Schema, and whether that is of what a Result holds."""
+    shape = schema(annotation).shape
+    held = [each.value for each in shapes.alternatives(shape) if isinstance(each, shapes.ResultOf)]
+    return json_schema(held[0] if held else shape), bool(held)
+
+
 @lru_cache(maxsize=4096)
 def _shared(annotation: object, _order: object) -> Schema[Any]:
     return Schema(annotation)

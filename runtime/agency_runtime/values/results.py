@@ -43,6 +43,17 @@ def _arithmetic(failure: object, other: object) -> Any:
     return NotImplemented
 
 
+class Explained(str):
+    """A failure's message that has fields too, as in `r.error.limit`."""
+
+    fields: dict[str, Any]
+
+    def __new__(cls, text: str, fields: dict[str, Any] | None = None) -> "Explained":
+        made = super().__new__(cls, text)
+        made.fields = fields or {}
+        return made
+
+
 @dataclass(slots=True)
 class Success(_ReadLikeAnObject, Generic[T_co]):
     """A Result that holds a value."""

@@ -17,7 +17,7 @@ from .keyed import Map, Set
 from .origins import Written
 from .records import GONE, Classed, Handle, Items, Record, classed, python_kind
 from .regexes import Match, Regex
-from .results import Failure, Success
+from .results import Explained, Failure, Success
 from .scalars import is_scalar, load_scalar, save_scalar
 from .urls import URL, URLSearchParams
 
@@ -80,6 +80,8 @@ def _encode_object(value: object, foreign: Foreign | None) -> Any:
         return _tagged("failure", fields, foreign)
     if isinstance(value, Instance):
         return _tagged(type(value).__name__, value.state(), foreign)
+    if type(value) is Explained:
+        return _tagged("explained", [str(value), value.fields], foreign)
     if type(value) is Written:
         return _tagged("written", str(value), foreign)
     if type(value) is tuple and not stands_for_python(from_python(list(value))):
@@ -136,6 +138,7 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "number": float,
     "success": Success,
     "failure": lambda state: Failure(**state),
+    "explained": lambda state: Explained(*state),
     "tuple": tuple,
     "written": Written,
 }

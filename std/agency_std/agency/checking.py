@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
+from agency_runtime.children import child_depth
 from agency_runtime.core import OMITTED, begin_destructive, interrupt, library
 from agency_runtime.values import Result, Success
 from agency_std._defaults import listed
@@ -90,6 +91,7 @@ async def typecheck_file(dir: str, filename: str) -> Result[Any]:
 
 
 async def _check(entry: str, source: str, directory: str, *, strict: bool) -> Any:
+    strict = strict or child_depth() > 0  # A child is shown nothing of a Python file.
     return await ask(
         "typecheck", entry=entry, source=source_text(source), directory=directory, strict=strict
     )

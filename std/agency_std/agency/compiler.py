@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agency_runtime.children import ask_compiler
 from agency_runtime.core import effect, interrupt
 from agency_runtime.values import AgencyError, describe_kind
 from agency_std._disk import locate_file, on_disk, pinned, read_exact_text
@@ -14,8 +15,6 @@ _MOST_CHARACTERS = 1 << 20
 
 async def ask(request: str, /, **arguments: Any) -> Any:
     """As an effect: what that function of `agencyc.worker.requests` gives, or throws."""
-    from agency_runtime.children import ask_compiler
-
     return await effect(
         request,
         arguments,

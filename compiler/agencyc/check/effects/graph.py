@@ -105,13 +105,15 @@ class Graph:
         if code == r.Builtin("llm"):
             running.edges.append(Edge(self.default_tools.call, Under.TOOL_LIST))
         if isinstance(code, r.StdFunction):
+            if "std::run" in code.signature.raises:
+                does |= Does.CALL_UNKNOWN
             is_approving = code.module.name in _SELF_APPROVING
             under = Under.POSSIBLE_APPROVAL if is_approving else Under.NOTHING
             running.edges += [Edge(self.effect(each), under) for each in code.signature.raises]
             gives.call.edges += [Edge(self.effect(each)) for each in code.signature.gives]
             if code.module.name == "std::mcp" and "mcp::call" in code.signature.raises:
                 gives.call.edges.append(Edge(self.effect("mcp::call")))
-            elif code.name == "cliPolicyHandler":
+            elif code.name in ("cliPolicyHandler", "codeTool"):
                 gives.call.edges.append(Edge(running))
         if does:
             running.own = Summary(does=does)

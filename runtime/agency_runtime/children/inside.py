@@ -1,0 +1,346 @@
+"""Running a child, from its own side. `parent.py` explains the exchange."""
+
+import asyncio
+import os
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import fields
+from functools import partial
+from operator import attrgetter
+from typing import Any, NoReturn
+
+from agency_runtime.core import (
+    Branch,
+    Charge,
+    Clock,
+    InterruptInfo,
+    JournalEntry,
+    Outcome,
+    Rejection,
+    Run,
+    RunSetup,
+    TooDeep,
+    Verdict,
+    check_budget,
+    current_branch,
+    current_run,
+    effect,
+    error_text,
+    execute,
+    notify,
+    place_of,
+)
+from agency_runtime.core.interrupts import ask_handlers
+from agency_runtime.core.journal import OUTPUT
+from agency_runtime.host import Node
+from agency_runtime.host.arguments import checked_arguments
+from agency_runtime.host.hops import run_nodes
+from agency_runtime.models import ModelSettings
+from agency_runtime.providers import ChatReply, ChatRequest, ModelInfo
+from agency_runtime.values import AgencyError, Failure
+
+from . import requests
+from .channel import Channel, as_bytes
+from .limits import Limits
+from .wire import pack, pack_event, unpack
+
+_entry_fields = attrgetter(*(each.name for each in fields(JournalEntry)))
+_OUT_OF_MEMORY = b'{"end":{"limit":["memory",%d]}}'
+
+
+async def call_parent(
+    name: str,
+    arguments: dict[str, Any],
+    block: Callable[[], Awaitable[object]] | None = None,
+    *,
+    may_stop: bool = True,
+) -> Any:
+    """Call one of the functions that the parent grants. A time guard waits unless it `may_stop`."""
+    parent = current_run().setup.parent
+    if not isinstance(parent, Link):
+        raise AgencyError("This can be called only in a child program.")
+    return await parent.call(name, arguments, block, may_stop=may_stop)
+
+
+class Link(Clock):
+    """The parent, as the child's run sees it. As its clock, it hears when the run is idle."""
+
+    def __init__(self, channel: Channel, start: dict[str, Any]) -> None:
+        self._channel, self._start = channel, start
+        self.limits = Limits(**start["limits"])
+        self._last_words = _OUT_OF_MEMORY % self.limits.memory
+        self._replies: dict[str, Any] = start["replies"]
+        self._awaited: dict[str, asyncio.Event] = {}
+        self._items: list[Any] = []
+        self._is_flush_due = False
+        self._run: Run | None = None
+        self._restores: int = start["restores"]
+        self._entries: list[Any] = []
+        """Those that the parent has yet to get."""
+        self._position = len(start["entries"])
+        self._told, self._already_told = 0, start["told"]
+        """Output and events since the latest entry, which a replay would make again."""
+        self._counts = Counter[int]()
+        self._relayed: list[object] = []
+        self._models: dict[tuple[str, str | None], dict[str, Any]] = {}
+
+    async def run(self, load: Callable[[], Node[..., Any]]) -> None:
+        """Run the node that `load` gives, and tell the parent how it ended."""
+        self._loop = asyncio.get_running_loop()
+        listening = self._loop.create_task(self._listen())
+        try:
+            end = self._ending(await self._execute(load()))
+            self._check_size(end)
+            self._flush(end=end)
+        except MemoryError:
+            self.out_of_memory()
+        except Exception as error:
+            self._flush(end={"error": error_text(error)})
+        finally:
+            listening.cancel()
+
+    async def _execute(self, node: Node[..., Any]) -> Outcome:
+        start = self._start
+        models = ModelSettings(model=requests.ParentsModels(self._model), **start["models"])
+        setup = RunSetup(
+            clock=self,
+            parent=self,
+            max_call_depth=start["callDepth"],
+            max_restores=start["maxRestores"],
+            callbacks={event: partial(self._forward, event) for event in start["events"]},
+            output=partial(self._tell, "stdout"),
+            services=(models,),
+        )
+
+        async def program() -> Any:
+            if self._run is not None:  # `restore` has cut the journal.
+                self._restores += 1
+                self._position, self._entries = 0, []
+                self._counts.clear()
+            self._run = current_run()
+            given = checked_arguments(node.signature, (), unpack(start["arguments"]))
+            return await run_nodes(node._code, given, None)
+
+        return await execute(program, setup, [JournalEntry(*each) for each in start["entries"]])
+
+    def _ending(self, outcome: Outcome) -> dict[str, Any]:
+        error, value = outcome.error, outcome.value
+        if isinstance(error, MemoryError):
+            raise error
+        if isinstance(error, TooDeep):
+            return {"limit": ["call_depth", self._start["callDepth"]]}
+        if error is not None:
+            return {"error": error_text(error)}
+        if isinstance(value, Failure) and (thrown := outcome.run.uncaught):
+            value.error = f"{place_of(thrown)}: {value.error}"
+        return {"value": pack(value)}
+
+    def out_of_memory(self) -> NoReturn:
+        try:
+            self._channel.send_blocking(self._last_words)
+        finally:
+            os._exit(1)
+
+    def write(self, text: str) -> None:
+        """This stands in for `sys.stderr`."""
+        self._tell("stderr", text)
+
+    def flush(self) -> None:
+        pass
+
+    def on_idle(self, waiting: Callable[[], int]) -> None:
+        if self._awaited:
+            self._flush_soon()
+
+    async def hear(self, info: InterruptInfo) -> Any:
+        if any(info is each for each in self._relayed):
+            return None  # The parent asks its own handlers next.
+        return await self.call("hear", dict(info), may_stop=False, is_free=True)
+
+    async def ask(self, info: InterruptInfo) -> Verdict:
+        verdict: Verdict = await self.call("ask", dict(info), is_free=True)
+        return verdict
+
+    async def deliver(self, request: ChatRequest, options: Any) -> ChatReply:
+        described = requests.describe_request(request, options)
+        return requests.read_reply(await self.call("llm", described))
+
+    async def attach(self, attachment: dict[str, Any], model: ModelInfo) -> Any:
+        return await self.call("attach", requests.describe_attachment(attachment, model))
+
+    async def call(
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        block: Callable[[], Awaitable[object]] | None = None,
+        *,
+        may_stop: bool = True,
+        is_free: bool = False,
+    ) -> Any:
+        branch = current_branch()
+        asked = {
+            "name": name,
+            "arguments": pack(arguments),
+            "pauseBan": branch.pause_ban,
+            "events": sorted({each.event for each in branch.callbacks}),
+        }
+        exchange = partial(self._exchange, branch, may_stop=may_stop, is_free=is_free)
+        ids: list[str] = []
+        try:
+            reply = await exchange(ids, "call", asked)
+            while "question" in reply:
+                answer = await self._answer(branch, reply, block)
+                reply = await exchange(ids, "answer", ids[0], pack(answer))
+        except BaseException:
+            self._items += [["cancel", each] for each in ids[:1]]
+            self._flush_soon()
+            raise
+        if "error" in reply:
+            raise AgencyError(reply["error"])
+        if "rejected" in reply:
+            raise Rejection(reply["rejected"])
+        return unpack(reply["value"])
+
+    async def _exchange(
+        self, branch: Branch, ids: list[str], kind: str, *item: Any, may_stop: bool, is_free: bool
+    ) -> dict[str, Any]:
+        """Send an item under a new id, which is added to `ids`, and give the reply to it."""
+        # Each static is computed in a run of its own, whose branches are numbered from 0 again.
+        number = branch.id if branch.run is self._run else -1
+        self._counts[number] += 1
+        call_id = f"{self._restores}.{number}.{self._counts[number]}"
+        ids.append(call_id)
+        unsent = [[kind, call_id, *item]]
+
+        async def perform() -> str:
+            if call_id not in self._replies:
+                if unsent:
+                    self._check_size(unsent[0])
+                    self._items.append(unsent.pop())
+                self._awaited[call_id] = arrived = asyncio.Event()
+                self._flush_soon()
+                try:
+                    await arrived.wait()
+                finally:
+                    self._awaited.pop(call_id, None)
+            return call_id
+
+        # The journal has only the id: the parent can give the reply again.
+        recorded = await effect(
+            "parent",
+            None,
+            perform,
+            on_timer="repeat" if may_stop else "wait",
+            free=is_free,
+            frozen=True,
+            bill=partial(self._bill, branch),
+        )
+        reply: dict[str, Any] = self._replies[recorded]
+        return reply
+
+    def _bill(self, branch: Branch, call_id: str | None) -> None:
+        for spent in self._replies[call_id]["spent"] if call_id else ():
+            branch.charge(Charge(*spent))
+
+    async def _answer(
+        self, branch: Branch, reply: dict[str, Any], block: Callable[[], Awaitable[object]] | None
+    ) -> Any:
+        question, data = reply["question"], unpack(reply.get("data"))
+        self._relayed.append(data)
+        try:
+            if question == "interrupt":
+                hearing = await ask_handlers(branch, data, branch.handlers)
+                return hearing.verdict
+            if question == "budget":
+                await check_budget()
+            elif question == "block":
+                assert block is not None
+                await block()
+            else:
+                await notify(question, data, to_host=False)
+            return None
+        finally:
+            self._relayed = [each for each in self._relayed if each is not data]
+
+    def _model(self, name: str, provider: str | None) -> dict[str, Any]:
+        if (name, provider) not in self._models:
+            self._channel.send_blocking(as_bytes({"model": [name, provider]}))
+            while "model" not in (message := self._channel.receive_blocking()):
+                self._take(message)
+            self._models[name, provider] = message["model"]
+            self._loop.call_soon(self._take_waiting)
+        return self._models[name, provider]
+
+    def _take_waiting(self) -> None:
+        while (message := self._channel.receive_now()) is not None:
+            self._take(message)
+
+    async def _listen(self) -> None:
+        try:
+            while True:
+                self._take(await self._channel.receive())
+        except MemoryError:
+            self.out_of_memory()
+        except EOFError:
+            os._exit(1)
+
+    def _take(self, message: dict[str, Any]) -> None:
+        self._replies[message["id"]] = message["reply"]
+        if (arrived := self._awaited.pop(message["id"], None)) is not None:
+            arrived.set()
+
+    def _forward(self, event: str, data: Any) -> None:
+        self._tell("event", event, pack_event(data))
+
+    def _tell(self, *item: Any) -> None:
+        self._gather_entries()
+        self._told += 1
+        if self._told <= self._already_told:
+            return
+        if item[0] == "event":
+            self._check_size(item)
+            self._items.append(item)
+        elif self._items and self._items[-1][0] == item[0]:
+            self._items[-1].append(item[1])
+        else:
+            self._items.append(list(item))
+        self._flush_soon()
+
+    def _gather_entries(self) -> None:
+        entries = self._run.journal.entries if self._run else []
+        if new := [each for each in entries[self._position :] if each.kind not in OUTPUT]:
+            self._entries += map(_entry_fields, new)
+            self._told = self._already_told = 0
+        self._position = max(self._position, len(entries))
+
+    def _check_size(self, item: object) -> None:
+        if len(as_bytes(item)) > self.limits.ipc_payload:
+            self._flush(end={"limit": ["ipc_payload", self.limits.ipc_payload]})
+            os._exit(1)
+
+    def _flush_soon(self) -> None:
+        if not self._is_flush_due:
+            self._is_flush_due = True
+            self._loop.call_soon(self._flush_if_needed)
+
+    def _flush_if_needed(self) -> None:
+        self._is_flush_due = False
+        is_idle = self._run is not None and self._run.turns.count_awaited() == len(self._awaited)
+        # While a static is computed, the run's one effect is that, and not a call.
+        awaits = [each for each in self._awaited if ".-" not in each] if is_idle else []
+        try:
+            if awaits or self._items:
+                self._flush(awaits=awaits)
+        except MemoryError:
+            self.out_of_memory()
+
+    def _flush(self, **more: Any) -> None:
+        self._gather_entries()
+        items = [
+            [item[0], "".join(item[1:])] if item[0] in ("stdout", "stderr") else item
+            for item in self._items
+        ]
+        told = max(self._told, self._already_told)
+        progress = {"entries": self._entries, "restores": self._restores, "told": told}
+        self._channel.send_blocking(as_bytes({**progress, "items": items, **more}))
+        self._entries, self._items = [], []
