@@ -205,7 +205,7 @@ async def test_errors_mark_their_own_spans(spans, model_server):
     failed = [s for s in spans.all if s.status.status_code is StatusCode.ERROR]
     assert {span.name: span.attributes["error.type"] for span in failed} == {
         "invoke_workflow main": "RunFailed",
-        "invoke_agent main": "AgencyError",
+        "invoke_agent main": "RequestFailed",
         "execute_tool broken": "failure",
         CHAT: "auth",
     }

@@ -22,7 +22,7 @@ from agency_runtime.providers import ChatRequest, Message, ModelInfo, ProviderEr
 
 from .options import History
 from .retries import RequestFailed
-from .sizes import CHARS_PER_TOKEN, history_tokens, request_tokens, text_tokens, tokens_of
+from .sizes import history_tokens, request_tokens, text_tokens, tokens_of
 from .transcripts import text_of
 
 Summarize = Callable[[ChatRequest, ModelInfo, str], Awaitable[str]]
@@ -111,7 +111,7 @@ class Window:
         shown = [
             *whole.messages[: -len(messages)],
             *_pinned(messages[:start]),
-            {"role": "user", "content": _HEADING + known.text},
+            _as_message(known.text),
             *messages[prompt : min(prompt + 1, start)],
             *messages[start:],
         ]
@@ -148,7 +148,7 @@ class Window:
         room = int(max(32, min(limit / 8, _LONGEST_SUMMARY)))
         cut, known = _earliest(cuts, limit - room, keep), self._thread.condensed
         if known and known.covers >= cut.start and text_tokens(known.text) <= 2 * room:
-            covers, plan = known.covers, {}
+            covers, plan, added = known.covers, {}, tokens_of(_as_message(known.text))
         else:
             # Half of the window is left free, so that one summary serves many turns.
             covers = _earliest(cuts, limit / 2 - room, keep and keep // 2).start
@@ -156,11 +156,12 @@ class Window:
             unsummarized = sum(map(tokens_of, messages[known.covers if known else 0 : covers]))
             pieces = unsummarized / max(window - room - text_tokens(_INSTRUCTION), room)
             plan = {"covers": covers, "pieces": math.ceil(pieces), "room": room}
+            added = room + tokens_of(_as_message(""))
         if keep is None:
             cut = next((each for each in cuts if each.start <= covers), cut)
         elif cut.size < size and not refused:
             return {"start": cut.start, **plan}
-        return {"start": cut.start, **plan} if cut.size + room < (refused or size) else None
+        return {"start": cut.start, **plan} if cut.size + added < (refused or size) else None
 
     async def _condense(self, whole: ChatRequest, model: ModelInfo, plan: Plan, ask: _Ask) -> Plan:
         thread = self._thread
@@ -191,7 +192,7 @@ async def _extend(summary: str, transcript: str, ask: _Ask, room: int) -> str:
     earlier = f"{_HEADING}{summary}\n" if summary else ""
     try:
         answer = await ask(_INSTRUCTION.format(words=room // 2) + earlier + transcript)
-        return answer[: room * CHARS_PER_TOKEN]
+        return answer[: len(answer) * room // max(room, text_tokens(answer))]
     except RequestFailed as failed:
         if failed.error.reason != "contextWindow" or len(transcript) < _SHORTEST_PIECE:
             raise
@@ -237,6 +238,11 @@ def _cuts(
 def _earliest(cuts: Sequence[_Cut], tokens: float, keep: int | None) -> _Cut:
     """The one that keeps the most and fits, or else the one that keeps the least."""
     return next((cut for cut in reversed(cuts) if cut.fits(tokens, keep)), cuts[0])
+
+
+def _as_message(summary: str) -> Message:
+    """Not a system message, since it repeats what users and tools have said."""
+    return {"role": "user", "content": _HEADING + summary}
 
 
 def _pinned(messages: Sequence[Message]) -> list[Message]:

@@ -117,7 +117,7 @@ async def test_messages_stay_in_their_threads_and_the_ledger_matches_the_bill(
                 assert text == f"re: {before}"
 
     assert result.data == pytest.approx(result.usage.cost)
-    assert result.usage.cost == pytest.approx(deliveries.bill.cost)
+    assert result.usage.cost - result.usage.estimated_cost == pytest.approx(deliveries.bill.cost)
     assert result.usage.input_tokens == deliveries.bill.prompt_tokens
     # Only a request that a race cancelled can have been billed without being delivered.
     assert "race" in program.source or not deliveries.cancelled

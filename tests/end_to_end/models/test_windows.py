@@ -160,6 +160,15 @@ async def test_the_branches_of_a_fork_share_a_summary(server):
     assert all(each.turns[1] == ("user", SUMMARY) for each in server.requests[-9:])
 
 
+@pytest.mark.parametrize("wordy", ["word " * 2000, "語" * 2000], ids=["latin", "han"])
+async def test_a_server_that_refuses_every_length_is_not_asked_for_ever(server, wordy):
+    too_long = error(400, "Too long", code="context_length_exceeded")
+    server.script(*["ok"] * 12)
+    server.default = lambda request: wordy if is_summary(request) else too_long
+    assert "Too long" in (await run(turns(13))).error
+    assert len(server.requests) < 40
+
+
 async def test_an_unusable_summary_is_not_kept(server):
     source = (
         turns(3)
