@@ -14,6 +14,7 @@ from .lookup import InPython, Target, in_python, occurrence_at
 from .python_sources import find_in_python
 from .workspace import Analysis
 
+_MOST_OPTIONS = 6
 _BUILTINS = {
     "llm": ("prompt", "", "Ask the model. The type that it is assigned to shapes the answer."),
     "fork": ("items, block", "any[]", "Run a block for every item at once, and give all results."),
@@ -178,8 +179,18 @@ def signature_help(analysis: Analysis, line: int, column: int) -> tuple[Signatur
             and node.callee.span[2:] < (line, column) < node.span[2:]
         ):
             signature = signature_called(analysis, node)
-            return signature and (signature, _active(signature, node, line, column))
+            return signature and _shortened(signature, _active(signature, node, line, column))
     return None
+
+
+def _shortened(signature: Signature, active: int) -> tuple[Signature, int]:
+    """Of a long list of options, only the one that is being given."""
+    placed = [each for each in signature.parameters if each.by_position]
+    if len(signature.parameters) - len(placed) <= _MOST_OPTIONS:
+        return signature, active
+    given = signature.parameters[active : active + 1] if active >= len(placed) else []
+    shown = [*placed, *given, Parameter("...options")]
+    return signature._replace(parameters=shown), min(active, len(placed))
 
 
 def _active(signature: Signature, call: n.Call | n.New, line: int, column: int) -> int:
@@ -190,5 +201,7 @@ def _active(signature: Signature, call: n.Call | n.New, line: int, column: int) 
             return next(
                 (i for i, p in enumerate(parameters) if p.name == name.text), len(parameters)
             )
+    if position < len(parameters) and not parameters[position].by_position:
+        return len(parameters)
     gathering = (index for index, each in enumerate(parameters) if each.label.startswith("..."))
     return min([position, *gathering])
