@@ -286,5 +286,6 @@ async def test_the_bill_is_at_most_the_limit_and_one_reply(server, till, seed):
         spent = (await priced(source, max_cost=limit if is_hard else None)()).data
     except BudgetExceeded as stopped:
         spent = stopped.usage.cost
-    assert spent > limit * 0.9
+    # A run also ends when it has less left than a cut reply has just cost.
+    assert spent > limit * 0.45
     assert till.total <= limit + cost_of(longest)
