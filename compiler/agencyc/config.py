@@ -22,6 +22,8 @@ from agencyc.shapes import (
 )
 
 FILE_NAMES = ("agency.json", "agency.local.json")
+REFUSE_SPLICES = "AGENCYC_REFUSE_SPLICES"
+"""A variable of the environment, since the files that it guards against include `agency.json`."""
 
 _LEVEL = one_of("silent", "warn", "error")
 # These belong to other Agency tools. They are accepted so that one file serves both.
@@ -60,6 +62,7 @@ _SHAPE: Shape = {
         "definiteReturns": _LEVEL,
         "unhandledInterrupts": _LEVEL,
     },
+    "allowNonAgencyGenerators": BOOLEAN,
     "mcpServers": OBJECT,
     "test": {"parallel": POSITIVE},
     **dict.fromkeys(_WITHOUT_EFFECT, ANYTHING),

@@ -1,10 +1,10 @@
 """The pure core: from sources to Python modules and diagnostics. It touches no file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from agencyc.check import Checked, Inferred, as_configured, check
-from agencyc.diagnostics import Diagnostic
+from agencyc.diagnostics import Diagnostic, Severity
 from agencyc.lower import Scribe
 from agencyc.lower.limits import may_be_refused
 from agencyc.resolve import Loader, Module, Program, reachable, resolve
@@ -15,7 +15,7 @@ from agencyc.syntax import nodes as n
 _SILENCEABLE = frozenset(
     {
         *("AG1001", "AG1006", "AG1009", "AG1013", "AG4001", "AG4002", "AG4003", "AG4004"),
-        *("AG4005", "AG4007", "AG4012", "AG6034", "AG6037", "AG6039"),
+        *("AG4005", "AG4007", "AG4012", "AG6034", "AG6037", "AG6039", "AG8015"),
     }
 )
 
@@ -89,7 +89,13 @@ def as_resolved(
 ) -> Compilation:
     """The compilation of a resolved program, with those of its diagnostics that are to be shown."""
     compilation = Compilation(program, options)
-    for diagnostic in diagnostics:
+    diagnostics = [_placed(program, each) for each in diagnostics]
+    for module in program.modules.values():
+        if module.syntax.staging.holes or module.syntax.staging.expansions:
+            from agencyc.templates import staging_errors
+
+            diagnostics += staging_errors(module)
+    for diagnostic in dict.fromkeys(diagnostics):
         if diagnostic.code in _SILENCEABLE:
             if kept := as_configured(diagnostic, options):
                 _report(compilation, kept)
@@ -114,10 +120,40 @@ def check_modules(
             compilation.checked = check(
                 replace(program, modules=subset), compilation.options, earlier, effects=effects
             )
+            for module in subset.values():
+                if any(module.syntax.staging) and module not in (earlier or ()):
+                    from agencyc.templates import check_templates
+
+                    found = check_templates(module, compilation.options)
+                    compilation.checked.diagnostics += found
     except RecursionError:
         compilation.diagnostics.append(blame_deepest(each.syntax for each in subset.values()))
     for diagnostic in compilation.checked.diagnostics:
-        _report(compilation, diagnostic)
+        _report(compilation, _placed(program, diagnostic))
+
+
+def set_aside_templates(compilation: Compilation, named: Container[str] = ()) -> None:
+    """Leave out each file with holes that was only found in a folder, and that nothing imports.
+
+    A warning says so, since a mistyped comment can read as a hole.
+    """
+    modules = compilation.program.modules
+    imported = {other for module in modules.values() for other in module.dependencies}
+    aside = {
+        path: modules.pop(path)
+        for path, module in list(modules.items())
+        if module.syntax.staging.holes and module not in imported and path not in named
+    }
+    diagnostics, compilation.diagnostics = compilation.diagnostics, []
+    for each in diagnostics:
+        if each.path not in aside or each.code != "AG8001":
+            compilation.diagnostics.append(each)
+        elif not aside[each.path].syntax.silences(each.span.line, each.code):
+            message = f"{each.message}, so it is left out"
+            hint = "for a comment write `//`; to say that it is meant, write `// @tc-ignore AG8001`"
+            compilation.diagnostics.append(
+                replace(each, severity=Severity.WARNING, message=message, hint=hint)
+            )
 
 
 def check_limits(compilation: Compilation, modules: Iterable[Module]) -> None:
@@ -152,7 +188,16 @@ def lower_module(
     except RecursionError:
         return CompiledModule(module.path, module.name, "", {}), [blame_deepest([module.syntax])]
     compiled = CompiledModule(module.path, module.name, lowered.code, lowered.line_map)
-    return compiled, lowered.diagnostics
+    return compiled, [_placed(compilation.program, each) for each in lowered.diagnostics]
+
+
+def _placed(program: Program, diagnostic: Diagnostic) -> Diagnostic:
+    module = program.modules.get(diagnostic.path)
+    if module is None or not any(module.syntax.staging):
+        return diagnostic
+    from agencyc.templates import in_authors_terms
+
+    return in_authors_terms(diagnostic, module.syntax)
 
 
 def _report(compilation: Compilation, diagnostic: Diagnostic) -> None:

@@ -127,13 +127,13 @@ module.exports = grammar({
   ],
 
   rules: {
-    module: ($) =>
-      repeat(
-        choice(
-          $._statement,
-          $.function_declaration,
-          seq(choice($.import_declaration, $.reexport_declaration), $._end),
-        ),
+    module: ($) => repeat($._top_level),
+
+    _top_level: ($) =>
+      choice(
+        $._statement,
+        $.function_declaration,
+        seq(choice($.import_declaration, $.reexport_declaration), $._end),
       ),
 
     _end: ($) => choice(";", $._line_end),
@@ -165,7 +165,10 @@ module.exports = grammar({
     imported_name: ($) =>
       seq(
         maybe("marker", choice(...IMPORT_MARKERS)),
-        field("name", choice($.identifier, alias(choice(...IMPORT_MARKERS), $.identifier))),
+        field(
+          "name",
+          choice($.identifier, $.hole_name, alias(choice(...IMPORT_MARKERS), $.identifier)),
+        ),
         optional(seq("as", field("alias", $.identifier))),
       ),
 
@@ -175,7 +178,7 @@ module.exports = grammar({
         modifier("export"),
         repeat(field("modifier", choice("destructive", "idempotent", "handoff"))),
         field("kind", choice("def", "node")),
-        field("name", $.identifier),
+        field("name", choice($.identifier, $.hole_name)),
         optional($._type_parameters),
         field("parameters", $.parameters),
         optional(seq(choice(":", "->"), annotation($))),
@@ -379,6 +382,9 @@ module.exports = grammar({
         $.interrupt_expression,
         $.thread_expression,
         $.schema_expression,
+        $.code_literal,
+        $.hole,
+        $.splice,
       ),
 
     _name: ($) =>
@@ -626,6 +632,15 @@ module.exports = grammar({
 
     _schema_argument: ($) => seq("<", field("type", $._type), ">"),
 
+    // Templates
+
+    code_literal: ($) => seq("[|", repeat($._top_level), "|]"),
+
+    hole: ($) =>
+      prec.right(seq(field("name", $.hole_name), optional(seq(":", field("type", $._type))))),
+
+    splice: ($) => seq("$(", field("value", $._expression), ")"),
+
     // Patterns
 
     _binding: ($) => choice($.identifier, $.array_pattern, $.object_pattern),
@@ -793,6 +808,8 @@ module.exports = grammar({
     regex: (_) => /re\/([^\/\\\[\n]|\\.|\[([^\]\\\n]|\\.)*\])+\/[a-zA-Z]*/,
 
     effect_name: (_) => /[_\p{XID_Start}]\p{XID_Continue}*(::\p{XID_Continue}+)+/,
+
+    hole_name: (_) => /#(\.\.\.)?[_\p{XID_Start}]\p{XID_Continue}*/,
 
     identifier: (_) => /[_\p{XID_Start}]\p{XID_Continue}*/,
 

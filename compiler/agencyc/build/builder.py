@@ -40,7 +40,7 @@ def build(
         from .generate import generate
 
         config.check_run_settings()
-        changes = generate(manifest, changed, folder, config, result, progress, scribe)
+        changes = generate(manifest, changed, folder, config, result, progress, scribe, source)
     if changes is not None:
         result.written, result.removed = list(changes.writes), changes.removals
         if not dry_run:

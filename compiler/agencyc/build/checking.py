@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agencyc.config import Config, load_config
 from agencyc.diagnostics import FILE_START, Diagnostic, error
-from agencyc.pipeline import check_limits, check_modules, resolve_program
+from agencyc.pipeline import check_limits, check_modules, resolve_program, set_aside_templates
 from agencyc.resolve import UnreadableSource
 from agencyc.syntax import parse
 
@@ -22,9 +22,10 @@ def check_syntax(tree: SourceTree, files: Iterable[Path]) -> Iterator[Diagnostic
 
 
 def check_files(
-    tree: SourceTree, files: list[Path], config_file: Path | None = None
+    tree: SourceTree, files: list[Path], config_file: Path | None = None, named: Iterable[Path] = ()
 ) -> Iterator[Diagnostic]:
-    """Check each file under the settings nearest to it."""
+    """Check each file under the settings nearest to it. None of those `named` may be a template."""
+    programs = set(map(tree.path_of, named))
     by_folder = {folder: load_config(folder, config_file) for folder in {f.parent for f in files}}
     groups: dict[tuple[Path, ...], tuple[Config, list[str]]] = {}
     for file in files:
@@ -35,7 +36,8 @@ def check_files(
         compilation = resolve_program(
             entries, tree.loader(), options=config.typechecker, testing=True
         )
-        modules = list(compilation.program.modules.values())
+        modules = compilation.program.modules.values()
         check_modules(compilation, modules)
+        set_aside_templates(compilation, programs)
         check_limits(compilation, modules)
         yield from compilation.diagnostics

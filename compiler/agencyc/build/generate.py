@@ -2,12 +2,13 @@
 
 import json
 import posixpath
+from pathlib import Path
 from typing import Any
 
 from agency_runtime.builds import helper_digest
 from agencyc.config import Config
 from agencyc.lower import Scribe
-from agencyc.pipeline import Compilation, check_modules, resolve_program
+from agencyc.pipeline import Compilation, check_modules, resolve_program, set_aside_templates
 from agencyc.resolve import Module, Program, PythonFile, leading_to, outline
 
 from .data_files import files_matching, patterns_named
@@ -39,6 +40,7 @@ def generate(
     result: BuildResult,
     progress: Progress,
     scribe: Scribe | None,
+    source: Path,
 ) -> Changes | None:
     """Complete `manifest` and `result`, and plan the changes. None if there are errors.
 
@@ -53,6 +55,7 @@ def generate(
     compilation = part or resolve_program(
         manifest.entries, tree.loader(), options=config.typechecker
     )
+    set_aside_templates(compilation, [tree.path_of(source)])
     program = compilation.program
     result.diagnostics = compilation.diagnostics
     manifest.modules = previous.modules | _module_digests(program, manifest.setup)
@@ -106,6 +109,8 @@ def _resolve_affected(
         return None
     affected = sorted(leading_to(changed, previous.imports))
     part = resolve_program(affected, tree.loader(), options=config.typechecker)
+    if any(module.syntax.staging.holes for module in part.program.modules.values()):
+        return None
     has_same_files = _imports(part.program).items() <= previous.imports.items()
     return part if has_same_files or not part.ok else None
 
@@ -132,7 +137,8 @@ def _module_digests(program: Program, setup: str) -> dict[str, str]:
 def _describe(module: Module, digests: dict[str, str]) -> list[object]:
     helpers = [outline(module.python_symbols), *(file.name for file in module.python_files)]
     imports = [digests.get(other.path) for other in module.dependencies]
-    return [module.path, module.name, module.syntax.text, imports, helpers]
+    generated = [each.text for each in module.syntax.staging.expansions]
+    return [module.path, module.name, module.syntax.text, imports, helpers, *generated]
 
 
 def _reusable(

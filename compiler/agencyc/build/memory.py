@@ -1,11 +1,13 @@
 """Compiles one file into memory, with no output folder."""
 
 import ast
+import base64
+import marshal
 from pathlib import Path
 
 from agencyc.config import Config
 from agencyc.lower import Scribe
-from agencyc.pipeline import CompiledModule, compile_program
+from agencyc.pipeline import Compilation, CompiledModule, compile_program
 from agencyc.resolve import Definition
 
 from .layout import packages_of
@@ -54,6 +56,25 @@ class MemoryBuild(Runnable):
     def _unit(self, source: str | ast.Module, path: str, is_package: bool = False) -> Unit:
         file = str(self.tree.locate(path))
         return Unit(compile(source, file, "exec", dont_inherit=True), file, is_package)
+
+
+def code_for_child(compilation: Compilation, entry: str) -> str:
+    """A compiled program's modules and the nodes of its file `entry`, as a child loads them."""
+    helpers = compilation.program.python_files.values()
+    units = {
+        **{each.name: compile(each.text, each.path, "exec", dont_inherit=True) for each in helpers},
+        **{
+            each.name: compile(with_agency_lines(each), each.path, "exec", dont_inherit=True)
+            for each in compilation.modules.values()
+        },
+    }
+    module = compilation.program.modules[entry]
+    nodes = {
+        name: (found.module.name, found.name)
+        for name, found in (module.imported.values | module.exports.values).items()
+        if isinstance(found, Definition) and found.is_node
+    }
+    return base64.b64encode(marshal.dumps((units, nodes))).decode()
 
 
 def with_agency_lines(module: CompiledModule) -> ast.Module:

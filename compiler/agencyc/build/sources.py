@@ -13,6 +13,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agencyc.config import REFUSE_SPLICES
 from agencyc.errors import ProjectError
 from agencyc.files import check_size, find_files, shown
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from agencyc.diagnostics import Diagnostic
     from agencyc.resolve import Loader
     from agencyc.resolve.loader import Parsed
+    from agencyc.syntax import nodes as n
 
 _PACKAGE_PREFIX = "pkg::"
 _INSTALLED_PREFIX = "py::"
@@ -80,7 +82,15 @@ class SourceTree:
     def loader(self) -> Loader:
         from agencyc.resolve import Loader
 
-        return Loader(self._read_source, self._normalize, _is_installed, self.parsed)
+        expand = None if os.environ.get(REFUSE_SPLICES) else self._expand
+        return Loader(self._read_source, self._normalize, _is_installed, self.parsed, expand)
+
+    def _expand(self, host: n.Module, loader: Loader) -> Parsed:
+        from agencyc.splices import expand
+
+        from .generators import GeneratorRuns
+
+        return expand(host, loader, GeneratorRuns(self.locate(host.path)))
 
     def for_user(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         """The diagnostics in order of place, with paths from the working folder."""

@@ -1,5 +1,7 @@
 """The types of literals and comprehensions."""
 
+from agency_runtime import values
+from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
 from . import types as t
@@ -18,6 +20,21 @@ def null(cx: Context, node: n.Null) -> t.Type:
 
 def regex(cx: Context, node: n.Regex) -> t.Type:
     return t.REGEX
+
+
+def code(cx: Context, node: n.CodeLiteral) -> t.Type:
+    module = r.std_module("std::agency")
+    assert module is not None
+    return cx.known.libraries[module].read(values.Code)
+
+
+def hole(cx: Context, node: n.Hole) -> t.Type:
+    return cx.written(node.type) if node.type else t.ANY
+
+
+def splice(cx: Context, node: n.Splice) -> t.Type:
+    """One is left only where it has not been run."""
+    return t.ANY
 
 
 def interpolated(cx: Context, node: n.InterpolatedString) -> t.Type:

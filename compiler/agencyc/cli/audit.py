@@ -53,13 +53,14 @@ def _audit(path: Path, config_file: Path | None) -> Audit:
     from agencyc.audit import Audit, audit_node
     from agencyc.build import SourceTree, agency_files
     from agencyc.config import load_config
-    from agencyc.pipeline import check_modules, resolve_program
+    from agencyc.pipeline import check_modules, resolve_program, set_aside_templates
     from agencyc.resolve import Definition
 
     folder = path if path.is_dir() else path.parent
     tree, config = SourceTree(folder), load_config(folder, config_file)
     entries = sorted(tree.path_of(file) for file in agency_files([path]))
     compilation = resolve_program(entries, tree.loader(), options=config.typechecker, testing=True)
+    set_aside_templates(compilation, [tree.path_of(path)])
     modules = compilation.program.modules
     check_modules(compilation, modules.values())
     if not compilation.ok:
@@ -69,6 +70,7 @@ def _audit(path: Path, config_file: Path | None) -> Audit:
     nodes = {
         f"{entry}:{name}": audit_node(each, compilation.checked.summaries, model)
         for entry in entries
+        if entry in modules
         for name, each in sorted(modules[entry].declared.values.items())
         if isinstance(each, Definition) and each.is_node
     }

@@ -29,7 +29,9 @@ def check(
     from agencyc.build import SourceTree, agency_files, check_files, check_syntax
 
     tree, files = SourceTree(Path.cwd()), agency_files(paths or [Path()])
-    found = check_syntax(tree, files) if syntax_only else check_files(tree, files, config_file)
+    found = (
+        check_syntax(tree, files) if syntax_only else check_files(tree, files, config_file, paths)
+    )
     diagnostics = list(dict.fromkeys(found))
     keep_compiler_objects()
     errors = sum(diagnostic.is_error for diagnostic in diagnostics)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,13 +20,34 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-config_option = click.option(
+_config_file = click.option(
     "-c",
     "--config",
     "config_file",
     type=EXISTING_FILE,
     help="Read settings from this file, and not from agency.json.",
 )
+
+
+def _refuse_splices(_context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        from agencyc.config import REFUSE_SPLICES
+
+        os.environ[REFUSE_SPLICES] = "1"
+
+
+def config_option(command: _Command) -> _Command:
+    """The options of every command that compiles."""
+    refusal = click.option(
+        "--refuse-splices",
+        is_flag=True,
+        expose_value=False,
+        callback=_refuse_splices,
+        help="Run no generator: make each $( ... ) an error.",
+    )
+    return _config_file(refusal(command))
+
+
 store_option = click.option(
     "--store",
     metavar="URL",

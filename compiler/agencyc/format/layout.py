@@ -25,7 +25,7 @@ _NO_SPACE_BEFORE = frozenset({",", ")", "]", "<", ">", ":", "?", "!", ".", "argu
 _SEPARATORS = frozenset({",", ";"})
 _IMPORTS = frozenset({"import_declaration", "reexport_declaration"})
 _CHAIN_LINKS = frozenset({"member_expression", "call_expression", "index_expression"})
-_BRACKETED = frozenset({"object", "array", "comprehension", "multiline_string"})
+_BRACKETED = frozenset({"object", "array", "comprehension", "multiline_string", "code_literal"})
 _LEVELS = {
     operator: level
     for level, operators in enumerate(
@@ -126,6 +126,21 @@ class Layout:
         if not (opener.trailing or always_breaks(lines)):
             return [self._leading(opener), "{", lines, "}"]
         return Group([self.doc(opener), Indent(lines), BREAK, "}"], broken=True)
+
+    def _code_literal(self, parts: Sequence[Element]) -> Doc:
+        """Like a body, but one short statement stays on its line if it was written so."""
+        opener, *statements, closer = parts
+        items = _without_separators(opener, statements, closer)
+        if not any(e.leading or e.trailing for e in items) and not (
+            opener.trailing or closer.leading
+        ):
+            if not items:
+                return [self._leading(opener), "[|", " ", "|]"]
+            if len(items) == 1 and not items[0].newlines_before:
+                inside = Indent([SPACE_OR_BREAK, self._bare(items[0])])
+                return Group([self.doc(opener), inside, SPACE_OR_BREAK, "|]"])
+        lines = self._lines(opener, items, closer)
+        return Group([self.doc(opener), Indent(lines), BREAK, "|]"], broken=True)
 
     def _match(self, parts: Sequence[Element]) -> Doc:
         return [self._words(parts[:2]), " ", self._body(parts[2:])]
@@ -356,6 +371,8 @@ def _hugging(items: Sequence[Element], docs: Sequence[Doc]) -> Doc | None:
 
 _RULES: dict[str, Callable[[Layout, Sequence[Element]], Doc]] = {
     "body": Layout._body,
+    "code_literal": Layout._code_literal,
+    "splice": lambda layout, parts: [layout._words(parts[:2]), " ", layout.doc(parts[2])],
     "match_expression": Layout._match,
     "arguments": lambda layout, parts: layout._list(parts, kind="arguments"),
     "object_type": lambda layout, parts: layout._list(parts, kind="fields"),

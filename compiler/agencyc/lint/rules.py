@@ -13,11 +13,12 @@ _PRELUDE = "std::index"
 
 
 def lint(module: r.Module) -> list[Finding]:
-    """The findings in order of position. A file with syntax errors has none."""
-    if module.syntax.damage:
+    """The findings in order of position. A file with syntax errors or holes has none."""
+    if module.syntax.damage or module.syntax.staging.holes:
         return []
     uses = _Uses(module)
     found = [*_imports(module, uses), *_docstrings(module), *_variables(module, uses)]
+    found = [each for each in found if not module.syntax.expansion_at(each.diagnostic.span)]
     return sorted(found, key=lambda each: each.diagnostic.span)
 
 
@@ -30,7 +31,7 @@ class _Uses:
         self.fixed: set[n.Node] = set()
         """The statements that cannot just vanish from their places."""
         targets = set()
-        for node in n.walk(module.syntax):
+        for node in module.syntax.written_nodes():
             if type(node) is n.Name:
                 self.names.add(node.text)
                 if node in targets:

@@ -30,6 +30,7 @@ DISPATCH = Dispatch(
         n.Call: intrinsics.call,
         n.Cast: operators.cast,
         n.Catch: operators.catch,
+        n.CodeLiteral: literals.code,
         n.CompoundAssign: statements.through_temporary,
         n.Comprehension: comprehensions.comprehension,
         n.Conditional: conditions.conditional,

@@ -31,6 +31,17 @@ def regex(b: Builder, node: n.Regex) -> py.Expr:
     return b.helper("Regex", py.string(node.pattern), *flags)
 
 
+def code(b: Builder, node: n.CodeLiteral) -> py.Expr:
+    from agencyc.templates import parse_code
+
+    value = parse_code(node.quoted.text)
+    nodes = [
+        py.Display("{}", [py.Item(py.string(key), py.string(text)) for key, text in each.items()])
+        for each in value["nodes"]
+    ]
+    return b.helper("code", py.string(value["kind"]), py.Display("[]", nodes))
+
+
 def interpolated(b: Builder, node: n.InterpolatedString) -> py.Expr:
     return text(b, node.parts)
 

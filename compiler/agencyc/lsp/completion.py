@@ -83,7 +83,7 @@ def at_cursor(
     )
     closed, within = close_line(text[:offset] + word + text[offset:], offset - (not word))
     with project.trial(file, closed, line) as analysis:
-        yield analysis, within
+        yield analysis.inside(line, column), within
 
 
 def complete(

@@ -21,6 +21,7 @@ _WIDTH = 80
 
 def hover(analysis: Analysis, occurrence: Occurrence) -> str:
     """Markdown."""
+    analysis = analysis.inside(*occurrence.span[:2])
     code, about = _describe(analysis, occurrence)
     about = re.sub(r"^@param (\w+)[ :-]*", r"- `\1`: ", about, flags=re.MULTILINE)
     parts = [code and f"```agency\n{code}\n```", about, _effects(analysis, occurrence)]

@@ -57,7 +57,11 @@ class Occurrence(NamedTuple):
 
 def occurrence_at(analysis: Analysis, line: int, column: int) -> Occurrence | None:
     """The innermost name that the cursor is in or just after."""
-    for node in reversed(n.nodes_at(analysis.module.syntax, line, column)):
+    analysis = analysis.inside(line, column)
+    syntax = analysis.module.syntax
+    splices = (each.splice for each in syntax.staging.expansions)
+    root = next((e for e in splices if e.span[:2] <= (line, column) <= e.span[2:]), syntax)
+    for node in reversed(n.nodes_at(root, line, column)):
         for each in _names_of(analysis, node):
             if each.span[:2] <= (line, column) <= each.span[2:] and _is_written(analysis, each):
                 return each
@@ -65,12 +69,16 @@ def occurrence_at(analysis: Analysis, line: int, column: int) -> Occurrence | No
 
 
 def occurrences(analysis: Analysis) -> Iterator[Occurrence]:
-    for node in n.walk(analysis.module.syntax):
+    for node in analysis.module.syntax.written_nodes():
         yield from (each for each in _names_of(analysis, node) if _is_written(analysis, each))
+    for literal in analysis.project.literals(analysis.module):
+        yield from occurrences(literal)
 
 
 def _is_written(analysis: Analysis, occurrence: Occurrence) -> bool:
-    """A repair may have made it up."""
+    """A repair may have made it up, and a hole is no name."""
+    if occurrence.name.startswith("#") and isinstance(occurrence.node, n.Identifier):
+        return False
     syntax = analysis.module.syntax
     return not syntax.damage or occurrence.name in syntax.source_of(occurrence.span)
 

@@ -35,7 +35,7 @@ class Token(NamedTuple):
 
 
 def symbols(module: n.Module) -> Iterator[Symbol]:
-    for statement in module.body:
+    for statement in (each for each in module.body if not module.expansion_at(each.span)):
         while isinstance(statement, n.With):
             statement = statement.statement
         match statement:

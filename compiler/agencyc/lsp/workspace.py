@@ -19,6 +19,7 @@ from agencyc.files import find_files
 from agencyc.lint import Finding, lint
 from agencyc.pipeline import Compilation, as_resolved, check_limits, check_modules
 from agencyc.syntax import parse
+from agencyc.templates import resolve_literal
 
 _MAY_BE_IMPORTED = re.compile(rb"""["']([^"'\n]+\.agency)["']""")
 
@@ -39,6 +40,11 @@ class Analysis:
     def file(self) -> Path:
         return self.project.tree.locate(self.module.path)
 
+    def inside(self, line: int, column: int) -> "Analysis":
+        """That of the code literal around a position, or else this one."""
+        spans = ((each, each.module.syntax.span) for each in self.project.literals(self.module))
+        return next((each for each, span in spans if span[:2] < (line, column) < span[2:]), self)
+
     @cached_property
     def findings(self) -> list[Finding]:
         return lint(self.module)
@@ -48,7 +54,11 @@ class Analysis:
         module, compilation = self.module, self.compilation
         check_limits(compilation, [module])
         found = [*self.project.type_errors.get(module, ()), *compilation.diagnostics]
-        own = [each for each in found if each.path == module.path]
+        # A template is a proper thing to have open. Only running it is an error.
+        is_template = bool(module.syntax.staging.holes)
+        own = [
+            e for e in found if e.path == module.path and not (is_template and e.code == "AG8001")
+        ]
         # An editor shows a helper's file with Python's tools, so its faults go on the import.
         for statement, target in module.targets.items():
             if isinstance(target, r.PythonModule) and isinstance(target.source, r.PythonFile):
@@ -119,6 +129,7 @@ class Project:
         self.type_errors: dict[r.Module, list[Diagnostic]] = {}
         self._inferred: dict[r.Module, Inferred] = {}
         self._analyses: dict[r.Module, Analysis] = {}
+        self._literals: dict[r.Module, list[Analysis]] = {}
 
     def refresh(self) -> None:
         for path, is_edit in list(self.tree.changes()):
@@ -130,7 +141,7 @@ class Project:
 
     def _forget(self, path: str) -> None:
         for module in self._resolver.forget(path):
-            for table in (self._inferred, self.type_errors, self._analyses):
+            for table in (self._inferred, self.type_errors, self._analyses, self._literals):
                 table.pop(module, None)
 
     def analysis(self, file: Path) -> Analysis | None:
@@ -145,6 +156,20 @@ class Project:
         if file in self._unsaved:
             self._analyses[module] = analysis
         return analysis
+
+    def literals(self, module: r.Module) -> list[Analysis]:
+        """Each code literal of a module, as the program that it is."""
+        syntax = module.syntax
+        if syntax.damage or not syntax.staging.literals:
+            return []
+        if module not in self._literals:
+            self._literals[module] = []
+            for literal in syntax.staging.literals:
+                compilation = Compilation(resolve_literal(literal, syntax), self._options)
+                inner = compilation.program.modules[module.path]
+                check_modules(compilation, [inner])
+                self._literals[module].append(Analysis(self, inner, compilation))
+        return self._literals[module]
 
     def analyses(self, files: Iterable[Path]) -> list[Analysis]:
         """Many files checked at once, so that they share one set of bindings and types."""

@@ -34,6 +34,8 @@ def bind_names(module: Module, prelude: StdModule, report: Report) -> None:
     """Fill `module.bindings` and `module.scopes`."""
     binder = _Binder(module, Lookup(module, prelude, report), report)
     binder.visit_all(module.syntax.body)
+    # A splice that has given way to its code still uses the file's imports.
+    binder.visit_all(each.splice for each in module.syntax.staging.expansions)
     for look_up in (*binder.writes, *binder.uses):
         look_up()
 

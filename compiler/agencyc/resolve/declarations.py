@@ -1,5 +1,6 @@
 """Collects the names that a module declares at its top level."""
 
+import re
 from collections.abc import Iterator
 
 from agencyc.syntax import nodes as n
@@ -7,6 +8,9 @@ from agencyc.syntax import nodes as n
 from .model import Alias, Binding, Definition, EffectSetAlias, Module, Scope, Variable
 from .report import Report
 from .vocabulary import BUILTIN_VALUES, CALL_LIKE_KEYWORDS, RESERVED_TYPES
+
+RENAMED = re.compile(r"\b__hyg(\d+)_")
+"""The prefix of a variable that filling a template has renamed."""
 
 
 def unwrapped(statement: n.Statement) -> n.Statement:
@@ -32,7 +36,7 @@ def place_of(binding: Binding) -> n.Node | None:
 
 
 def refuse_reserved_prefix(name: n.Identifier | n.NamePattern, report: Report) -> None:
-    if name.text.startswith("__"):
+    if name.text.startswith("__") and not RENAMED.match(name.text):
         report.error(name, "this name is reserved, because it starts with two underscores")
 
 

@@ -106,6 +106,8 @@ def report_missing(
     report: Report, at: n.Node, name: str, target: Target | None, source: str
 ) -> None:
     """Say why `target`, imported as `source`, does not give `name`."""
+    if name.startswith("#"):  # a template's hole
+        return
     hint: str | None
     code, problem = "AG4008", f"is not defined in `{source}`"
     match target:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from agencyc.diagnostics import FILE_START, Diagnostic, did_you_mean, error
 from agencyc.syntax import nodes as n
-from agencyc.syntax import parse
 
 from .loader import Loader, UnreadableSource
 from .model import Module, PythonFile, StdModule
@@ -77,7 +76,7 @@ class Sources:
             return None
         if text is None:
             raise _NotFound(f"cannot find module `{written}`")
-        syntax, problems = self._loader.parsed.get((path, text)) or parse(path, text)
+        syntax, problems = self._loader.parse(path, text)
         self._diagnostics += problems
         module = self.modules[path] = Module(path, module_name(path, self._loader.exists), syntax)
         self._pending.append(module)

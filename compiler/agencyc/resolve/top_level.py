@@ -14,6 +14,7 @@ _CONTROL: dict[type[n.Node], str] = {
     n.While: "`while`",
     n.For: "`for`",
     n.Return: "`return`",
+    n.Handle: "`handle`",
     n.Goto: "`goto`",
     n.Parallel: "`parallel`",
     n.Seq: "`seq`",
@@ -37,17 +38,23 @@ _CHANGING_METHODS = frozenset(
 def check_statement(statement: n.Statement, module: Module, report: Report) -> None:
     inner = unwrapped(statement)
     static = isinstance(inner, n.Declaration | n.ExpressionStatement) and inner.static
-    subject = inner.value if isinstance(inner, n.ExpressionStatement) and not static else inner
     if isinstance(inner, n.Handle):
         hint = f"{_MOVE_IT}, or end one statement with `with approve`"
         report.error(inner, "`handle` cannot be used at the top level", "AG3018", hint=hint)
-    elif kind := _CONTROL.get(type(subject)):
+    elif kind := control_at_top_level(inner):
         report.error(inner, f"{kind} cannot be used at the top level", "AG3017", hint=_MOVE_IT)
     elif isinstance(inner, n.Declaration | n.ExpressionStatement | n.Assign):
         for part in _run_at_once(inner):
             if static:
                 _check_in_static(part, module, report)
             _check_at_top_level(part, module, report, static)
+
+
+def control_at_top_level(statement: n.Statement) -> str | None:
+    """What to call `statement`, if it is of a kind that only a function may have."""
+    inner = unwrapped(statement)
+    is_plain = isinstance(inner, n.ExpressionStatement) and not inner.static
+    return _CONTROL.get(type(n.children(inner)[0] if is_plain else inner))
 
 
 def _run_at_once(root: n.Node) -> Iterator[n.Node]:

@@ -54,7 +54,10 @@ def _load(package_name: str, code: str, name: str) -> Node[..., Any]:
     if name not in nodes:
         others = f"Its nodes are {', '.join(nodes)}." if nodes else "Write `node main() { ... }`."
         raise AgencyError(f"The program has no node '{name}'. {others}")
-    units = {module: Unit(each, each.co_filename) for module, each in modules.items()}
+    units = {
+        module: Unit(each, each.co_filename, each.co_filename.endswith("__init__.py"))
+        for module, each in modules.items()
+    }
     for folder in packages_of(units):
         units.setdefault(folder, Unit(compile("", "", "exec"), "", is_package=True))
     package = Package(package_name, units)

@@ -3,15 +3,13 @@
 An exception's text becomes the failure of the `std::agency` function that asked.
 """
 
-import base64
-import marshal
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agencyc import resolve as r
-from agencyc.build.memory import with_agency_lines
+from agencyc import templates
+from agencyc.build.memory import code_for_child
 from agencyc.build.sources import SourceTree
 from agencyc.diagnostics import Diagnostic, render_all
 from agencyc.errors import ProjectError
@@ -37,18 +35,7 @@ def compile_(entry: str, sources: dict[str, str], directory: str = "") -> dict[s
     compilation = checked(entry, sources, directory)
     lower_modules(compilation, compilation.program.modules.values())
     refuse_errors(compilation.diagnostics, texts_of(compilation))
-    units = {
-        module.name: compile(with_agency_lines(module), module.path, "exec", dont_inherit=True)
-        for module in compilation.modules.values()
-    }
-    module = compilation.program.modules[entry]
-    nodes = {
-        name: (found.module.name, found.name)
-        for name, found in (module.imported.values | module.exports.values).items()
-        if isinstance(found, r.Definition) and found.is_node
-    }
-    code = base64.b64encode(marshal.dumps((units, nodes))).decode()
-    return {"sources": texts_of(compilation), "code": code}
+    return {"sources": texts_of(compilation), "code": code_for_child(compilation, entry)}
 
 
 def typecheck(entry: str, source: str, directory: str, strict: bool) -> dict[str, Any]:
@@ -57,7 +44,9 @@ def typecheck(entry: str, source: str, directory: str, strict: bool) -> dict[str
         compilation = checked(entry, {entry: source}, directory, options=_REPORTING)
     else:
         disk = SourceTree(Path(directory)).loader()
-        loader = replace(disk, read=lambda path: source if path == entry else disk.read(path))
+        loader = replace(
+            disk, read=lambda path: source if path == entry else disk.read(path), expand=None
+        )
         compilation = resolve_program([entry], loader, options=_REPORTING)
         check_modules(compilation, compilation.program.modules.values())
     texts = texts_of(compilation)
@@ -126,9 +115,13 @@ def warm_up() -> str:
 
 
 REQUESTS: dict[str, Callable[..., Any]] = {
+    "combine": templates.combine,
     "compile": compile_,
     "describe": describe,
     "effects": effects,
+    "fill": templates.fill,
     "format": format_,
+    "holes_of": templates.holes_of,
+    "parse_code": templates.parse_code,
     "typecheck": typecheck,
 }

@@ -29,6 +29,7 @@
 
 (tag "@" @attribute name: (identifier) @attribute)
 (effect_name) @constant
+(hole_name) @label
 
 [(null) (boolean)] @constant.builtin
 (number) @number
@@ -55,3 +56,5 @@
 ["(" ")" "[" "]" "{" "}"] @punctuation.bracket
 ["," "." ":" ";" "?."] @punctuation.delimiter
 (interpolation ["${" "}"] @punctuation.special)
+["[|" "|]"] @punctuation.special
+(splice ["$(" ")"] @punctuation.special)

@@ -101,7 +101,7 @@ static bool symbol_continues(TSLexer *lexer) {
   if (accept(lexer, '+')) return lexer->lookahead != '+';
   if (accept(lexer, '!')) return among(lexer->lookahead, "=~");
   if (accept(lexer, '.')) return !is_digit(lexer->lookahead);
-  return among(lexer->lookahead, "*%<>=&|?,;");
+  return among(lexer->lookahead, "*%<>=&?,;");
 }
 
 // The same for a word, unless it is the name of a field in an object type.
@@ -132,6 +132,7 @@ bool tree_sitter_agency_external_scanner_scan(void *payload, TSLexer *lexer, con
   lexer->result_symbol = LINE_END;
   if (word[0]) return saw_newline && !word_continues(lexer, word);
   if (lexer->eof(lexer) || lexer->lookahead == '}') return true;
+  if (accept(lexer, '|')) return lexer->lookahead == ']';
   return saw_newline && !symbol_continues(lexer);
 }
 

@@ -118,7 +118,9 @@ class Link(Clock):
                 self._position, self._entries = 0, []
                 self._counts.clear()
             self._run = current_run()
-            given = checked_arguments(node.signature, (), unpack(start["arguments"]))
+            given = checked_arguments(
+                node.signature, (), unpack(start["arguments"], keeps_code=True)
+            )
             return await run_nodes(node._code, given, None)
 
         return await execute(program, setup, [JournalEntry(*each) for each in start["entries"]])
@@ -199,7 +201,7 @@ class Link(Clock):
             raise AgencyError(reply["error"])
         if "rejected" in reply:
             raise Rejection(reply["rejected"])
-        return unpack(reply["value"])
+        return unpack(reply["value"], keeps_code=True)
 
     async def _exchange(
         self, branch: Branch, ids: list[str], kind: str, *item: Any, may_stop: bool, is_free: bool

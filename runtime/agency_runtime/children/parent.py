@@ -305,7 +305,8 @@ class _Call:
         ]
         branch.callbacks = (*relays, *branch.callbacks)
         try:
-            value = await self._perform(asked["name"], unpack(asked["arguments"]))
+            arguments = unpack(asked["arguments"], keeps_code=asked["name"] == "library")
+            value = await self._perform(asked["name"], arguments)
             reply = {"value": _without_keys(pack(value))}
         except Rejection as rejection:
             reply = {"rejected": rejection.reason}

@@ -17,6 +17,7 @@ from agency_runtime.values import (
     rewrite,
     to_plain,
 )
+from agency_runtime.values.code import CODE_MARK, is_code_mark
 from agency_runtime.values.instances import Instance
 from agency_runtime.values.records import Items
 from agency_runtime.values.results import Explained
@@ -28,6 +29,7 @@ _TAGS = frozenset(
         *("Set", "Map", "Date", "URL", "URLSearchParams", "Regex", "Error"),
     }
 )
+_CODE_MARK = encode(CODE_MARK)
 
 
 def pack(value: object) -> Any:
@@ -45,6 +47,8 @@ def _portable(value: Any) -> Any:
         # Its `args` may hold what `.partial` was to hide.
         flags = (value.rejected, value.never_started, value.destructive_ran)
         return Failure(value.error, rewrite(value.data, _portable), *flags, value.function_name)
+    if is_code_mark(value):
+        return value
     if isinstance(value, Record | Classed | Items) or is_scalar(value):
         return to_plain(value)
     if isinstance(value, Handle) or callable(value):
@@ -66,13 +70,21 @@ def pack_event(data: object) -> Any:
     return encode(rewrite(data, portable))
 
 
-def unpack(data: Any) -> Any:
-    waiting = [data]
+def unpack(data: Any, *, keeps_code: bool = False) -> Any:
+    """Unless this `keeps_code`, `Code` arrives as data, which `fill` does not graft."""
+    waiting, has_code = [data], False
     while waiting:
         if type(part := waiting.pop()) is list:
             waiting += part
+        elif part == _CODE_MARK:
+            has_code = True
         elif type(part) is dict:
             if "$" in part and part["$"] not in _TAGS:
                 raise AgencyError("A Python value cannot be passed to or from a child program")
             waiting += part.values()
-    return decode(data)
+    value = decode(data)
+    return rewrite(value, _unmarked) if has_code and not keeps_code else value
+
+
+def _unmarked(value: Any) -> Any:
+    return value.value if is_code_mark(value) else DESCEND

@@ -14,6 +14,7 @@ from .access import (
     sliced,
 )
 from .classes import current_build, note_build, per_class
+from .code import Code, CodeKind, code, is_code
 from .conversions import describe_kind, to_integer, to_number, to_text, truthy, type_of
 from .copying import Copier, deep_copy, freeze
 from .crossing import (
@@ -122,6 +123,8 @@ __all__ = [
     "AgencyError",
     "CallableHandle",
     "Classed",
+    "Code",
+    "CodeKind",
     "Container",
     "Copier",
     "Date",
@@ -162,6 +165,7 @@ __all__ = [
     "check_saved",
     "checked_length",
     "clock_text",
+    "code",
     "counting",
     "current_build",
     "day_text",
@@ -184,6 +188,7 @@ __all__ = [
     "index",
     "instance_of",
     "instant_of",
+    "is_code",
     "is_exact",
     "is_number",
     "is_object",

@@ -1,5 +1,6 @@
 """Checking, formatting, describing and running Agency code, from Agency code."""
 
+from agency_runtime.values import Code
 from agency_std._files import FilePayload, WritePayload
 
 from .checking import (
@@ -18,6 +19,19 @@ from .checking import (
 )
 from .programs import CompiledProgram
 from .running import RunPayload, call_tool, code_tool, compile_, run, run_code, run_file
+from .templates import (
+    AST,
+    HoleInfo,
+    combine,
+    fill,
+    holes_of,
+    load_template,
+    parse_ast,
+    parse_expr,
+    parse_statements,
+    to_source,
+    write_ast,
+)
 from .testing import (
     AgencyTestCase,
     CaseReport,
@@ -29,11 +43,14 @@ from .testing import (
 )
 
 __all__ = [
+    "AST",
     "AgencyTestCase",
     "CaseReport",
+    "Code",
     "CompiledProgram",
     "EffectsByExport",
     "ExportInfo",
+    "HoleInfo",
     "InterruptAnswer",
     "ModuleInfo",
     "SourceLocation",
@@ -43,18 +60,31 @@ __all__ = [
     "TypeCheckReport",
     "call_tool",
     "code_tool",
+    "combine",
     "compile_",
     "describe",
+    "fill",
     "format_",
     "format_file",
     "get_effects",
+    "holes_of",
+    "load_template",
+    "parse_ast",
+    "parse_expr",
+    "parse_statements",
     "run",
     "run_code",
     "run_file",
     "test",
     "test_file",
+    "to_source",
     "typecheck",
     "typecheck_file",
+    "write_ast",
 ]
 
 EFFECTS = {"std::read": FilePayload, "std::run": RunPayload, "std::write": WritePayload}
+UNAVAILABLE = dict.fromkeys(
+    ("filterImports", "getFunctions", "getGraphNodes", "getImports", "getNodesOfType", "walkAST"),
+    "`parseAST` gives each top-level statement's `type` and `source`, and no finer tree",
+)

@@ -81,7 +81,8 @@ def library_for_child(cwd: str, *, is_pure: bool = False) -> Served:
         signature = signature_of(function)
         if signature is None or not _is_delegated(signature):
             raise AgencyError(f"A child program cannot use {name}.")
-        if is_pure and (signature.raises or signature.origin != "std::agency"):
+        reaches_out = signature.raises or asked["given"].get("dir")
+        if is_pure and (reaches_out or signature.origin != "std::agency"):
             raise AgencyError(f"{signature.name} has effects, so it cannot be used here.")
 
         async def run_block() -> None:

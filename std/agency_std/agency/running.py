@@ -1,17 +1,13 @@
 """Running code in a child process."""
 
-import asyncio
 import os
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypedDict
 
 from agency_runtime.calls import describe
 from agency_runtime.children import Grants, Limits, call_parent, child_depth, run_child
-from agency_runtime.core import OMITTED, RunSetup, error_text, execute, interrupt, library, reject
+from agency_runtime.core import OMITTED, interrupt, library
 from agency_runtime.values import (
     AgencyError,
-    Failure,
     Result,
     Success,
     describe_kind,
@@ -285,20 +281,3 @@ async def code_tool(
 async def call_tool(name: str, args: dict[str, Any]) -> Any:
     """In a child, call one of the `tools` that it was given. Their names do this for it."""
     return await call_parent("tool", {"name": name, "given": args}, may_stop=False)
-
-
-def run_without_effects(
-    entry: str, sources: Mapping[str, str], node: str, args: dict[str, Any], limits: Limits = USUAL
-) -> Result[Any]:
-    """Outside any run, and blocking: run a node in a child that may only work on code."""
-
-    async def program() -> Result[Any]:
-        ready = runnable(await compiled(entry, sources, "", identity=None))
-        functions = {"library": library_for_child("", is_pure=True)}
-        grants = Grants(functions, calls_models=False, approves=False)
-        return await run_child(ready, node, args, limits, grants)
-
-    setup = RunSetup(handler=lambda _: reject("no effect is allowed here"), output=lambda _: None)
-    with ThreadPoolExecutor(1) as thread:  # This one may have an event loop.
-        outcome = thread.submit(lambda: asyncio.run(execute(program, setup))).result()
-    return outcome.value if outcome.error is None else Failure(error_text(outcome.error))

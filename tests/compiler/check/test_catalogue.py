@@ -6,13 +6,16 @@ from pathlib import Path
 import pytest
 
 import agencyc
+from agencyc.build import SourceTree
 from agencyc.check import CATALOGUE, explain, reference_page
 from agencyc.diagnostics import render_all
+from agencyc.pipeline import check_modules, resolve_program
+from agencyc.resolve import Loader
 
 ROOT = Path(__file__).parents[3]
 FIXTURES = ROOT / "fixtures" / "diagnostics"
 SOURCES = {path.name: path.read_text(encoding="utf-8") for path in FIXTURES.glob("*.agency")}
-CASES = sorted({name.removesuffix(".agency") for name in SOURCES} - {"mail"})
+CASES = sorted({name.removesuffix(".agency") for name in SOURCES} - {"mail", "generators"})
 OPTIONS = {"AG2004": {"strictTypes": True}, "AG3009": {"unhandledInterrupts": "warn"}}
 
 
@@ -27,8 +30,13 @@ def assert_file_holds(request):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_program_gives_its_diagnostic_and_no_other(case, analyse_files, assert_file_holds):
-    found = analyse_files(SOURCES, f"{case}.agency", **OPTIONS.get(case, {})).diagnostics
+def test_a_program_gives_its_diagnostic_and_no_other(case, assert_file_holds):
+    loader = Loader(SOURCES.get) if case == "AG8016" else SourceTree(FIXTURES).loader()
+    compilation = resolve_program([f"{case}.agency"], loader, options=OPTIONS.get(case))
+    check_modules(compilation, compilation.program.modules.values())
+    found = compilation.diagnostics
+    if case == "AG8004":  # It comes with the error in the generator's own file.
+        found = [each for each in found if each.path == "AG8004.agency"]
     assert {each.code for each in found} == {case if case in CATALOGUE else None}
     assert_file_holds(FIXTURES / f"{case}.txt", render_all(found, SOURCES).rstrip() + "\n")
 

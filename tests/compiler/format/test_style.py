@@ -38,6 +38,10 @@ CASES = {
     ),
     "match": "let a = match(x){ 1=>2, {a as b} if (b)=>{ c }, -1=>3, is failure(e)=>e; _=>null }",
     "blocks": "handle{ guard(cost:$1) as{ map(a) as (x,i){x} } catch 1 }with(i){return approve()}",
+    "templates": (
+        "$(make( [|1+2|],[||] ))\nlet t=fill([|import {#a} from 'b'\n#more\n"
+        "def #f(){g(#...c,#d:number);#e}|],{a})\nlet u=[|\nf() // why\n|]"
+    ),
     "comments": (
         "// head\n\n/**\n   * Doc.\n   */\ndef f(a, // first\n b /* second */) { // open\n"
         "let x = // why\n 1\nlet y = a // left\n + b\n\n// last\n}\nlet e = [\n// none\n]\n// end"
@@ -61,6 +65,8 @@ def meaning(text):
         if isinstance(value, n.Node):
             names = [name for name in value.__match_args__ if name not in ("doc", "comments")]
             return [type(value).__name__, *(plain(getattr(value, name)) for name in names)]
+        if isinstance(value, n.Quoted):
+            return plain(value.body)
         if isinstance(value, tuple):
             return [plain(each) for each in value if not isinstance(each, n.Comment)]
         return value

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from . import calls, effects, lint, names, values, written_types
+from . import calls, effects, lint, names, templates, values, written_types
 from .entry import Entry
 
 __all__ = ["CATALOGUE", "Entry", "explain", "reference_page"]
@@ -13,6 +13,7 @@ _SECTIONS = {
     "Interrupts and effects": effects.ENTRIES,
     "Names, imports and statics": names.ENTRIES,
     "Calls, tools and drafts": calls.ENTRIES,
+    "Templates and splices": templates.ENTRIES,
     "Lint": lint.ENTRIES,
 }
 

@@ -11,6 +11,7 @@ from .calls import parameters_of
 from .literals import plain_string
 from .patterns import binding
 from .reader import Reader, Readers, field, has, items
+from .templates import name_or_hole
 from .types import effect_set, raises_of, tags_of
 
 _Marker = Literal["safe", "idempotent", "destructive"]
@@ -31,7 +32,7 @@ def _is_nested(statement: Node) -> bool:
     parent = statement.parent
     while parent is not None and parent.type == "with_statement":
         parent = parent.parent
-    return parent is not None and parent.type != "module"
+    return parent is not None and parent.type not in ("module", "code_literal")
 
 
 def _variable(reader: Reader, node: Node) -> n.Declaration:
@@ -55,7 +56,7 @@ def _variable(reader: Reader, node: Node) -> n.Declaration:
 
 
 def _function(reader: Reader, node: Node) -> n.Function:
-    modifiers, name = modifiers_of(reader, node), reader.identifier(field(node, "name"))
+    modifiers, name = modifiers_of(reader, node), name_or_hole(reader, field(node, "name"))
     if {"destructive", "idempotent"} <= modifiers:
         message = f"`{name.text}` cannot be both `destructive` and `idempotent`"
         reader.report(name.span, message, code="AG7006", hint="keep the one that is true of it")
@@ -78,7 +79,7 @@ def _function(reader: Reader, node: Node) -> n.Function:
 
 
 def _is_in_focus(reader: Reader, function: Node, name: n.Identifier) -> bool:
-    if reader.focus is None or reader.focus == function:
+    if reader.focus is None or reader.focus == function or reader.is_quoting:
         return True
     return not has(function, "type") and name.text in reader.text(reader.focus)
 
@@ -142,7 +143,7 @@ def _imported_names(reader: Reader, parent: Node) -> tuple[n.ImportedName, ...]:
     for node in items(parent.child_by_field_name("names")):
         marker = node.child_by_field_name("marker")
         imported = n.ImportedName(
-            reader.identifier(field(node, "name")),
+            name_or_hole(reader, field(node, "name")),
             _optional_identifier(reader, node, "alias"),
             cast(_Marker, marker.type) if marker and marker.type != "type" else None,
             span=reader.span(node),

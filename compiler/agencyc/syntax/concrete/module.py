@@ -15,10 +15,11 @@ from .literals import LITERALS
 from .matches import MATCHES
 from .reader import Reader, Tables, TooDeepError
 from .statements import STATEMENTS
+from .templates import TEMPLATES, in_order
 from .types import TYPES
 
 _TABLES = Tables(
-    expressions={**LITERALS, **EXPRESSIONS, **CALLS, **MATCHES},
+    expressions={**LITERALS, **EXPRESSIONS, **CALLS, **MATCHES, **TEMPLATES},
     statements={**DECLARATIONS, **STATEMENTS},
     types=TYPES,
 )
@@ -44,7 +45,9 @@ def read_module(
         statements = ()
         reader.diagnostics.append(too_deep(path, reader.span(deep.node)))
     nocheck, ignores = _directives(text, statements, reader.comments)
-    module = n.Module(path, text, statements, nocheck, ignores, span=reader.span(tree.root_node))
+    staging = n.Staging(in_order(reader.holes), tuple(reader.literals), tuple(reader.splices))
+    span = reader.span(tree.root_node)
+    module = n.Module(path, text, statements, nocheck, ignores, None, staging, span=span)
     return module, reader.diagnostics
 
 

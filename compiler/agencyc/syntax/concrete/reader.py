@@ -43,6 +43,10 @@ class Reader:
         self.source = source
         self.diagnostics: list[Diagnostic] = []
         self.comments: list[n.Comment] = []
+        self.holes: list[n.Hole] = []
+        self.literals: list[n.CodeLiteral] = []
+        self.splices: list[n.Splice] = []
+        self.is_quoting = False
         self.depth = 0
         self.focus: Node | None = None
         """The one top-level statement that must be read whole, if not all must."""

@@ -1,6 +1,6 @@
 """What people bring from Python and TypeScript, and how Agency says it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +15,6 @@ class Habit:
     hint: str
     code: str | None = None
     is_comment: bool = False
-    once_per_file: bool = False
 
 
 _NO = "Agency has no `%s`"
@@ -45,15 +44,13 @@ HEADER_HABITS = (
     Habit(r"^(?:export +)?(?:def|node) .*\)[^{]*(:)$", _BRACES, _DEF),
 )
 
+_HASH_COMMENT = Habit(r"(#)", "comments start with `//`", "write `// like this`", is_comment=True)
+
 # Tried in order. A match counts if the parser stopped within it, or just after it.
 LINE_HABITS = (
-    Habit(
-        r"(\[\||\$\(|(?<![\w#])#(?=[A-Za-z_.])(?:\.\.\.)?\w+(?=\s*(?:$|[-+*:,(){}\]=])))",
-        "templates and splices are not supported",
-        "write the code out in place of `[| ... |]`, `$( ... )` or `#hole`",
-        once_per_file=True,
-    ),
-    Habit(r"(#)", "comments start with `//`", "write `// like this`", is_comment=True),
+    _HASH_COMMENT,
+    # Its first word reads as a hole.
+    replace(_HASH_COMMENT, pattern=r"^\s*(#)\w.*"),
     Habit(r"([“”‘’])", "`%s` is a typographic quote", 'write strings in straight quotes: `"text"`'),
     # Declarations
     Habit(

@@ -45,7 +45,5 @@ def _first(scene: Scene, habits: Iterable[Habit], token: Token, at: int | None) 
                     Edit(start, scene.line_end(start)) if each.is_comment else skip(scene, token)
                 )
                 message, hint = (text.replace("%s", match[1]) for text in (each.message, each.hint))
-                return Mistake(
-                    start, end, message, repair, hint, each.code, None, each.once_per_file
-                )
+                return Mistake(start, end, message, repair, hint, each.code)
     return None

@@ -36,7 +36,6 @@ class Mistake:
     hint: str | None = None
     code: str | None = None
     note: tuple[Token, str] | None = None
-    once_per_file: bool = False
 
 
 class Scene:

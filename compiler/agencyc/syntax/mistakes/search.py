@@ -26,7 +26,6 @@ _EXPLAINERS = (
 def find_mistakes(path: str, text: str) -> tuple[list[Diagnostic], Repairs]:
     """The errors in `text`, at most one a line, and the text with them repaired or taken out."""
     by_line: dict[int, Diagnostic] = {}
-    said_once: set[str] = set()
     repairs = Repairs(text)
     start = characters_read = 0
     for round_number in range(_MAX_ROUNDS + 1):
@@ -45,10 +44,7 @@ def find_mistakes(path: str, text: str) -> tuple[list[Diagnostic], Repairs]:
         mistake = _explain(scene)
         characters_read += scene.cost + next_function(text, start + 1) - start
         diagnostic = _diagnostic(path, scene, mistake)
-        if mistake.message not in said_once:
-            by_line.setdefault(diagnostic.span.line, diagnostic)
-        if mistake.once_per_file:
-            said_once.add(mistake.message)
+        by_line.setdefault(diagnostic.span.line, diagnostic)
         if not repairs.apply(mistake.repair):
             repairs.apply(Edit(start, scene.end))
     return list(by_line.values()), repairs

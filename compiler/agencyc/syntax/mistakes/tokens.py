@@ -7,14 +7,14 @@ from typing import Literal, TypeAlias, cast
 Kind: TypeAlias = Literal["word", "symbol", "open", "close", "text", "open_comment", "end"]
 
 QUOTES = ('"""', "'''", '"', "'", "`")
-CLOSERS = {"(": ")", "[": "]", "{": "}", "${": "}"} | {quote: quote for quote in QUOTES}
+CLOSERS = {"(": ")", "[": "]", "[|": "|]", "{": "}", "${": "}"} | {quote: quote for quote in QUOTES}
 
 _CODE = re.compile(
     r"""(?P<trivia>\s+|//[^\n\0]*|/\*(?s:.*?)\*/)
       | (?P<open_comment>/\*(?s:.*))
       | (?P<word>re/(?:[^/\\\n]|\\.)+/\w*|\w+(?:::\w+)*)
-      | (?P<open>\"{3}|'{3}|["'`(\[{])
-      | (?P<close>[)\]}])
+      | (?P<open>\"{3}|'{3}|\[\||["'`(\[{])
+      | (?P<close>\|\]|[)\]}])
       | (?P<symbol>\.\.\.|\+\+|--|[=!]==?|[-=|]>|[=!]~|\?\.|(?:&&|\|\||\?\?|\*\*|[-+*/%<>])=?|.)""",
     re.VERBOSE,
 )

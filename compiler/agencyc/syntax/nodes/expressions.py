@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from .base import Node, node
+from .templates import CodeLiteral, Hole, Splice
 
 if TYPE_CHECKING:
     from .patterns import Pattern
@@ -351,5 +352,8 @@ Expression: TypeAlias = (
     | Interrupt
     | Thread
     | Guard
+    | CodeLiteral
+    | Hole
+    | Splice
 )
 Argument: TypeAlias = Expression | NamedArgument | Spread

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from agencyc.diagnostics import Diagnostic, Span, lines_of
 
-from .base import Node, node
+from .base import Node, node, walk
+from .templates import Expansion, Staging
 
 if TYPE_CHECKING:
     from .expressions import (
@@ -314,6 +315,18 @@ class Module(Node):
     nocheck: bool
     ignores: Mapping[int, frozenset[str]]
     damage: Damage | None = None
+    staging: Staging = Staging()
+
+    def expansion_at(self, span: Span) -> Expansion | None:
+        """The generated code that `span` starts in, if it is not in the file's own text."""
+        return next((each for each in self.staging.expansions if each.holds(span)), None)
+
+    def written_nodes(self) -> Iterator[Node]:
+        """As `walk` gives them, but with each splice where the tree has the code that it made."""
+        if not self.staging.expansions:
+            return walk(self)
+        roots = (self, *(each.splice for each in self.staging.expansions))
+        return (each for root in roots for each in walk(root) if not self.expansion_at(each.span))
 
     def is_damaged_at(self, span: Span) -> bool:
         lines = self.damage.lines if self.damage else ()
@@ -326,6 +339,8 @@ class Module(Node):
 
     def source_of(self, span: Span) -> str:
         """The text that `span` covers."""
+        if self.staging.expansions and (found := self.expansion_at(span)):
+            return found.text[span.column - found.column : span.end_column - found.column]
         lines = list(lines_of(self.text)[span.line - 1 : span.end_line])
         lines[-1] = lines[-1][: span.end_column - 1]
         return "\n".join(lines)[span.column - 1 :]
