@@ -19,7 +19,9 @@ _MAKING_BLOCKS = frozenset(
         n.Destructive,
     }
 )
-_HOLDING_CODE = frozenset({n.Tag, n.NamedType, n.TypeDeclaration, n.Function, n.Is, n.MatchArm})
+_HOLDING_CODE = frozenset(
+    {n.Tag, n.NamedType, n.TypeDeclaration, n.Function, n.Is, n.MatchArm, n.Goto}
+)
 _PLAIN = (n.String, n.Number, n.Boolean, n.Null, n.Regex, n.Array, n.Object, n.Entry, n.Name)
 
 
@@ -46,6 +48,9 @@ def _is_demanding(module: r.Module, node: n.Node) -> bool:
         case n.Is(pattern=pattern) | n.MatchArm(pattern=pattern):
             bound = (module.bindings.get(part) for part in n.walk(pattern))
             return any(isinstance(each, r.Variable) and each.writes > 1 for each in bound)
+        case n.Goto(call):
+            # A directive may have silenced the error for a node that is not defined.
+            return not isinstance(module.bindings.get(call.callee), r.Definition)
         case n.Tag(arguments=values) | n.NamedType(values=tuple() as values):
             deferred = values
         case n.TypeDeclaration(value_parameters=parameters):
