@@ -32,7 +32,7 @@ node later(parts: Code[]): string {
 }
 
 node literal(): Code {
-  return [| remove("/") |]
+  return [| read("secret") |]
 }
 
 node unwrapped(): Result<Code> {

@@ -94,9 +94,9 @@ def _check_names(call: GeneratorCall, code: Fragment, taken: set[str]) -> None:
     if call.splice.position == "expr":
         return
     declared = [each.name for each in code.declarations]
-    in_use = taken if call.splice.position == "decl" else local_names(call.host, call.splice)
+    nearby = {} if call.splice.position == "decl" else local_names(call.host, call.splice)
     for name in declared:
-        if name in in_use:
+        if name in taken or name in nearby:
             _refuse(call, "AG8012", f"declares `{name}`, which this file has already", "rename one")
     if call.splice.position == "decl":
         taken.update(declared)

@@ -17,10 +17,10 @@ from agency_runtime.values import (
     rewrite,
     to_plain,
 )
-from agency_runtime.values.code import CODE_MARK, is_code_mark
 from agency_runtime.values.instances import Instance
 from agency_runtime.values.records import Items
 from agency_runtime.values.results import Explained
+from agency_runtime.values.templates import CODE_MARK, is_code_mark
 
 # Loading any other tag of `values.storage` would look for a class of the application's.
 _TAGS = frozenset(

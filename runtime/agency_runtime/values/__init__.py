@@ -14,7 +14,6 @@ from .access import (
     sliced,
 )
 from .classes import current_build, note_build, per_class
-from .code import Code, CodeKind, code, is_code
 from .conversions import describe_kind, to_integer, to_number, to_text, truthy, type_of
 from .copying import Copier, deep_copy, freeze
 from .crossing import (
@@ -106,6 +105,7 @@ from .rewriting import (
 )
 from .scalars import is_scalar, is_scalar_class
 from .storage import decode, encode, may_be_unsaved
+from .templates import Code, CodeKind, code, is_code
 from .urls import URL, URL_PARTS, URLSearchParams
 from .zones import keep_zone, local_zone, zone_name
 

@@ -134,12 +134,13 @@ def test_an_error_in_generated_code_points_at_the_splice_and_quotes_the_line(wit
         ('// @tc-nocheck\nnode main() { $( g.text("print(nothing)") ) }', "AG8010"),
         ('node main() { $( g.text("g.steps()") ) }', "AG8010"),
         ('node main() { let n = 1\n$( g.text("let n = 2") ) }', "AG8012"),
+        ('const n = 1\nnode main() { $( g.text("let n = 2") ) }', "AG8012"),
         ('$( g.getters(["a"]) )\n$( g.getters(["a"]) )\nnode main() { a() }', "AG8012"),
         ('node main() { $( g.text("print(#open)") ) }', "AG8001"),
         ("node main(n: number) { $( g.doubled(n) ) }", "AG8011"),
         ("const n = $( g.asking() )", "AG8003"),
         ("$( 1 )", "AG8005"),
-        ("$( g.getters(1) )", "AG6020"),
+        ("$( g.getters(1) )", "AG6019"),
     ],
 )
 def test_a_refused_splice_gives_one_error(with_main, text, code):

@@ -7,7 +7,13 @@ from .expectations import missing_token, stray_closer, unexpected_token
 from .habits import habit
 from .repairs import Repairs
 from .scene import Edit, Mistake, Scene, next_function
-from .unclosed import unclosed_brace, unclosed_comment, unclosed_condition, unclosed_string
+from .unclosed import (
+    unclosed_brace,
+    unclosed_comment,
+    unclosed_condition,
+    unclosed_literal,
+    unclosed_string,
+)
 
 _MAX_ROUNDS = 100
 # Each round reads the broken function again, so a huge one gets fewer rounds.
@@ -15,6 +21,7 @@ _MAX_CHARACTERS_READ = 1_500_000
 _EXPLAINERS = (
     unclosed_comment,
     unclosed_string,
+    unclosed_literal,
     unclosed_condition,
     habit,
     unclosed_brace,

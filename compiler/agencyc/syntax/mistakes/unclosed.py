@@ -40,6 +40,17 @@ def _runaway_quote(scene: Scene) -> Token | None:
     return found
 
 
+def unclosed_literal(scene: Scene) -> Mistake | None:
+    opener = scene.culprit.parent
+    if not (opener and opener.text == "[|") or scene.surplus("[|", "|]") <= 0:
+        return None
+    if scene.culprit.kind not in ("end", "close"):
+        return None
+    message = "this code literal is never closed: expected `|]`"
+    end = (scene.culprit.previous or opener).end
+    return Mistake(opener.start, opener.end, message, Edit(end, end, "|]"))
+
+
 def unclosed_condition(scene: Scene) -> Mistake | None:
     """In `if (ready(x) {`, the body reads as a block passed to `ready`."""
     opener = scene.culprit.parent
