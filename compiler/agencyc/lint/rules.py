@@ -48,6 +48,9 @@ class _Uses:
                 self.names.update(each.text for each in node.members)
             elif type(node) is n.FieldPattern:
                 self.shorthands.add(node.span[:2])
+                if isinstance(test := node.pattern, n.TypePattern) and test.span == node.span:
+                    # `{ name: string }` tests a field, and cannot help binding it.
+                    self.read.add(module.bindings.get(test.pattern))
             elif type(node) is n.With:
                 self.fixed.add(node.statement)
             elif type(node) is n.MatchArm and not node.braced:

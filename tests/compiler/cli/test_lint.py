@@ -82,7 +82,8 @@ def test_each_rule_has_a_code_and_a_place_and_fails_nothing(project):
 
 def test_what_is_used_or_meant_is_not_reported(project):
     imports = f"import {{ a, T }} {LIB}import test {{ b }} {LIB}export static const K = 1\n"
-    body = in_main("const a: T = 1", "const _b = 2", "const c = 3", 'return [{ a }, "${c}"]')
+    test = "print(a is { name: string })"
+    body = in_main("const a: T = 1", test, "const _b = 2", "const c = 3", 'return [{ a }, "${c}"]')
     project.write({**LIBRARY, "main.agency": imports + body})
     assert project.agencyc("lint", "main.agency").stdout == ""
 
