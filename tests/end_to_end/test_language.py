@@ -72,7 +72,7 @@ def test_a_program_is_refused(facts, files):
         ),
         (
             "let n = 1; def a() { return n }; def b() { return a() }; static const early = b()",
-            "`b` reads a global, which is null while statics are computed",
+            "`b` reads the global `n`, which is null while statics are computed",
         ),
         (
             'import { guard } from "std::thread"; node main() { return guard(cost: 1) as { } }',

@@ -46,8 +46,16 @@ def assign(cx: Context, node: n.Assign) -> None:
     if slot and slot.annotation is slot.accepts and not cx.fits(t.STRING, slot.accepts):
         aim(cx, value, slot.accepts)
     type = cx.infer(value, accepts)
-    require(cx, value, accepts, "AG2005", f"`{cx.quote(target, 'the target')}`")
+    if not (type is t.NULL and _is_entry(cx, target)):
+        require(cx, value, accepts, "AG2005", f"`{cx.quote(target, 'the target')}`")
     _store(cx, target, accepts, type)
+
+
+def _is_entry(cx: Context, target: _Target) -> bool:
+    """Null may be stored in a `Record`: it is what a missing key gives already."""
+    if not isinstance(target, n.Index | n.Member):
+        return False
+    return isinstance(t.shape(t.without_null(cx.type_of(target.value))), t.Record)
 
 
 def compound_assign(cx: Context, node: n.CompoundAssign) -> t.Type:

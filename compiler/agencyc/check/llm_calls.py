@@ -16,7 +16,8 @@ _NAMED_OPTIONS = t.Named("llm() options", None, lambda: OPTIONS)
 
 
 def llm(cx: Context, call: n.Call) -> t.Type:
-    given = sort_arguments(cx, call.arguments)
+    named_last = sorted(call.arguments, key=lambda each: isinstance(each, n.NamedArgument))
+    given = sort_arguments(cx, named_last)
     infer_all(cx, [*given.positional, *given.unplaced], call.block)
     check_options(cx, given, OPTIONS, "llm")
     if not given.unplaced:

@@ -8,6 +8,7 @@ from agencyc.syntax import nodes as n
 from . import signatures, top_level
 from .declarations import unwrapped
 from .model import (
+    Builtin,
     Definition,
     Module,
     Scope,
@@ -143,7 +144,8 @@ class _Rules:
                 self.report.error(part, message, hint="write `_`, or test the pattern in an `if`")
 
     def call(self, node: n.Call, place: _Place) -> None:
-        signatures.check_argument_order(node, self.report)
+        is_llm = self.bindings.get(node.callee) == Builtin("llm")
+        signatures.check_argument_order(node, self.report, takes_options=is_llm)
         signatures.check_repeated_names(node, self.report)
         self.operands.call(node)
         callee = self.bindings.get(node.callee)

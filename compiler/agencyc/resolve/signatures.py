@@ -20,14 +20,18 @@ def method_names() -> frozenset[str]:
     return frozenset(names | {"partial", "describe", "rename", "preapprove"})
 
 
-def check_argument_order(call: n.Call, report: Report) -> None:
+def check_argument_order(call: n.Call, report: Report, *, takes_options: bool) -> None:
+    """An object of options may come anywhere after the first argument."""
     after_named = False
+    takes_options = takes_options and not any(
+        isinstance(a, n.NamedArgument) for a in call.arguments[:1]
+    )
     for argument in call.arguments:
         if isinstance(argument, n.NamedArgument):
             after_named = True
         elif after_named and isinstance(argument, n.Spread):
             report.error(argument, "a spread cannot follow a named argument", "AG6023")
-        elif after_named and not isinstance(argument, n.Block):
+        elif after_named and not takes_options and not isinstance(argument, n.Block):
             report.error(argument, "a positional argument cannot follow a named one", "AG6024")
 
 

@@ -1,5 +1,6 @@
 """Orders each module's statics and top-level code, so that a value is set before it is read."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -149,12 +150,30 @@ def _warn_of_early_reads(certain: _Needs, diagnostics: list[Diagnostic]) -> None
     functions: dict[_Step, list[_Step]] = {
         step: [*certain(step)] for step in reachable(roots, certain) if isinstance(step, Definition)
     }
-    readers = [step for step, needs in functions.items() if any(map(_is_global, needs))]
-    too_early = set(leading_to(readers, functions))
+    callers = defaultdict[_Step, list[_Step]](list)
+    for function, needs in functions.items():
+        for need in needs:
+            callers[need].append(function)
+    # From each global back through its readers, so that every function is visited once.
+    read = {
+        need: need.variables[0].name
+        for need in callers
+        if isinstance(need, StartUp) and _is_global(need) and need.variables
+    }
+    too_early: dict[_Step, str] = {}
+    pending: list[tuple[_Step, str]] = [*read.items()]
+    for reached, name in pending:
+        for caller in callers.get(reached, ()):
+            if caller not in too_early:
+                too_early[caller] = name
+                pending.append((caller, name))
     for step in statics:
         for need in certain(step):
             if isinstance(need, Definition) and need in too_early:
-                message = f"`{need.name}` reads a global, which is null while statics are computed"
+                message = (
+                    f"`{need.name}` reads the global `{too_early[need]}`, "
+                    "which is null while statics are computed"
+                )
                 Report(certain.owners[step].path, diagnostics).warning(step.statement, message)
                 break
 

@@ -43,7 +43,12 @@ FOREIGN_VALUES = {
     "len": "write `value.length`",
     "str": 'write `"${value}"`',
     "require": 'write `import { name } from "module"` at the top of the file',
-    "process": "see `env` and `args` in `std::system`",
+    "bool": "write `Boolean(value)`, or for the type `boolean`",
+    "process": "use `exit`, `env`, `args` or `cwd` from `std::system`",
+    "path": 'import the function itself, as in `import { join } from "std::path"`',
+    "os": 'for the home directory write `env("HOME")`, with `env` from `std::system`; '
+    "the file functions also take a `dir` that starts with `~`",
+    "fs": "use `read` and `write`, or the functions in `std::fs` and `std::shell`",
     "Promise": "calls are awaited for you; use `parallel` or `fork` to run several at once",
     "registerTools": "get the tools from `std::mcp`, and pass them to `llm()`",
     "setTimeout": "write `sleep(1s)`",

@@ -44,7 +44,14 @@ from .outcomes import (
 from .performing import error_text
 from .places import dirname, innermost_place, place_of, root_package
 from .recording import charge_abandoned, keep_note
-from .redactions import for_logs, redacted, redactions, set_redaction
+from .redactions import (
+    fingerprints,
+    for_logs,
+    redacted,
+    redacted_as_stored,
+    redactions,
+    set_redaction,
+)
 from .reservations import Limit, Reservation
 from .rewinding import Mark, checkpoint, get_checkpoint, restore
 from .run import Run
@@ -177,6 +184,7 @@ __all__ = [
     "failure_from",
     "finalize",
     "find_outage",
+    "fingerprints",
     "for_logs",
     "forward",
     "function",
@@ -207,6 +215,7 @@ __all__ = [
     "propagate",
     "read_standard_input",
     "redacted",
+    "redacted_as_stored",
     "redactions",
     "refuse",
     "reject",

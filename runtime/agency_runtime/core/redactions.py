@@ -1,20 +1,24 @@
 """The values that a program has asked to keep out of traces, logs and the console."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache
+from hashlib import blake2b
 from typing import Any, TypeVar
 
 from agency_runtime.providers import without_keys
 from agency_runtime.values import AgencyError, is_number, to_json, to_text
 
+from .journal import JournalEntry
+from .observing import observe
 from .run import Run
 from .variables import RunVariable
 
 T = TypeVar("T")
 
+_KIND = "redaction"
 _SHORTEST_INSIDE_TEXT = 4
 _SHORTEST_PART = 8
 
@@ -23,12 +27,36 @@ _markers = RunVariable[dict[str, str]](dict, saved_as="redactions")
 
 def set_redaction(value: object, marker: str | None) -> None:
     """Have `marker` shown for `value` for the rest of the run, or with None the value again."""
-    for text in filter(None, _texts(value)):
-        for form in (text, to_json(text)[1:-1]):
-            if marker is None:
-                _markers.value.pop(form, None)
-            else:
-                _markers.value[form] = marker
+    forms = [form for text in _texts(value) if text for form in (text, to_json(text)[1:-1])]
+    if marker is None:
+        _markers.value = {text: old for text, old in _markers.value.items() if text not in forms}
+    else:
+        _markers.value.update(added := dict.fromkeys(forms, marker))
+        observe(_KIND, None, lambda: fingerprints(added))
+
+
+def fingerprints(markers: Mapping[str, str]) -> list[list[Any]]:
+    """What is stored to find the texts again. A text itself may be a key, which is never stored."""
+    return [[text[0], len(text), _digest(text), marker] for text, marker in markers.items()]
+
+
+def redacted_as_stored(value: T, entries: Iterable[JournalEntry]) -> T:
+    """`value`, read from a stored run, without anything that the run's journal has redacted."""
+    known: dict[tuple[str, int], dict[str, str]] = {}
+    for entry in entries:
+        if entry.kind == _KIND or entry.is_goto:
+            rows = entry.outcome.get("redacted", ()) if entry.is_goto else entry.outcome
+            for first, length, digest, marker in rows:
+                known.setdefault((first, length), {})[digest] = marker
+    markers = {}
+    for text in _strings([value, _json(value)]) if known else ():
+        for (first, length), digests in known.items():
+            for found in re.finditer(re.escape(first), text):
+                if marker := digests.get(
+                    _digest(part := text[found.start() : found.start() + length])
+                ):
+                    markers[part] = marker
+    return redacted(value, markers)
 
 
 def redactions(run: Run) -> Mapping[str, str]:
@@ -80,15 +108,23 @@ def _texts(value: object) -> Iterator[str]:
         yield "" if value is None or isinstance(value, bool) else to_text(value)
         return
     yield _json(value) if value else ""
+    yield from (text for text in _strings(value) if len(text) >= _SHORTEST_PART)
+
+
+def _strings(value: list[Any] | dict[str, Any]) -> Iterator[str]:
     parts: list[Any] = [value]
     seen = {id(value)}
     for part in parts:
         for item in part.values() if isinstance(part, dict) else part:
-            if isinstance(item, str) and len(item) >= _SHORTEST_PART:
+            if isinstance(item, str):
                 yield item
             elif isinstance(item, list | dict) and id(item) not in seen:
                 seen.add(id(item))
                 parts.append(item)
+
+
+def _digest(text: str) -> str:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
 
 
 def _json(value: object) -> str:

@@ -18,7 +18,9 @@ from agency_runtime.core import (
     Signature,
     current_branch,
     describe_run,
+    fingerprints,
     module_globals,
+    redactions,
     refuse,
     replace_journal,
     restore_run,
@@ -177,6 +179,7 @@ class Boundaries:
             "module": None if namespace is self._home else module,
             "node": signature.name,
             "values": encode_sharing([described, given, kept]),
+            "redacted": fingerprints(redactions(self._branch.run)),
             # These names tell a later build which of its own are new ones for the old.
             "nodes": list(nodes),
             "parameters": [each.name for each in signature.parameters],

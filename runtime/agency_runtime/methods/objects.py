@@ -99,6 +99,13 @@ def from_entries(entries: object) -> dict[str, Any]:
     return {to_text(key): value for key, value in pairs}
 
 
+@GLOBAL.row("Object.create", "(prototype: null): Record<string, any>")
+def object_create(prototype: object) -> dict[str, Any]:
+    if prototype is not None:
+        raise AgencyError("Objects have no prototypes: write { ...base } for a copy of one")
+    return {}
+
+
 @GLOBAL.row("Object.assign", "(target: any, ...sources: any): any")
 def object_assign(target: object, *sources: object) -> Any:
     for source in sources:

@@ -10,6 +10,8 @@ from agency_runtime.core import current_run
 from agency_runtime.providers import (
     ChatReply,
     ChatRequest,
+    MediaReply,
+    MediaRequest,
     Model,
     ModelInfo,
     ProviderClient,
@@ -19,6 +21,11 @@ from agency_runtime.providers import (
     assistant_message,
 )
 from agency_runtime.values import is_number, to_json
+
+_COST = 0.000002
+_PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
+)
 
 
 class ScriptedModel(Model):
@@ -56,6 +63,12 @@ class ScriptedModel(Model):
                 raise ProviderError("timeout", f"The model did not answer within {limit:g}ms.")
         return reply
 
+    async def media(self, request: MediaRequest) -> MediaReply:
+        """Every image is one pixel, which takes no reply from the script."""
+        if request.kind != "image":
+            return await super().media(request)
+        return MediaReply(_PIXEL, "deterministic", Usage(1, 1), _COST)
+
     def info(self, model: str, provider: str | None = None) -> ModelInfo:
         """Accepts the attachments that the named model accepts."""
         listed = self._catalog.info(model, provider)
@@ -80,7 +93,7 @@ def _prepare(reply: Mapping[str, Any], number: int) -> tuple[ChatReply, float]:
         finish_reason="tool_calls" if calls else "stop",
         model="deterministic",
         usage=Usage(1, 1),
-        cost=0.000002,
+        cost=_COST,
     )
     return prepared, delay
 

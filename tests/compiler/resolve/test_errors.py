@@ -86,7 +86,7 @@ MISTAKES = [
     ('import { _advanceTime } from "std::date"', "AG4010", "import test"),
     ('import { x } from "./lib"', "AG4009", 'did you mean "./lib.agency"?'),
     ('import { x } from "./orders.js"', "AG4009", '"./orders.py"'),
-    ('import { x } from "std::wikipedia"', "AG4009", "not available"),
+    ('import { x } from "std::weather"', "AG4009", "not available"),
     ('import { x } from "std::thread"', "AG4008", "not available"),
     ('import { x } from "nanoid"', "AG4009", "installed Python module"),
     ('import { x } from "pkg::animals"', "AG4009", "index.agency"),
