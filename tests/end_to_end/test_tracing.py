@@ -301,3 +301,17 @@ def test_without_a_provider_nothing_is_traced_or_imported():
     """
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed.split() == ["None", "False", "None"]
+
+
+async def test_a_redacted_value_is_in_no_span(spans, model_server):
+    secret = 'swordfish "2"'
+    model_server.script(calls(Call("signIn", {"password": secret})), f"I used {secret}.")
+    source = """
+        import { redact } from "std::tag"
+        def signIn(password: string) { return { accepted: password } }
+        node main(password: string) {
+          redact(password)
+          thread(label: password) { return llm("Use ${password}", tools: [signIn]) }
+        }"""
+    assert (await agent(source, trace_text=True)(secret)).data == f"I used {secret}."
+    assert "swordfish" not in spans.text() and "Use [REDACTED]" in spans.text()

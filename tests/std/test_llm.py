@@ -3,6 +3,7 @@ import pytest
 from agency_runtime import approve, reject
 from agency_runtime.testing import ScriptedModel
 from tests.support.agents import agent, run
+from tests.support.library import Program
 
 pytestmark = pytest.mark.anyio
 
@@ -79,3 +80,9 @@ async def test_the_catalog_describes_text_models():
         "family": "gpt",
     }
     assert rest == [True, [None, None], [True, False, None]]
+
+
+async def test_options_may_follow_a_named_argument():
+    model = ScriptedModel([{"return": "ok"}])
+    await Program().value('llm("Hi", label: "x", { tools: [range] })', model=model)
+    assert [tool.name for tool in model.requests[0].tools] == ["range"]

@@ -12,6 +12,7 @@ from agency_runtime.testing.scripted import ScriptedModel
 from agency_std.embedding import cosine_similarity, embed, embed_many
 from agency_std.image import generate_image
 from agency_std.speech import speak, transcribe
+from tests.support.library import Program
 from tests.support.model_server import API_KEY, IMAGE, SPEECH, Call, ModelServer, Raw, calls, error
 from tests.support.programs import load
 
@@ -207,3 +208,13 @@ async def test_a_model_cannot_choose_where_a_request_goes(model_server, module, 
     (offered,) = model_server.requests[0].body["tools"]
     assert not offered["function"]["parameters"]["properties"].keys() & {"apiKey", "baseUrl"}
     assert other.requests == []
+
+
+async def test_the_scripted_model_draws_without_using_its_script():
+    model = ScriptedModel([{"return": "ok"}])
+    drawn, said = await Program("image").value('[generateImage("A cat"), llm("Hi")]', model=model)
+    assert (drawn.value["mimeType"], drawn.value["base64"][:5], said) == (
+        "image/png",
+        "iVBOR",
+        "ok",
+    )

@@ -32,16 +32,18 @@ def give(cx: Context, value: n.Expression) -> None:
         aim(cx, value, exit.annotation)
     exit.values.append(cx.infer(value, exit.declared or exit.wanted))
     exit.expressions.append(value)
-    # Any call can give a failure, so any function may pass one on.
-    is_failure = not exit.jumps and _is_failure(exit.values[-1])
-    if exit.declared and not is_failure and not _is_only_called(cx, value, exit.declared):
+    is_passed_on = not exit.jumps and _is_passed_on(exit.values[-1], exit.declared)
+    if exit.declared and not is_passed_on and not _is_only_called(cx, value, exit.declared):
         require(cx, value, exit.declared, "AG2001", f"the result of {exit.name}")
     if exit.has_finalize and not isinstance(value, (n.Call, n.Match, n.Guard)):
         _check_no_buried_call(cx, value)
     _leave(cx)
 
 
-def _is_failure(type: t.Type) -> bool:
+def _is_passed_on(type: t.Type, declared: t.Type | None) -> bool:
+    """Any call can give a failure, so any function may return one. A `Result` says with what."""
+    if declared is None or any(isinstance(each, t.Result) for each in t.shapes(declared)):
+        return False
     shape = t.shape(type)
     return isinstance(shape, t.Result) and shape.branch == "failure"
 

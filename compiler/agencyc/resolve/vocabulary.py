@@ -59,6 +59,7 @@ FOREIGN_TYPES = {
     "float": "write `number`",
     "bool": "write `boolean`",
     "list": "write `Item[]`",
+    "List": "write `Item[]`",
     "dict": "write `Record<string, Value>`",
     "None": "write `null`",
     "Promise": "calls are awaited for you, so write the type of the value itself",

@@ -95,6 +95,6 @@ async def change(directory: str, *arguments: str, stdin: str = "") -> str:
 
 def _succeeded(result: ExecResult, command: str) -> ExecResult:
     if result["exitCode"]:
-        reason = (result["stderr"].strip() or result["stdout"].strip())[-_LONGEST_ERROR:]
-        raise AgencyError(f"git {command} failed: {reason}")
+        said = (result["stderr"].strip() or result["stdout"].strip()).partition("\nusage: ")[0]
+        raise AgencyError(f"git {command} failed: {said[-_LONGEST_ERROR:]}")
     return result

@@ -127,7 +127,7 @@ def diff(text: str, named: str = "") -> GitDiff:
     records = iter(summary.split("\0"))
     for record in records:
         if record.startswith(":"):
-            code = "U" if record.startswith("::") else record.rpartition(" ")[2][0]
+            code = record.rpartition(" ")[2][0]
             path = _last_path(records, is_pair=code in "RC")
             files.setdefault(path, {"path": path, "status": code})
         elif counts := _COUNTS.fullmatch(record):
@@ -135,10 +135,8 @@ def diff(text: str, named: str = "") -> GitDiff:
             file = files.setdefault(path, {"path": path, "status": "M"})
             if counts[1] != "-":
                 file.update(additions=int(counts[1]), deletions=int(counts[2]))
-        elif record.startswith("diff --"):  # The patch of a conflict comes before the summary.
-            patch = record + patch
     if not has_protected_name(named):
-        patch = "".join(map(_unless_protected, re.split(r"(?m)^(?=diff --(?:git|cc) )", patch)))
+        patch = "".join(map(_unless_protected, re.split(r"(?m)^(?=diff --git )", patch)))
     return {"files": list(files.values()), "patch": patch}
 
 
