@@ -151,7 +151,7 @@ LINE_HABITS = (
     Habit(r"^\s*(assert) +\S", _NO, 'write `if (!condition) { throw("message") }`'),
     Habit(r"[(,\[{] *(\*\*?)\w", "`%s` does not spread", "write `...values`"),
     Habit(
-        r"(<<|>>>?|(?<![&|=!])[&|^~](?![&|>]))",
+        r"(<<|>>>?|(?<![&|=!\[])[&|^~](?![&|>\]]))",
         "Agency has no bitwise operators",
         "for logic, write `&&` or `||`; for a power, `**`",
     ),
