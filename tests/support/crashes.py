@@ -156,7 +156,7 @@ def _work(tell, buy, url, order, last_step):
         while not isinstance(result, Finished):
             tell(("asked", [interrupt.effect for interrupt in result.interrupts]))
             result = await node.answer(order, shop.answers_to(result.interrupts))
-        tell(("finished", (result.data, result.usage.cost)))
+        tell(("finished", (result.data, result.usage.cost - result.usage.estimated_cost)))
         tell(("steps", next(steps)))
         os._exit(0)
 

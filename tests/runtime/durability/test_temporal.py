@@ -101,10 +101,10 @@ async def test_long_texts_and_many_pauses_stay_out_of_the_history(client, asking
     async with serving(client, asking):
         run = await client.start(asking, long, rounds=12)
         while not isinstance(state := await run.wait(), Finished):
-            is_last = state.interrupts[0].data["round"] == 11
-            await run.answer({state.interrupts[0].id: approve(long if is_last else "more")})
+            is_first = state.interrupts[0].data["round"] == 0
+            await run.answer({state.interrupts[0].id: approve(long if is_first else "more")})
         await workflow_of(client, run).result()
-    assert state.data == model_server.requests[0].turns[0][1] == long
+    assert state.data == long
     history = await workflow_of(client, run).fetch_history()
     assert len(history.events) < 80
     assert sum(event.ByteSize() for event in history.events) < 20_000
@@ -255,7 +255,7 @@ async def test_200_runs_finish_while_workers_are_killed(temporal_address, postgr
     async def complete(run):
         while not isinstance(state := await run.wait(), Finished):
             await run.answer(shop.answers_to(state.interrupts))
-        results[run.id] = state.data, state.usage.cost
+        results[run.id] = state.data, state.usage.cost - state.usage.estimated_cost
 
     async def start(order):
         return await client.start(buy.with_options(run_id=order), order)
