@@ -113,7 +113,7 @@ def allowed(path: Path, allowed_paths: Sequence[str] | None) -> Path:
     return path
 
 
-def contained(directory: str, filename: str) -> tuple[Path, Path]:
+def contained(directory: str, filename: str, verb: str = "read from") -> tuple[Path, Path]:
     """Give the real directory and the real file. Throws if the file is outside the directory."""
     root = real(directory)
     target = real(root / filename)
@@ -121,7 +121,7 @@ def contained(directory: str, filename: str) -> tuple[Path, Path]:
     if spelled_outside or not target.is_relative_to(root):
         raise AgencyError(
             f"The filename '{filename}' must be a relative path that stays inside {root}. "
-            "To reach another directory, pass that directory in dir."
+            f"To {verb} somewhere else, pass that directory in dir."
         )
     return root, target
 
@@ -137,7 +137,9 @@ async def locate(
     return await on_disk("locate", [path, allowed_paths, follow_last], resolve, reads=True)
 
 
-async def locate_file(filename: str, directory: str, use_agent_cwd: bool) -> dict[str, str]:
+async def locate_file(
+    filename: str, directory: str, use_agent_cwd: bool, verb: str = "read from"
+) -> dict[str, str]:
     """Give the file's own real `dir` and its `filename`, as an interrupt reports them.
 
     However the two were spelled, a file has one description, so a rule about a folder cannot be
@@ -146,7 +148,7 @@ async def locate_file(filename: str, directory: str, use_agent_cwd: bool) -> dic
     directory = from_agent_cwd(directory, use_agent_cwd)
 
     def resolve() -> dict[str, str]:
-        _, target = contained(directory, filename)
+        _, target = contained(directory, filename, verb)
         return {"dir": str(target.parent), "filename": target.name}
 
     return await on_disk("locate", [directory, filename], resolve, reads=True)

@@ -142,7 +142,7 @@ async def write(
     if not isinstance(content, str):
         raise AgencyError(f"write needs a string as content, not {describe_kind(content)}")
     _check_mode(mode)
-    place = await locate_file(filename, dir, use_agent_cwd)
+    place = await locate_file(filename, dir, use_agent_cwd, "write")
     data = {**place, "mode": mode, "content": content}
     await interrupt("Allow writing to this file?", data, effect="std::write")
     return await _store(place, content.encode(errors="replace"), mode, content)
@@ -169,7 +169,7 @@ async def write_binary(
     except binascii.Error as error:
         raise AgencyError(f"writeBinary was not given base64: {error}") from None
     _check_mode(mode)
-    place = await locate_file(filename, dir, use_agent_cwd)
+    place = await locate_file(filename, dir, use_agent_cwd, "write")
     data = {**place, "mode": mode}
     await interrupt("Allow writing to this binary file?", data, effect="std::writeBinary")
     return await _store(place, content, mode, base64)

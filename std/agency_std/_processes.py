@@ -11,9 +11,10 @@ from agency_runtime.core import effect
 from agency_runtime.models import command_environment
 from agency_runtime.values import AgencyError, to_text
 
-from ._disk import pinned
+from ._disk import child_surroundings, pinned
 
 MAX_OUTPUT_BYTES = 10 * 1024 * 1024
+_BASIC = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR", "TZ")
 
 
 class ExecResult(TypedDict):
@@ -38,7 +39,7 @@ async def run_program(
     If it is cancelled, runs out of time or writes too much, its whole process group is killed.
     It does not get the variables in `unset`. One that only `reads` is run again after a crash.
     """
-    environment = {name: text for name, text in command_environment().items() if name not in unset}
+    environment = {name: text for name, text in _environment().items() if name not in unset}
 
     async def perform() -> ExecResult:
         process = _Process(stdin.encode(errors="replace"))
@@ -67,6 +68,14 @@ async def run_program(
         "process", request, perform, repeatable=reads, on_timer="repeat" if reads else "fail"
     )
     return result
+
+
+def _environment() -> dict[str, str]:
+    """A child program's command inherits only what it needs to find programs and read text."""
+    inherited = command_environment()
+    if (around := child_surroundings()) is None:
+        return inherited
+    return {name: inherited[name] for name in _BASIC if name in inherited} | around.variables
 
 
 class _Process(asyncio.SubprocessProtocol):

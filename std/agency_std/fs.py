@@ -77,7 +77,7 @@ async def edit(
     @param dir - The directory that holds the file
     @param useAgentCwd - Whether a relative dir starts from the agent's working directory
     """
-    place = await locate_file(filename, dir, use_agent_cwd)
+    place = await locate_file(filename, dir, use_agent_cwd, "write")
     before = after = ""
     replacements, problem = 0, None
     try:

@@ -27,7 +27,7 @@ def serve(channel: Channel) -> None:
     channel.send_blocking(as_bytes(True))
     start = channel.receive_blocking()
     link = Link(channel, start)
-    confine(link.limits.memory, link.limits.wall_clock)
+    confine(link.limits, link.stop_at)
     sys.stderr = link
     loop.run_until_complete(link.run(partial(_load, "_child", start["code"], start["node"])))
 

@@ -6,9 +6,16 @@ import os
 import resource
 import signal
 import sys
+import time
 import zoneinfo
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+import agency_runtime
+import agency_std
+from agency_runtime.children import Limits
+from agency_runtime.values.access import Python
 
 _SET_PARENT_DEATH_SIGNAL = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
@@ -19,6 +26,12 @@ _REFUSED = (
 )
 _READING = ("open", "os.listdir", "os.scandir")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_ROOTS = (
+    *sys.path,
+    *(str(Path(each).parent) for each in (*agency_runtime.__path__, *agency_std.__path__)),
+)
+_CHECK_SECONDS = 0.004
+_ROOM_TO_STOP = 32 << 20
 _IMPORTED = (".py", ".pyc", ".so", "METADATA", "entry_points.txt")
 
 
@@ -37,16 +50,35 @@ def limit_memory(extra_bytes: int) -> None:
         _lower(resource.RLIMIT_AS, pages * resource.getpagesize() + extra_bytes)
 
 
-def confine(memory: int, wall_clock_ms: float) -> None:
+def confine(limits: Limits, stop_at: Callable[[str], None]) -> None:
     """For good: no new file, process or connection, and no reading but to import or tell the time.
 
-    Agency code has no way to ask for those here, so this is a second line of defence.
+    Agency code has no way to ask for those here, so that is a second line of defence.
     """
-    limit_memory(memory)
-    _lower(resource.RLIMIT_FSIZE, 0)
+    most_bytes = _peak_bytes() + limits.memory
     # The parent keeps the time, but its clock may be a test's, which stands still.
-    _lower(resource.RLIMIT_CPU, math.ceil(wall_clock_ms / 1000) + 2)
+    most_seconds = time.process_time() + limits.wall_clock / 1000 + 1
+
+    def check(*_: object) -> None:
+        if _peak_bytes() > most_bytes:
+            stop_at("memory")
+        elif time.process_time() > most_seconds:
+            stop_at("wall_clock")
+
+    signal.signal(signal.SIGPROF, check)
+    signal.setitimer(signal.ITIMER_PROF, _CHECK_SECONDS, _CHECK_SECONDS)
+    # The kernel's limits are for a single step that is too large or too long for those checks.
+    limit_memory(limits.memory + _ROOM_TO_STOP)
+    _lower(resource.RLIMIT_CPU, math.ceil(most_seconds) + 1)
+    _lower(resource.RLIMIT_FSIZE, 0)
+    Python.is_out_of_reach = True
     sys.addaudithook(_audit)
+
+
+def _peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
 
 
 def _lower(kind: int, limit: int) -> None:
@@ -66,6 +98,3 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     elif not event.startswith(_REFUSED):
         return
     raise PermissionError("A child program cannot do this")
-
-
-_ROOTS = (*sys.path, *(str(Path(__file__).parents[3]),))

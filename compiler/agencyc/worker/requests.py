@@ -3,15 +3,18 @@
 An exception's text becomes the failure of the `std::agency` function that asked.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from agency_runtime.core import GUARD_EFFECT
+from agencyc import resolve as r
 from agencyc import templates
 from agencyc.build.memory import code_for_child
 from agencyc.build.sources import SourceTree
-from agencyc.diagnostics import Diagnostic, render_all
+from agencyc.check.effects.summaries import Under
+from agencyc.diagnostics import Diagnostic, render_all, warning
 from agencyc.errors import ProjectError
 from agencyc.format import format_source
 from agencyc.pipeline import Compilation, check_modules, lower_modules, resolve_program
@@ -51,9 +54,21 @@ def typecheck(entry: str, source: str, directory: str, strict: bool) -> dict[str
         check_modules(compilation, compilation.program.modules.values())
     texts = texts_of(compilation)
     report: dict[str, Any] = {"errors": [], "warnings": []}
-    for each in compilation.diagnostics:
+    for each in (*compilation.diagnostics, *_unhandled_guards(compilation, entry)):
         report["errors" if each.is_error else "warnings"].append(_as_data(each, texts))
     return report
+
+
+def _unhandled_guards(compilation: Compilation, entry: str) -> Iterator[Diagnostic]:
+    """A build is silent about these, as a guard raises its interrupt only if it trips."""
+    module, code = compilation.program.modules[entry], compilation.checked.summaries.code
+    for each in module.declared.values.values():
+        if isinstance(each, r.Definition) and each.is_node and not each.syntax.raises:
+            for target, under, place, _ in code[each].edges if each in code else ():
+                is_unhandled = target.subject == GUARD_EFFECT and not under & Under.HANDLER
+                if is_unhandled and place:
+                    message = f"this may raise `{GUARD_EFFECT}`, and no handler is around it"
+                    yield warning(entry, place.span, message, code="AG3009")
 
 
 def _as_data(diagnostic: Diagnostic, texts: Mapping[str, str]) -> dict[str, Any]:

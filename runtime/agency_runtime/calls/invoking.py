@@ -16,6 +16,7 @@ from agency_runtime.values import (
     describe_kind,
     unwrap,
 )
+from agency_runtime.values.access import Python
 
 from .native import is_native
 from .python import call_python, python_signature
@@ -38,6 +39,8 @@ async def call(function: Any, /, *arguments: Any, **named: Any) -> Any:
         value = function(*_fitted(function, arguments, pads=not named), **named)
         return await value if isawaitable(value) else value
     _check_callable(function)
+    if Python.is_out_of_reach:
+        raise AgencyError("A child program cannot call Python.")
     return await call_python(function, arguments, named, call)
 
 

@@ -27,6 +27,10 @@ class Channel:
         self._writer: asyncio.AbstractEventLoop | None = None
         self._reader: asyncio.AbstractEventLoop | None = None
 
+    @property
+    def is_sending(self) -> bool:
+        return bool(self._outgoing)
+
     def send(self, payload: bytes) -> None:
         """Send without waiting. The event loop writes what the socket has no room for yet."""
         self._outgoing += len(payload).to_bytes(_HEADER) + payload

@@ -45,7 +45,6 @@ from .limits import Limits
 from .wire import pack, pack_event, unpack
 
 _entry_fields = attrgetter(*(each.name for each in fields(JournalEntry)))
-_OUT_OF_MEMORY = b'{"end":{"limit":["memory",%d]}}'
 
 
 async def call_parent(
@@ -68,7 +67,10 @@ class Link(Clock):
     def __init__(self, channel: Channel, start: dict[str, Any]) -> None:
         self._channel, self._start = channel, start
         self.limits = Limits(**start["limits"])
-        self._last_words = _OUT_OF_MEMORY % self.limits.memory
+        self._last_words = {
+            name: as_bytes({"end": {"limit": [name, getattr(self.limits, name)]}})
+            for name in ("memory", "wall_clock")
+        }
         self._replies: dict[str, Any] = start["replies"]
         self._awaited: dict[str, asyncio.Event] = {}
         self._items: list[Any] = []
@@ -138,8 +140,16 @@ class Link(Clock):
         return {"value": pack(value)}
 
     def out_of_memory(self) -> NoReturn:
+        self._stop_at("memory")
+
+    def stop_at(self, limit: str) -> None:
+        """From a signal handler, which must not cut into a message. It will be called again."""
+        if not self._channel.is_sending:
+            self._stop_at(limit)
+
+    def _stop_at(self, limit: str) -> NoReturn:
         try:
-            self._channel.send_blocking(self._last_words)
+            self._channel.send_blocking(self._last_words[limit])
         finally:
             os._exit(1)
 

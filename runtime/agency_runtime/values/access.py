@@ -21,12 +21,19 @@ from .iteration import spread
 from .records import Classed, Handle, Record
 from .regexes import Match
 from .results import Explained, Failure, Success, result_fields, usable
+from .rewriting import SCALARS
 from .scalars import is_scalar
 
 Item = TypeVar("Item")
 
 MAX_LENGTH = 100_000_000
 """The longest array or string that one operation makes from a number."""
+
+
+class Python:
+    """In a child's process, no function, node or other value of the runtime shows its insides."""
+
+    is_out_of_reach = False
 
 
 def checked_length(size: int, /) -> int:
@@ -64,6 +71,8 @@ def field(target: object, name: str, /) -> Any:
     if name == "description" and (signature := getattr(target, "__agency_signature__", None)):
         return signature.description
     found = getattr(target, name, None)
+    if Python.is_out_of_reach:
+        return found if type(found) in SCALARS else None
     return from_python(found) if is_scalar(target) else plain_scalar(found)
 
 
@@ -156,7 +165,7 @@ def set_field(target: object, name: str, value: Item, /) -> Item:
             f"{name}=", lambda it, new: setattr(it, name, new), (target, value), changes=True
         )
         reader.get()(write)
-    elif is_scalar(target):
+    elif is_scalar(target) or Python.is_out_of_reach:
         raise AgencyError(f"Cannot set '{name}' of {describe_kind(target)}")
     else:
         setattr(target, name, to_python(value))

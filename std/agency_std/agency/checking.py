@@ -124,7 +124,7 @@ async def format_file(dir: str, filename: str) -> Result[Any]:
 
     @param filename - The file, relative to dir, which it may not leave
     """
-    place = await locate_file(filename, dir, use_agent_cwd=False)
+    place = await locate_file(filename, dir, use_agent_cwd=False, verb="write")
     data = {**place, "mode": "overwrite", "content": ""}
     await interrupt("Allow formatting this file?", data, effect="std::write")
     source = await read_text(place)

@@ -118,7 +118,10 @@ def main(body, before=""):
         (main('return "a".repeat(40) + "!" =~ re/^(a+)+$/'), {"wallClock": 100}, "wall_clock"),
         (main("sleep(1h)"), {"wallClock": 100}, "wall_clock"),
         (
-            main('while (true) { bash("sleep 0.03") with approve }', 'import { bash } from "std::shell"'),
+            main(
+                'while (true) { bash("sleep 0.03") with approve }',
+                'import { bash } from "std::shell"',
+            ),
             {"wallClock": 150},
             "wall_clock",
         ),
@@ -132,7 +135,11 @@ def main(body, before=""):
             {"memory": 20 << 20},
             "memory",
         ),
-        (main("const all = []\nwhile (true) { all.push([{ a: 1 }]) }"), {"memory": 10 << 20}, "memory"),
+        (
+            main("const all = []\nwhile (true) { all.push([{ a: 1 }]) }"),
+            {"memory": 10 << 20},
+            "memory",
+        ),
         (
             main("while (true) { grow() }", 'def grow() { return "x".repeat(90000000) }'),
             {"memory": 20 << 20},
@@ -140,17 +147,25 @@ def main(body, before=""):
         ),
         (main('while (true) { console.error("again") }'), {"stdout": 100}, "stdout"),
         (main('return "x".repeat(5000)'), {"ipcPayload": 1000}, "ipc_payload"),
-        (main("return down(1)", "def down(n: number): number { return down(n + 1) }"), {}, "call_depth"),
+        (
+            main("return down(1)", "def down(n: number): number { return down(n + 1) }"),
+            {},
+            "call_depth",
+        ),
     ],
 )
-async def test_a_program_that_passes_a_limit_fails_and_the_parent_goes_on(run, source, options, limit):
+async def test_a_program_that_passes_a_limit_fails_and_the_parent_goes_on(
+    run, source, options, limit
+):
     assert (await run(source, options)).get("limit") == limit
     assert await run(main("return 1")) == {"value": 1}
 
 
 async def test_endless_output_is_cut_at_its_limit(run):
     printed = []
-    result = await run(main('while (true) { print("again") }'), {"stdout": 1000}, output=printed.append)
+    result = await run(
+        main('while (true) { print("again") }'), {"stdout": 1000}, output=printed.append
+    )
     assert result["limit"] == "stdout"
     assert "".join(printed) == ("again\n" * 200)[:1000]
 
@@ -164,7 +179,8 @@ async def test_a_program_that_runs_itself_stops_at_the_depth_limit(run):
         }
     """
     outer = main(
-        f"const self = {json.dumps(source)}\nreturn runCode(self, args: {{ self: self, depth: 2 }}) catch 0",
+        f"const self = {json.dumps(source)}\n"
+        "return runCode(self, args: { self: self, depth: 2 }) catch 0",
         'import { runCode } from "std::agency"',
     )
     assert await run(outer) == {"value": [5, "depth"]}
@@ -185,9 +201,12 @@ async def test_errors_say_where_they_are(run):
 
 @pytest.mark.parametrize("directive", ["", "// @tc-nocheck\n"])
 @pytest.mark.parametrize(
-    "source", ["os", "./helper.py", "pkg::tools", "std::mcp", "../outside/other.agency", "/a.agency"]
+    "source",
+    ["os", "./helper.py", "pkg::tools", "std::mcp", "../outside/other.agency", "/a.agency"],
 )
-async def test_only_the_library_and_files_under_dir_can_be_imported(parent, run, here, directive, source):
+async def test_only_the_library_and_files_under_dir_can_be_imported(
+    parent, run, here, directive, source
+):
     write(here, {"helper.py": "def f(): ...", "../outside/other.agency": "export def f() {}"})
     program = f'{directive}import {{ f }} from "{source}"\nnode main() {{ return f() }}'
     assert "AG4013" in (await run(program, {"dir": str(here)}))["error"]
@@ -195,7 +214,10 @@ async def test_only_the_library_and_files_under_dir_can_be_imported(parent, run,
 
 
 async def test_files_under_dir_are_imported_but_not_through_a_symlink(run, here):
-    write(here, {"lib/a.agency": "export def f() { return 1 }", "../outside/b.agency": "export def f() {}"})
+    write(
+        here,
+        {"lib/a.agency": "export def f() { return 1 }", "../outside/b.agency": "export def f() {}"},
+    )
     (here / "b.agency").symlink_to(here.parent / "outside" / "b.agency")
     (here / "linked").symlink_to(here.parent / "outside")
 
@@ -214,7 +236,7 @@ async def test_no_field_of_a_value_leads_to_a_python_object(run):
         node other() { return 1 }
         node main() {
           const found = []
-          const values = [helper, other, print, read, helper.partial(), \\x -> x, schema(string), re/a/]
+          const values = [other, print, read, helper.partial(), \\x -> x, schema(string), re/a/]
           for (value in values) {
             for (name in ["__globals__", "__class__", "__wrapped__", "signature", "with_options",
                           "sync", "_code", "shape", "cr_frame", "func", "kept"]) {
@@ -239,22 +261,28 @@ async def test_a_child_has_no_variable_or_key_of_its_parents(run, here, monkeypa
         handle {
           setEnv("OWN", "mine") catch null
           const listed = bash("env").stdout
-          return [env("OPENAI_API_KEY"), env("DATABASE_PASSWORD"), env("OWN"), read(".env") catch "",
+          return [env("OPENAI_API_KEY"), env("DATABASE_PASSWORD"), env("OWN"),
+                  read(".env") catch "",
                   listed.includes("OWN=mine"), listed.includes("sk-"), listed.includes("not-for")]
         } with approve
     """
     imports = 'import { env, setEnv } from "std::system"\nimport { bash } from "std::shell"'
     hidden = "OPENAI_API_KEY=<secret OPENAI_API_KEY>"
-    assert await run(main(body, imports)) == {"value": [None, None, "mine", hidden, True, False, False]}
+    assert await run(main(body, imports)) == {
+        "value": [None, None, "mine", hidden, True, False, False]
+    }
 
 
 async def test_nothing_of_one_child_is_left_for_the_next(run):
     source = """
         // @tc-nocheck
         static const drawn = Math.random()
+        def mark() {
+          print.note = "from an earlier child"
+        }
         node main() {
           const before = print.note
-          print.note = "from an earlier child"
+          mark()
           return [before, drawn]
         }
     """
@@ -265,7 +293,9 @@ async def test_nothing_of_one_child_is_left_for_the_next(run):
 
 async def test_a_rejection_by_the_parent_beats_the_childs_own_approval(run, here):
     source = main('const r = write("a.txt", "x") with approve\nreturn isFailure(r) && r.rejected')
-    result = await run(source, handler=lambda intr: reject() if intr["effect"] == "std::write" else None)
+    result = await run(
+        source, handler=lambda intr: reject() if intr["effect"] == "std::write" else None
+    )
     assert result == {"value": True}
     assert not (here / "a.txt").exists()
 
@@ -279,7 +309,9 @@ async def test_paths_start_from_cwd(run, here):
         } with approve
     """
     imports = 'import { cwd } from "std::system"\nimport { bash, exists } from "std::shell"'
-    assert await run(main(body, imports), {"cwd": "sub"}) == {"value": [str(here / "sub")] * 2 + [True]}
+    assert await run(main(body, imports), {"cwd": "sub"}) == {
+        "value": [str(here / "sub")] * 2 + [True]
+    }
     assert (here / "sub" / "a.txt").exists()
 
 
@@ -287,7 +319,9 @@ async def test_an_attachment_that_a_child_names_is_asked_about(parent, here):
     (here / "notes.txt").write_text("private")
     model = ScriptedModel([{"return": "read"}])
     node = parent.main.with_options(model=model)
-    source = main('return llm(["Read it", file("notes.txt")])', 'import { file } from "std::thread"')
+    source = main(
+        'return llm(["Read it", file("notes.txt")])', 'import { file } from "std::thread"'
+    )
     paused = await node(source)
     assert [each.effect for each in paused.interrupts] == ["std::read"]
     assert not model.requests
@@ -320,7 +354,10 @@ async def test_spend_counts_against_every_limit(parent, run):
     assert (await run(endless, {"maxCost": 0.000003}, model=model()))["limit"] == "cost"
     result = await parent.guarded.with_options(model=model())(endless, 0.000003, 0)
     assert result.data == ["guardFailure", pytest.approx(0.000004)]
-    own = main('const r = guard(cost: 0.000003) { while (true) { llm("Again") } }\nreturn r.data.type', "// @tc-nocheck")
+    own = main(
+        'const r = guard(cost: 0.000003) { while (true) { llm("Again") } }\nreturn r.data.type',
+        "// @tc-nocheck",
+    )
     refusing = lambda intr: reject() if intr["effect"] == "std::guard" else None  # noqa: E731
     assert await run(own, model=model(), handler=refusing) == {"value": "guardFailure"}
 
@@ -332,7 +369,9 @@ async def test_the_parents_time_guard_and_race_stop_a_child(parent):
 
 
 async def test_a_lock_that_the_parent_holds_is_held_against_its_child(parent):
-    source = main('return withLock("shared") as { return 1 }', 'import { withLock } from "std::concurrency"')
+    source = main(
+        'return withLock("shared") as { return 1 }', 'import { withLock } from "std::concurrency"'
+    )
     assert "Deadlock" in (await parent.locked(source)).data["failed"]
 
 

@@ -99,7 +99,7 @@ async def value(shop, body, before=""):
 
 async def test_tools_have_their_names_and_types(shop):
     assert await value(shop, 'return [o.total for o in orders(status: "late")]') == [10, 30, 50]
-    assert await value(shop, 'return [orders(limit: 1).length, sum(1, 2, 3)]') == [1, "1: 5"]
+    assert await value(shop, "return [orders(limit: 1).length, sum(1, 2, 3)]") == [1, "1: 5"]
     assert "did you mean `total`" in await value(shop, "return [o.totl for o in orders()]")
     assert '"paid" | "late"' in await value(shop, 'return orders("lost")')
 
@@ -148,9 +148,13 @@ async def test_a_model_mends_its_program_and_does_the_work_in_one_round(shop):
         return {"toolCall": {"name": "runCode", "args": {"source": source}}}
 
     program = 'node main() { return [refund(o.id, o.total) catch 0 for o in orders("late")] }'
-    model = ScriptedModel([writes(program.replace("o.id", "o.key")), writes(program), {"return": "Done"}])
+    model = ScriptedModel(
+        [writes(program.replace("o.id", "o.key")), writes(program), {"return": "Done"}]
+    )
     heard = []
-    agent = shop.agent.with_options(model=model, handler=lambda intr: heard.append(intr) or approve())
+    agent = shop.agent.with_options(
+        model=model, handler=lambda intr: heard.append(intr) or approve()
+    )
     assert (await agent()).data == "Done"
     assert "has no `.key`" in model.requests[1].messages[-1]["content"]
     assert model.requests[2].messages[-1]["content"] == "[10,30,50]"
@@ -158,7 +162,10 @@ async def test_a_model_mends_its_program_and_does_the_work_in_one_round(shop):
     assert heard[0]["data"]["source"].startswith(program)
 
     [tool] = model.requests[0].tools
-    assert "// Give money back.\ndef refund(id: string, amount: number): Result<number>" in tool.description
+    assert (
+        "// Give money back.\ndef refund(id: string, amount: number): Result<number>"
+        in tool.description
+    )
     assert "token" not in tool.description
     lesson = re.search(r"```\n(.*?)```", tool.description, re.DOTALL)[1]
     assert (await shop.main(lesson)).data[0]["labels"] == ["a: large", "b: small"]
