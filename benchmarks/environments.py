@@ -35,7 +35,7 @@ def install(environment):
         subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder], check=True)
     wanted = REQUIREMENTS[environment]
     if environment == "agencyc":
-        checkout = f"agencyc[lsp,postgresql,temporal] @ {ROOT.as_uri()}"
+        checkout = f"agencyc[lsp,postgresql,serve,temporal] @ {ROOT.as_uri()}"
         wanted = [*wanted, checkout, "--reinstall-package", "agencyc"]
     options = ["-q", "--compile-bytecode", "--python", folder]
     subprocess.run(["uv", "pip", "install", *options, *wanted], check=True)

@@ -11,6 +11,7 @@ from benchmarks.parts import (
     memory,
     pausing,
     protocols,
+    serving,
     start,
     stores,
 )
@@ -25,6 +26,7 @@ PARTS = {
     "pausing": pausing.measure,
     "age": age.measure,
     "stores": stores.measure,
+    "serving": serving.measure,
     "compiled": compiled.measure,
     "compiler": compiler.measure,
     "editing": editing.measure,

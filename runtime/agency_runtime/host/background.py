@@ -12,10 +12,12 @@ from agency_runtime.stores import RunStore, RunSummary, RunTakenOver
 from .kept import KeptRun, RunHandle
 from .launching import Launch
 from .records import sql_store
-from .results import CheckpointError, RunFailed
+from .results import CheckpointError, Finished, Paused, RunFailed
 from .watching import in_background
 
 logger = logging.getLogger("agency_runtime")
+
+_MOMENT_SECONDS = 0.1
 
 _working: dict[tuple[RunStore, str], asyncio.Task[Exception | None]] = {}
 
@@ -27,6 +29,7 @@ class InProcess:
         self._launch = launch
         self._kept = kept
         self._task: asyncio.Task[Exception | None] | None = None
+        self._result: object = None
 
     async def answer(self, answers: Mapping[str, Verdict], *, partial: bool) -> None:
         launch = self._launch()
@@ -41,6 +44,14 @@ class InProcess:
         if task is not None and task.get_loop() is asyncio.get_running_loop():
             task.cancel()
             await asyncio.wait([task])
+
+    async def quick_result(self) -> Finished[Any] | None:
+        """The result, if the run finishes here in a moment."""
+        task = self._task
+        if task is not None and not task.done() and task.get_loop() is asyncio.get_running_loop():
+            await asyncio.wait([task], timeout=_MOMENT_SECONDS)
+        result, self._result = self._result, None
+        return result if isinstance(result, Finished) else None
 
     async def breakdown(self) -> Exception:
         task = _working.get((self._kept.store, self._kept.id), self._task)
@@ -59,7 +70,7 @@ class InProcess:
         async def run() -> Exception | None:
             try:
                 with suppress(RunFailed):  # the store has it
-                    await work
+                    self._result = await work
             except Exception as error:
                 if has_written.is_set() and not isinstance(error, RunTakenOver):
                     logger.error("The run %s stopped, and can be recovered: %s", key[1], error)
@@ -83,12 +94,21 @@ class InProcess:
             raise error
 
 
+class _Started(RunHandle[Any]):
+    """Reading a result back from the store would double the cost of a short run."""
+
+    _driver: InProcess
+
+    async def wait(self) -> Finished[Any] | Paused:
+        return await self._driver.quick_result() or await super().wait()
+
+
 async def start_run(launch: Callable[[], Launch], given: dict[str, Any]) -> RunHandle[Any]:
     first = launch()
     kept = first.kept(first.stored.run_id)
     driver = InProcess(launch, kept)
     await driver.carry_out(first, first.start(given, with_events=True))
-    return RunHandle(kept, driver)
+    return _Started(kept, driver)
 
 
 async def release_runs(store: RunStore, grace: float) -> None:

@@ -154,7 +154,7 @@ class Launch:
             custody.retire()
 
     async def _begin(self, start: Start, with_events: bool) -> None:
-        self.stored.header.has_events = with_events
+        self.stored.header.has_events = with_events and self._options.get("keep_events", True)
         given = self._options.get("conversation")
         await self.stored.begin(start, replaces_messages=isinstance(given, list | tuple))
 

@@ -29,6 +29,8 @@ class Options(TypedDict, total=False):
     """Go on with the conversation that the store has under this id, and save it at the end."""
     tags: Mapping[str, str] | None
     """Labels of your own, by which the store can find the run."""
+    keep_events: bool
+    """False has `start` store no events, so that it need not stream the model's replies."""
     handler: HostHandler | None
     """The outermost handler, which hears every interrupt that no inner one rejects."""
     answer: Answerer | None
