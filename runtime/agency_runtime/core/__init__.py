@@ -44,7 +44,7 @@ from .outcomes import (
 from .performing import error_text
 from .places import dirname, innermost_place, place_of, root_package
 from .recording import charge_abandoned, keep_note
-from .redactions import (
+from .redacting import (
     fingerprints,
     for_logs,
     redacted,

@@ -26,7 +26,7 @@ from .branch import branch_variable, current_branch
 from .frames import Frame
 from .performing import error_text
 from .places import innermost_place, place_of
-from .redactions import for_logs
+from .redacting import for_logs
 
 P = ParamSpec("P")
 T = TypeVar("T")
