@@ -209,6 +209,10 @@ module.exports = grammar({
         optional(seq("=", field("value", $._expression))),
       ),
 
+    // `total: number = 2`, which only `@tc-nocheck` allows.
+    bare_declaration: ($) =>
+      seq(field("target", $.identifier), ":", annotation($), "=", field("value", $._expression)),
+
     type_declaration: ($) =>
       seq(
         tags($),
@@ -269,6 +273,7 @@ module.exports = grammar({
       choice(
         $.expression_statement,
         $.variable_declaration,
+        $.bare_declaration,
         $.assignment,
         $.return_statement,
         $.goto_statement,

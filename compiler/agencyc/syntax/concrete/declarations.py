@@ -17,6 +17,9 @@ from .types import effect_set, raises_of, tags_of
 _Marker = Literal["safe", "idempotent", "destructive"]
 _ImportKind = Literal["node", "test", "type"]
 
+NEEDS_KEYWORD = "a new variable needs `let` or `const`"
+"""The reference runs such a declaration, so `@tc-nocheck` silences this."""
+
 
 def modifiers_of(reader: Reader, node: Node) -> set[str]:
     words = set()
@@ -53,6 +56,14 @@ def _variable(reader: Reader, node: Node) -> n.Declaration:
     ):
         reader.report(declaration.span, "this declaration needs a value", hint="add `= value`")
     return declaration
+
+
+def _bare_variable(reader: Reader, node: Node) -> n.Declaration:
+    target = binding(reader, field(node, "target"))
+    hint = f"write `let {reader.text(field(node, 'target'))}: ...`, or `const` if it never changes"
+    reader.report(target.span, NEEDS_KEYWORD, hint=hint)
+    type, value = reader.optional_type_in(node, "type"), reader.expression_in(node, "value")
+    return n.Declaration(target, type, value, False, has(node, "validated"), span=reader.span(node))
 
 
 def _function(reader: Reader, node: Node) -> n.Function:
@@ -172,6 +183,7 @@ def _reexport(reader: Reader, node: Node) -> n.ReExport:
 
 DECLARATIONS: Readers[n.Statement] = {
     "variable_declaration": _variable,
+    "bare_declaration": _bare_variable,
     "function_declaration": _function,
     "type_declaration": _type,
     "effect_declaration": _effect,

@@ -8,7 +8,7 @@ from agencyc.syntax.limits import too_deep
 
 from .bodies import body
 from .calls import CALLS
-from .declarations import DECLARATIONS
+from .declarations import DECLARATIONS, NEEDS_KEYWORD
 from .engine import encode, parse_tree
 from .expressions import EXPRESSIONS
 from .literals import LITERALS
@@ -48,7 +48,7 @@ def read_module(
     staging = n.Staging(in_order(reader.holes), tuple(reader.literals), tuple(reader.splices))
     span = reader.span(tree.root_node)
     module = n.Module(path, text, statements, nocheck, ignores, None, staging, span=span)
-    return module, reader.diagnostics
+    return module, [d for d in reader.diagnostics if not (nocheck and d.message == NEEDS_KEYWORD)]
 
 
 def _directives(

@@ -90,7 +90,7 @@ LINE_HABITS = (
         r"\b(?:def|node) +\w+ *\(.*?(\*\*?)\w", "`%s` does not gather arguments", "write `...rest`"
     ),
     Habit(
-        r"^\s*\w+ *(:)(?:=| *[\w\[\]<>| ]+ = ).*",
+        r"^\s*\w+ *(:)=.*",
         "a new variable needs `let` or `const`",
         "write `const name: string = value`",
     ),
@@ -173,7 +173,7 @@ LINE_HABITS = (
         "write `Record<string, T>`",
     ),
     Habit(
-        r"(?:=>|->) *(\{) *[\w\"' ]+:",
+        r"(?:=>|->) *(\{) *[\w\"' ]+:.*",
         "after an arrow, `{` opens a body",
         "put an object in parentheses: `({ a: 1 })`",
     ),
