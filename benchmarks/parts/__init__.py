@@ -8,6 +8,7 @@ from benchmarks.parts import (
     concurrency,
     editing,
     growth,
+    library,
     memory,
     pausing,
     protocols,
@@ -30,5 +31,6 @@ PARTS = {
     "compiled": compiled.measure,
     "compiler": compiler.measure,
     "editing": editing.measure,
+    "library": library.measure,
     "growth": growth.measure,
 }
