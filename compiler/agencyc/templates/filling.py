@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from agencyc.syntax import nodes as n
 from agencyc.syntax import parse
 
-from .fragments import Fragment, TemplateError
+from .fragments import Fragment, TemplateError, kind_of
 from .hole_types import first_misfit, type_of_hole
 from .hygiene import Edit, Hygiene, edited
 
@@ -27,7 +27,8 @@ _OPEN_PLACES = (
     *(n.InterpolatedString, n.Branch, n.While, n.For, n.Match, n.Interrupt, n.New, n.Tag),
 )
 _CHAINS = (n.Member, n.Index, n.Slice, n.Call)
-_KIND_NAMES = {"program": "a whole program", "statements": "statements", "expr": "an expression"}
+_KIND_NAMES = {"expr": "an expression", "statements": "statements", "program": "a whole program"}
+"""From the smallest to the largest."""
 
 
 def filled(template: Fragment, values: Mapping[str, Filler]) -> Fragment:
@@ -62,27 +63,26 @@ class _Filling:
                 self._origins.append(origin)
         self._check_types()
         result = Fragment.parse(edited(template.text, [*edits, *self._hygiene.template_edits()]))
-        kinds = (template.kind, result.kind)
-        kind = next((each for each in ("program", "statements") if each in kinds), "expr")
-        return replace(result, kind=kind, origins=tuple(self._origins))  # type: ignore[arg-type]
+        kind = max(template.kind, result.kind, key=list(_KIND_NAMES).index)
+        return replace(result, kind=kind, origins=tuple(self._origins))
 
     def _text_for(self, hole: n.Hole, value: Filler) -> str:
         parent = self._template.parents.get(hole)
         is_callee = isinstance(parent, n.Call) and parent.callee is hole
         if hole.position == "identifier" or (is_callee and hole.name in self._identifiers):
             return self._identifier(hole, value)
-        if hole.is_list and not isinstance(value, list):
+        takes_statements, items = self._template.sort_of(hole) != "expr", [value]
+        if isinstance(value, list) and (hole.is_list or takes_statements):
+            items = value
+        elif hole.is_list:
             raise self._refusal(hole, "expects an array, with an item for each thing to put there")
-        if self._template.sort_of(hole) != "expr":
-            parts = value if isinstance(value, list) else [value]
-            return "\n".join(self._statements(hole, each) for each in parts)
-        is_list = hole.is_list and isinstance(value, list)
-        items = value if is_list and isinstance(value, list) else [value]
+        if takes_statements:
+            return "\n".join(self._statements(hole, each) for each in items)
         texts = [self._expression(hole, each) for each in items]
         if type := type_of_hole(self._template, hole):
             self._typed += [(hole, type, text) for text in texts]
         text = ", ".join(texts)
-        return f"({text})" if not is_list and self._needs_parentheses(hole, value) else text
+        return f"({text})" if not hole.is_list and self._needs_parentheses(hole, value) else text
 
     def _identifier(self, hole: n.Hole, value: Filler) -> str:
         if not (isinstance(value, str) and _is_name(value)):
@@ -95,7 +95,7 @@ class _Filling:
         if not isinstance(value, Fragment):
             advice = "use a code literal, or `parseStatements`"
             raise self._refusal(hole, f"expects statements, and a value is never parsed: {advice}")
-        if hole.position != "decl" and Fragment.parse(value.text).kind == "program":
+        if hole.position != "decl" and kind_of(value.syntax.body) == "program":
             raise self._refusal(hole, "expects statements, but the fill supplies a whole program")
         text = self._graft(hole, value).text.strip()
         ends_in_comment = "//" in text.rpartition("\n")[2]
@@ -144,7 +144,7 @@ class _Filling:
     def _check_types(self) -> None:
         pairs = [(type, text) for _, type, text in self._typed]
         if pairs and (misfit := first_misfit(self._template, pairs)):
-            hole, type, _ = self._typed[misfit.index_]
+            hole, type, _ = self._typed[misfit.position]
             problem = f"expects `{type}`, but the fill supplies `{misfit.supplied}`"
             raise self._refusal(hole, problem + (f": {misfit.detail}" if misfit.detail else ""))
 

@@ -5,11 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from agency_runtime.values import CodeKind
+from agencyc.syntax import nodes as n
 from agencyc.syntax import room_to_recurse
 
 from .filling import Filler, filled
 from .fragments import Fragment, Json, TemplateError
 from .hole_types import type_of_hole
+
+_DECLARE_ANYWHERE = (n.TypeDeclaration, n.EffectDeclaration, n.EffectSetDeclaration)
 
 
 def parse_code(source: str, kind: CodeKind | None = None) -> Json:
@@ -47,10 +50,11 @@ def _filler(value: Any) -> Filler:
 
 def combine(codes: Sequence[Json]) -> Json:
     fragments = [Fragment.of_value(each) for each in codes]
-    kinds = {each.kind for each in fragments if each.statements}
-    if "program" in kinds and len(kinds) > 1:
+    has_program = any(each.kind == "program" for each in fragments)
+    loose = (s for each in fragments if each.kind != "program" for s in each.statements)
+    if has_program and not all(isinstance(each, _DECLARE_ANYWHERE) for each in loose):
         raise TemplateError("A whole program cannot be combined with statements or expressions.")
-    kind: CodeKind = "program" if "program" in kinds else "statements"
+    kind: CodeKind = "program" if has_program else "statements"
     if len(fragments) == 1:
         kind = fragments[0].kind
     # The semicolons keep a fragment from carrying on the last line of the one before.

@@ -14,7 +14,7 @@ from .fragments import Fragment, resolve_alone
 class Misfit(NamedTuple):
     """`detail` is what the checker says, where the two types alone would not explain it."""
 
-    index_: int
+    position: int
     supplied: str
     detail: str
 
@@ -74,6 +74,6 @@ def first_misfit(template: Fragment, fillers: Sequence[tuple[str, str]]) -> Misf
             supplied = t.widen(checked.apparent_type(declaration.value))
             message = problem.message.replace("`probed_value`", "the value")
             detail = f"{message}: {problem.hint}" if problem.hint else message
-            is_plain = isinstance(supplied, t.Primitive)
+            is_plain = isinstance(supplied, t.Primitive) and problem.code == "AG2001"
             return Misfit(index, t.show(supplied), "" if is_plain else detail)
     return None

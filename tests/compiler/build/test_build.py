@@ -6,7 +6,7 @@ import pytest
 
 from agencyc.build import build
 from agencyc.config import Config
-from agencyc.resolve import loading
+from agencyc.resolve import loader
 
 SAMPLE_OUTPUT = Path(__file__).parent / "samples" / "version-1"
 SOURCES = {
@@ -56,9 +56,9 @@ def test_the_bytes_depend_on_neither_the_place_nor_earlier_builds(built):
 
 def test_an_edit_parses_only_what_it_affects(built, monkeypatch):
     parsed = []
-    parse = loading.parse
+    parse = loader.parse
     monkeypatch.setattr(
-        loading, "parse", lambda path, text: parsed.append(path) or parse(path, text)
+        loader, "parse", lambda path, text: parsed.append(path) or parse(path, text)
     )
     built.write({"src/lib/greet.agency": 'export def greet() { return "howdy" }'})
     assert len(rebuild().tree.files_read()) == len(SOURCES)

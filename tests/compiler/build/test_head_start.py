@@ -35,8 +35,8 @@ head_start._FEW_FILES = 0
 side_process.Channel.is_asked = lambda _: False
 """
 NEVER_PARSE_HERE = """
-from agencyc.resolve import loading
-loading.parse = None
+from agencyc.resolve import loader
+loader.parse = None
 """
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")

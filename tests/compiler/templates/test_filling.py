@@ -158,6 +158,7 @@ def test_combining():
     assert (joined["kind"], source(joined)) == ("statements", "a; // first\n-1\nlet b = 2\n")
     programs = combine([parse_code("def f() {}"), parse_code("node g() {}")])
     assert [each["type"] for each in programs["nodes"]] == ["function", "graphNode"]
+    assert combine([parse_code("type A = string"), programs])["kind"] == "program"
     assert combine([]) == {"kind": "statements", "nodes": []}
     with pytest.raises(TemplateError, match="whole program"):
         combine([programs, joined])
