@@ -44,11 +44,11 @@ APPROVE_ALL: Policy = freeze({"*": [{"action": "approve"}]})
 _BUILDERS: dict[str, tuple[str, Callable[[str], Policy]]] = {
     "minimal": ("Approves nothing.", lambda _: MINIMAL),
     "recommended": (
-        "Approves reading and searching files under the current directory.",
+        "Approves reading files, skills and git under the current directory.",
         lambda _: RECOMMENDED,
     ),
     "with-writes": (
-        "As recommended, and approves changing files under the current directory.",
+        "As recommended, and approves changes there, other than git commits.",
         lambda directory: RECOMMENDED | _approving_under(directory, _WRITTEN_PLACES),
     ),
     "approve-all": ("Approves everything.", lambda _: APPROVE_ALL),
