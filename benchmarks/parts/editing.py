@@ -47,7 +47,8 @@ def server_rows(editor, project, repeats):
         row("The same, for a syntax error", syntax_error, long, REFERENCE, 590, 1 / 5),
         row("The same, in a file that leads to all 200", type_error, central),
         row("Hover, in 1,000 lines", hover, long, GOAL, 30),
-        row("Completion straight after an edit, in 1,000 lines", completion, long, GOAL, 30),
+        row("Completing a name straight after an edit, in 1,000 lines", names, long, GOAL, 30),
+        row("Completing a field", completion, long, GOAL, 30),
         row("The same, in a file that leads to all 200", completion, central),
     ]
 
@@ -83,6 +84,11 @@ def hover(editor, text, number):
     where = editor.type("main.agency", with_line(text, f"ref{CURSOR}und1001('a', {number})"))
     params = editor.document("main.agency") | {"position": where}
     return timed(lambda: editor.request("textDocument/hover", params), "desk1001::refund")
+
+
+def names(editor, text, number):
+    changed = with_line(text, f"print({number}, ti{CURSOR}")
+    return timed(lambda: editor.ask("completion", changed), "ticket")
 
 
 def completion(editor, text, number):

@@ -33,7 +33,7 @@ def check(
     """Check the types of `program`. `options` is the `typechecker` object of `agency.json`.
 
     The code of a module in `earlier` is not checked again, and gets no diagnostics. Without
-    `effects` there are no summaries, and the rules that need them are not applied.
+    `effects` only types are wanted: there are no summaries, and some diagnostics are missing.
     """
     known = _knowledge(program, Reporter(options))
     checked, reporter, earlier = known.checked, known.reporter, earlier or {}
@@ -48,7 +48,8 @@ def check(
         known.signatures |= found.signatures
     fresh = [module for module in modules if module not in earlier]
     for unit in _in_order(fresh, _is_inferred):
-        _check_unit(known, unit)
+        if effects or isinstance(unit, TopLevel) or unit.syntax.body:
+            _check_unit(known, unit)
     for variable, slot in known.slots.items():
         checked.inferred[variable.module].slots[variable] = slot
     for definition, signature in known.signatures.items():

@@ -13,6 +13,6 @@ def lsp() -> None:
     """Serve an editor over standard input and output."""
     if find_spec("pygls") is None:
         raise ProjectError("the language server needs an extra: pip install 'agencyc[lsp]'")
-    from agencyc.lsp.server import serve
+    from agencyc.lsp.handlers import serve
 
     serve()

@@ -1,1 +1,1 @@
-"""The language server. `server` speaks the protocol, and each question has a file of its own."""
+"""The language server. `server` and `handlers` speak the protocol; each question has a file."""

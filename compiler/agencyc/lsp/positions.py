@@ -1,12 +1,11 @@
 """Between the compiler's columns, which count code points from 1, and an editor's."""
 
-import re
+import io
 
 from lsprotocol import types as lsp
 
 from agencyc.diagnostics import Span
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
@@ -15,7 +14,9 @@ class Lines:
 
     def __init__(self, text: str, encoding: str) -> None:
         self._text = text
-        self._lines: list[str] = _LINE.findall(text)
+        self._lines = io.StringIO(text, newline="").readlines()
+        if text[-1:] in "\r\n":
+            self._lines.append("")
         self._codec, self._width = _CODECS[encoding]
         self._mark = text.startswith("\ufeff")
 
@@ -45,7 +46,7 @@ class Lines:
         return self._text[:start] + text + self._text[end:]
 
     def _clamped(self, position: lsp.Position) -> tuple[int, int]:
-        last = len(self._lines) - 1 - (self._text[-1:] not in "\r\n")
+        last = len(self._lines) - 1
         if position.line > last:
             return last, len(self._lines[last])
         line = self._lines[position.line].rstrip("\r\n")
