@@ -1,6 +1,7 @@
 """The run, its branches and its journal. Everything else in the runtime is built on these names."""
 
 from .branch import (
+    OUTSIDE_A_RUN,
     Branch,
     branch_variable,
     calling_frame,
@@ -103,6 +104,7 @@ __all__ = [
     "EVENTS",
     "GUARD_EFFECT",
     "OMITTED",
+    "OUTSIDE_A_RUN",
     "REQUIRED",
     "Alarm",
     "Answerer",

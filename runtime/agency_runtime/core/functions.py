@@ -210,6 +210,7 @@ async def _recover(
         branch.run.uncaught = error
     elif not signature.library:
         report(error, signature.name)
+        return replace(failure_from(error, frame), is_uncaught_error=True)
     return failure_from(error, frame)
 
 

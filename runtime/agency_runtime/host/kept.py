@@ -170,6 +170,12 @@ class RunHandle(Generic[T_co]):
         Ids count from 1, so `after` is also how many to leave out. Only stored events are given,
         so a reader that comes back, to any process, misses none and gets none twice.
         """
+        async for batch in self.event_batches(after):
+            for event in batch:
+                yield event
+
+    async def event_batches(self, after: int | str | None = None) -> AsyncIterator[list[Event]]:
+        """`events`, with those that were stored together in one list, to send on in one write."""
         if not str(after or 0).isdecimal():
             raise ValueError(f"after must be the id of an event, not {after!r}.")
         store, seen = sql_store(self._kept.store, "Reading events"), int(after or 0)
@@ -183,9 +189,9 @@ class RunHandle(Generic[T_co]):
                 raise no_such_run(self.id)
             for last, text in lists:
                 rows = record.read(text, to_show=True)
-                for number, row in enumerate(rows, last - len(rows) + 1):
-                    if number > seen:
-                        yield event_from_row(row, seen := number)
+                numbered = enumerate(rows, last - len(rows) + 1)
+                yield [event_from_row(row, number) for number, row in numbered if number > seen]
+                seen = last
 
     async def _until(self, wanted: Callable[[RunSummary], bool]) -> RunSummary:
         watching = in_background(watch(self._kept.store, self.id, wanted))

@@ -12,7 +12,16 @@ from agency_runtime.stores import RunState, RunStore, SqlStore, StoredRun, Store
 from agency_runtime.stores.conversations import dump_json, read_conversation, read_part
 from agency_runtime.stores.redaction import redact, restore_keys
 from agency_runtime.stores.sql import run_holder
-from agency_runtime.values import AgencyError, Failure, decode, encode, for_onlooker, to_plain
+from agency_runtime.values import (
+    DESCEND,
+    AgencyError,
+    Failure,
+    decode,
+    encode,
+    for_onlooker,
+    rewrite,
+    to_plain,
+)
 
 from .checkpoints import (
     Checkpoint,
@@ -92,6 +101,8 @@ class RecordWriter:
         else:
             value = ending.failure if isinstance(ending, RunFailed) else ending.data
             report["value"] = encode(value, as_data)
+            if errors := [each.error for each in _failures_in(value) if each.is_uncaught_error]:
+                report["uncaught_errors"] = errors
         if isinstance(ending, RunFailed):
             report |= {"place": ending.place, "over_budget": isinstance(ending, BudgetExceeded)}
             report |= {name: getattr(ending, name) for name in _CAUSE}
@@ -200,7 +211,23 @@ class Record:
 
 
 def _value(report: Mapping[str, Any]) -> Any:
-    return decode(report["value"], lambda plain: plain)
+    value = decode(report["value"], lambda plain: plain)
+    if errors := set(report.get("uncaught_errors", ())):
+        for failure in _failures_in(value):
+            failure.is_uncaught_error = failure.error in errors
+    return value
+
+
+def _failures_in(value: object) -> list[Failure]:
+    found: list[Failure] = []
+
+    def note(part: object) -> Any:
+        if isinstance(part, Failure):
+            found.append(part)
+        return DESCEND
+
+    rewrite(value, note)
+    return found
 
 
 def no_such_run(run_id: str) -> CheckpointError:

@@ -9,6 +9,7 @@ from .arguments import (
     host_result,
     host_schema,
     is_function_type,
+    result_schema,
 )
 from .json_schema import WireSchema
 from .parsing import Schema, describe_type, has_shape, is_type, schema, validate, validated_answer
@@ -34,6 +35,7 @@ __all__ = [
     "host_schema",
     "is_function_type",
     "is_type",
+    "result_schema",
     "schema",
     "validate",
     "validated_answer",

@@ -126,6 +126,11 @@ def host_schema(parameters: Sequence[Parameter]) -> dict[str, Any]:
     return described
 
 
+def result_schema(annotation: Any) -> dict[str, Any]:
+    """The JSON Schema of what `host_result` gives, once that is written as JSON."""
+    return json_schema(schema(annotation).shape, "result")
+
+
 def host_result(annotation: Any, value: Any) -> Any:
     """A node's value as its host gets it, in the classes that the node's annotation names."""
     if annotation in _UNCHANGING and type(value) in SCALARS:

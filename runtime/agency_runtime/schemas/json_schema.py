@@ -12,8 +12,9 @@ from .strictness import is_strict
 
 Json = dict[str, Any]
 
-Natives = Literal["closed", "open", "any"]
-"""How Python's types are written. The last two are for replaying version 1."""
+Natives = Literal["closed", "open", "result", "any"]
+"""How Python's types are written: for a model, for a host's arguments, for a value that the host
+is given, and for replaying version 1."""
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
@@ -78,12 +79,13 @@ class _Writer:
                 return self._reference(shape) if shape.recursive else self.write(shape.target)
 
     def _object(self, shape: shapes.Object) -> Json:
-        return {
+        schema: Json = {
             "type": "object",
             "properties": {name: self.write(field) for name, field in shape.fields.items()},
             "required": [name for name in shape.fields if name not in shape.omissible],
-            "additionalProperties": False,
         }
+        # A value may have more fields than its type names.
+        return schema if self._natives == "result" else schema | {"additionalProperties": False}
 
     def _reference(self, shape: shapes.Named) -> Json:
         if shape not in self._names:
@@ -98,8 +100,12 @@ class _Writer:
 
         # The suffix keeps apart two classes that have the same name.
         suffix = str(len(self.definitions) or "")
+        style: Json = {"ref_template": "#/$defs/{model}" + suffix}
+        if self._natives == "result":
+            by_alias = getattr(shape.annotation, "model_config", {}).get("serialize_by_alias")
+            style |= {"mode": "serialization", "by_alias": bool(by_alias)}
         try:
-            schema: Json = shape.adapter.json_schema(ref_template="#/$defs/{model}" + suffix)
+            schema: Json = shape.adapter.json_schema(**style)
         except PydanticUserError:
             raise shape.without_json_form() from None
         for name, definition in schema.pop("$defs", {}).items():

@@ -1,26 +1,30 @@
 """What a program offers to clients, and the types of that."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from agency_runtime.builds import import_build, modules_of
-from agency_runtime.host import Node, exports_of
-from agency_runtime.schemas import host_schema, is_function_type, schema
+from agency_runtime.core import OUTSIDE_A_RUN, start_modules
+from agency_runtime.host import Node, RunFailed, exports_of, node
+from agency_runtime.schemas import host_schema, is_function_type, result_schema
 from agency_runtime.values import AgencyError
 
+T = TypeVar("T")
 Json = dict[str, Any]
 Program: TypeAlias = "str | PathLike[str] | ModuleType | Node[..., Any] | Sequence[Program]"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Export:
     name: str
     node: Node[..., Any]
+    _parts: Json = field(default_factory=dict)
+    _is_prepared: bool = False
 
     @property
     def kind(self) -> str:
@@ -29,38 +33,56 @@ class Export:
 
     @property
     def description(self) -> str:
-        return self.node.signature.description
+        return self._part("description", lambda: self.node.signature.description, "")
 
-    @cached_property
+    @property
     def input_schema(self) -> Json:
         parameters = self.node.signature.parameters
-        try:
-            return host_schema(parameters)
-        except AgencyError:  # One of Python's classes has no JSON form.
-            return {"type": "object", "properties": {each.name: {} for each in parameters}}
+        vague: Json = {"type": "object", "properties": {each.name: {} for each in parameters}}
+        return self._part("input", lambda: host_schema(parameters), vague)
 
-    @cached_property
+    @property
     def output_schema(self) -> Json:
+        return self._part("output", lambda: result_schema(self.node.signature.returns), {})
+
+    async def prepare(self) -> None:
+        """Read a docstring or a `@jsonSchema` that names a variable, which needs a run."""
+
+        async def read_in_a_run() -> None:
+            await start_modules(self.node.signature.body.__globals__)
+            self._read_all()
+
+        if not self._is_prepared and not self._read_all():
+            with suppress(RunFailed):
+                await node(read_in_a_run)()
+        self._is_prepared = True
+
+    def _read_all(self) -> bool:
+        return len([self.description, self.input_schema, self.output_schema]) == len(self._parts)
+
+    def _part(self, name: str, read: Callable[[], T], otherwise: T) -> T:
         try:
-            described: Json = _opened(schema(self.node.signature.returns).to_json_schema())
-        except AgencyError:
-            return {}
-        del described["$schema"]
-        return described
+            if name not in self._parts:
+                self._parts[name] = read()
+        except AgencyError as error:
+            if str(error) != OUTSIDE_A_RUN:  # One of Python's classes has no JSON form.
+                self._parts[name] = otherwise
+        part: T = self._parts.get(name, otherwise)
+        return part
 
 
 def find_exports(program: Program) -> dict[str, Export]:
     """By name. Where two files export the same one, each is `FILE.NAME`."""
     namesakes: dict[str, dict[str, Node[..., Any]]] = {}
-    for name, node in _entries(program):
-        needed = (each for each in node.signature.parameters if not each.is_optional)
+    for name, entry in _entries(program):
+        needed = (each for each in entry.signature.parameters if not each.is_optional)
         if not any(is_function_type(each.annotation) for each in needed):
-            module = node.source.removesuffix(".agency").replace("/", ".")
-            namesakes.setdefault(name, {})[f"{module}.{name}"] = node
+            module = entry.source.removesuffix(".agency").replace("/", ".")
+            namesakes.setdefault(name, {})[f"{module}.{name}"] = entry
     exports = (
-        Export(name if len(nodes) == 1 else qualified, node)
+        Export(name if len(nodes) == 1 else qualified, entry)
         for name, nodes in namesakes.items()
-        for qualified, node in nodes.items()
+        for qualified, entry in nodes.items()
     )
     return {each.name: each for each in exports}
 
@@ -81,16 +103,3 @@ def _entries(program: Program) -> Iterator[tuple[str, Node[..., Any]]]:
             yield from _entries(part)
     else:
         raise TypeError(f"Give a built folder, a module or nodes to serve, not {program!r}.")
-
-
-def _opened(described: Any) -> Any:
-    """A value may have more fields than its type names."""
-    if isinstance(described, list):
-        return [_opened(part) for part in described]
-    if not isinstance(described, dict):
-        return described
-    return {
-        key: _opened(part)
-        for key, part in described.items()
-        if not (key == "additionalProperties" and part is False)
-    }

@@ -73,6 +73,8 @@ class Failure(_ReadLikeAnObject):
     function_name: str | None = None
     args: dict[str, Any] | None = None
     skipped_functions: list[dict[str, str]] = field(default_factory=list)
+    is_uncaught_error: bool = field(default=False, compare=False, repr=False)
+    """Whether a `def` made it of an error, whose text a server keeps from its clients."""
 
     if not TYPE_CHECKING:
         # Any call can give a failure, and declared numbers and strings use Python's operators.

@@ -77,6 +77,7 @@ def _encode_object(value: object, foreign: Foreign | None) -> Any:
         return _tagged("success", value.value, foreign)
     if isinstance(value, Failure):
         fields = {name: getattr(value, name) for name in value.__dataclass_fields__}
+        del fields["is_uncaught_error"]  # The program cannot see it, so no hash may depend on it.
         return _tagged("failure", fields, foreign)
     if isinstance(value, Instance):
         return _tagged(type(value).__name__, value.state(), foreign)
