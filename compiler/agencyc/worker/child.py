@@ -20,11 +20,15 @@ from agencyc.build.runnable import Package, Unit
 
 from .confinement import confine
 
+_IDLE_MS = 50
 
-def serve(channel: Channel) -> None:
+
+def serve(channel: Channel, sample: str) -> None:
     loop = asyncio.new_event_loop()
     logging.disable()
     channel.send_blocking(as_bytes(True))
+    if channel.stays_quiet(_IDLE_MS):
+        rehearse(sample, "_again")  # A fork's memory is copied when first written, so do that now.
     start = channel.receive_blocking()
     link = Link(channel, start)
     confine(link.limits, link.stop_at)
@@ -32,8 +36,8 @@ def serve(channel: Channel) -> None:
     loop.run_until_complete(link.run(partial(_load, "_child", start["code"], start["node"])))
 
 
-def rehearse(code: str) -> None:
-    """Run a program in the fork server, so that no child has to load what running needs."""
+def rehearse(code: str, package: str = "_sample") -> None:
+    """Run a program, so that a real one finds loaded what running needs."""
     start = {
         "node": "main",
         "arguments": {"name": ""},
@@ -46,7 +50,7 @@ def rehearse(code: str) -> None:
     }
     near, far = socket.socketpair()
     with near, far:
-        asyncio.run(Link(Channel(near), start).run(partial(_load, "_sample", code, "main")))
+        asyncio.run(Link(Channel(near), start).run(partial(_load, package, code, "main")))
 
 
 def _load(package_name: str, code: str, name: str) -> Node[..., Any]:

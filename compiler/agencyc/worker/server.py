@@ -21,7 +21,7 @@ _COMPILER_BYTES = 2 << 30
 def main() -> None:
     """Serve until the parent closes the socket, or dies."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    child.rehearse(requests.warm_up())
+    child.rehearse(sample := requests.warm_up())
     for name, module in list(sys.modules.items()):
         if name.startswith("agency_std.") and hasattr(module, "__all__"):
             delegate(module)
@@ -43,7 +43,7 @@ def main() -> None:
                     return
                 connection, lifeline = descriptors
                 if (pid := os.fork()) == 0:
-                    _become(role, connection, [lifeline, *(k.fd for k in _keys(selector))])
+                    _become(role, connection, sample, [lifeline, *(k.fd for k in _keys(selector))])
                 os.close(connection)
                 selector.register(lifeline, selectors.EVENT_READ, pid)
     finally:
@@ -57,7 +57,7 @@ def _keys(selector: selectors.BaseSelector) -> list[selectors.SelectorKey]:
     return list(selector.get_map().values())
 
 
-def _become(role: bytes, connection: int, inherited: list[int]) -> None:
+def _become(role: bytes, connection: int, sample: str, inherited: list[int]) -> None:
     try:
         die_with_parent()
         for descriptor in inherited:
@@ -68,7 +68,7 @@ def _become(role: bytes, connection: int, inherited: list[int]) -> None:
             if role == COMPILER:
                 _compile(channel)
             else:
-                child.serve(channel)
+                child.serve(channel, sample)
     finally:
         os._exit(0)
 

@@ -67,10 +67,13 @@ class Channel:
         self._stop_writing()
         self._socket.close()
 
-    def _wait(self, event: int) -> None:
+    def stays_quiet(self, ms: int) -> bool:
+        return not self._wait(select.POLLIN, ms)
+
+    def _wait(self, event: int, ms: int | None = None) -> bool:
         poll = select.poll()
         poll.register(self._socket, event)
-        poll.poll()
+        return bool(poll.poll(ms))
 
     def _write(self) -> bool:
         """Write what fits, and say whether any is left."""

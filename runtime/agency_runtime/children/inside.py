@@ -302,7 +302,7 @@ class Link(Clock):
             arrived.set()
 
     def _forward(self, event: str, data: Any) -> None:
-        self._tell("event", event, pack_event(data))
+        self._tell("event", event, pack_event(data), current_branch().id)
 
     def _tell(self, *item: Any) -> None:
         self._gather_entries()

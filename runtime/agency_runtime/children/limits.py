@@ -17,6 +17,7 @@ _WORDING = {
     "stdout": "wrote more than its stdout of {} bytes",
     "cost": "needed more than its maxCost of ${}",
     "depth": "would be nested deeper than the maxDepth of {}",
+    "children": "would be more than {} running beneath one child",
     "call_depth": "made calls nested more than {} deep",
 }
 

@@ -8,6 +8,7 @@ A replay therefore needs no process. If it ends while the child was under way, a
 given that journal and the replies so far. Calls have ids, so that none is made twice.
 """
 
+import asyncio
 import sys
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -25,6 +26,7 @@ from agency_runtime.core import (
     Lock,
     Rejection,
     Unwind,
+    branch_variable,
     current_branch,
     effect,
     error_text,
@@ -33,7 +35,7 @@ from agency_runtime.core import (
     reject,
     write_output,
 )
-from agency_runtime.core.callbacks import FUNCTION_EVENTS
+from agency_runtime.core.callbacks import FUNCTION_EVENTS, tell_host
 from agency_runtime.core.frames import Callback
 from agency_runtime.core.interrupts import ask_handlers, ask_host, is_inside_handler
 from agency_runtime.core.meters import Handler
@@ -50,6 +52,7 @@ Block = Callable[[], Awaitable[Any]]
 Served = Callable[[dict[str, Any], Block], Awaitable[Any]]
 """A function for a child. It gets the arguments, and a way to run the child's block."""
 
+_MOST_DESCENDANTS = 16
 _RUN_EVENTS = frozenset({"onAgentStart", "onAgentEnd"})
 
 _enclosing = ContextVar[tuple["_Call", ...]]("agency_child_calls", default=())
@@ -87,13 +90,17 @@ async def run_child(
     deepest = min([limits.depth, *(each.limits.depth for each in outer)])
     if len(outer) >= deepest:
         return exceeded("depth", deepest)
-    grants = replace(
-        grants, approves=all(each.approves for each in (grants, *(c.grants for c in outer)))
-    )
+    if outer and outer[0].descendants >= _MOST_DESCENDANTS:
+        return exceeded("children", _MOST_DESCENDANTS)
+    if outer and not outer[-1].grants.approves:
+        grants = replace(grants, approves=False)
     child = _Child(program, node, pack(arguments), limits, grants)
+    first = outer[0] if outer else child
+    first.descendants += 1
     try:
         result: Result[Any] = await within(child.run, cost=limits.cost, time=limits.wall_clock)
     finally:
+        first.descendants -= 1
         child.kill()
     return result
 
@@ -103,12 +110,15 @@ class _Child:
         self, program: Program, node: str, arguments: Any, limits: Limits, grants: Grants
     ) -> None:
         self.limits, self.grants = limits, grants
+        self.descendants = 0
+        """For a child of the application's own code: it, and those running beneath it."""
         self._program, self._node, self._arguments = program, node, arguments
         self._process: Process | None = None
         self._progress: dict[str, Any] = {"entries": [], "restores": 0, "told": 0}
         self._replies: dict[str, Any] = {}
         self._seen: set[str] = set()
         self._calls: dict[str, _Call] = {}
+        self._stand_ins: dict[int, Branch] = {}
         self._written = self._exchanged = 0
         self._is_waiting = False
         self._ending: Result[Any] | BaseException | None = None
@@ -204,6 +214,7 @@ class _Child:
             return {"start": True}
         channel = self._process.channel
         before = channel.received_bytes
+        await asyncio.sleep(0)  # A child that never stops talking must not stall the event loop.
         try:
             while "model" in (message := await channel.receive()):
                 channel.send(as_bytes({"model": requests.info_for_child(*message["model"])}))
@@ -259,11 +270,20 @@ class _Child:
         if len(encoded) > room:
             self.end(exceeded("stdout", self.limits.stdout))
 
-    async def _tell(self, event: str, packed: Any) -> None:
-        data = unpack(packed)
+    async def _tell(self, event: str, packed: Any, number: int) -> None:
+        data, own = unpack(packed), self._branch
         if event == "onAgentStart":
             data["cancel"] = self._cancel
-        await notify(event, data, to_host=event not in _RUN_EVENTS)
+        await notify(event, data, to_host=False)
+        if event not in _RUN_EVENTS:
+            # A trace tells what overlaps apart by its branch, so the child's have stand-ins.
+            if number and number not in self._stand_ins:
+                self._stand_ins[number] = Branch(own.run, own.globals, own)
+            token = branch_variable.set(self._stand_ins.get(number, own))
+            try:
+                await tell_host(event, data)
+            finally:
+                branch_variable.reset(token)
 
     def _cancel(self, reason: object = None) -> None:
         because = "" if reason is None else f": {to_text(reason)}"
@@ -334,7 +354,6 @@ class _Call:
         question = {"question": "interrupt", "data": _without_keys(pack_event(info))}
         verdict = await self._say(question)
         if isinstance(verdict, dict) and verdict.get("type") == "approve":
-            # Only the application can approve what its own functions do.
             return verdict if self.child.grants.approves else None
         return verdict
 

@@ -16,13 +16,16 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
 
+from anyio.lowlevel import RunVar
+
 from agency_runtime.values import AgencyError
 
 from .channel import Channel, as_bytes
 
 COMPILER, CHILD = b"c", b"r"
 
-_MOST_IDLE_COMPILERS = 2
+_MOST_AT_ONCE = 4
+"""Compilers at work, and processes being started, for each event loop. Others wait."""
 _COMPILE_SECONDS = 60
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; import agencyc.worker as w; w.main()"
 _KEPT_VARIABLES = ("TZ", "LANG", "LC_ALL", "LD_LIBRARY_PATH")
@@ -109,6 +112,8 @@ class _Server:
 
 
 _server = _Server()
+_starting = RunVar[asyncio.Semaphore]("agency_starting")
+_compiling = RunVar[asyncio.Semaphore]("agency_compiling")
 atexit.register(_server.stop)
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_server.disown)
@@ -116,21 +121,32 @@ if sys.platform != "win32":
 
 async def take_process(role: bytes) -> Process:
     """A process that waits for work. The caller must `kill` it."""
-    process = _server.take(role)
-    try:
-        if not process.is_ready:
-            process.is_ready = await process.channel.receive()
-    except BaseException as error:
-        process.kill()
-        if isinstance(error, EOFError):
-            raise AgencyError("The process that compiles and runs code did not start.") from None
-        raise
-    return process
+    async with _limit(_starting):
+        process = _server.take(role)
+        try:
+            if not process.is_ready:
+                process.is_ready = await process.channel.receive()
+        except BaseException as error:
+            process.kill()
+            if isinstance(error, EOFError):
+                raise AgencyError("The process that runs code did not start.") from None
+            raise
+        return process
+
+
+def _limit(of_this_loop: RunVar[asyncio.Semaphore]) -> asyncio.Semaphore:
+    if (limit := of_this_loop.get(None)) is None:
+        of_this_loop.set(limit := asyncio.Semaphore(_MOST_AT_ONCE))
+    return limit
 
 
 async def ask_compiler(request: str, /, **arguments: Any) -> Any:
     """What the function of that name in `agencyc.worker.requests` gives. This is no effect."""
-    process = await take_process(COMPILER)
+    async with _limit(_compiling):
+        return await _ask(await take_process(COMPILER), request, arguments)
+
+
+async def _ask(process: Process, request: str, arguments: dict[str, Any]) -> Any:
     try:
         async with asyncio.timeout(_COMPILE_SECONDS):
             process.channel.send(as_bytes([request, arguments]))
@@ -140,7 +156,7 @@ async def ask_compiler(request: str, /, **arguments: Any) -> Any:
         if isinstance(error, EOFError | TimeoutError):
             raise AgencyError("The compiler ran out of time or memory on this code.") from None
         raise
-    if len(idle := _server.idle[COMPILER]) < _MOST_IDLE_COMPILERS:
+    if len(idle := _server.idle[COMPILER]) < _MOST_AT_ONCE:
         idle.append(process)
     else:
         process.kill()

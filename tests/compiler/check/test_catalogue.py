@@ -11,6 +11,7 @@ from agencyc.check import CATALOGUE, explain, reference_page
 from agencyc.diagnostics import render_all
 from agencyc.pipeline import check_modules, resolve_program
 from agencyc.resolve import Loader
+from agencyc.worker.sources import checked
 
 ROOT = Path(__file__).parents[3]
 FIXTURES = ROOT / "fixtures" / "diagnostics"
@@ -35,6 +36,8 @@ def test_a_program_gives_its_diagnostic_and_no_other(case, assert_file_holds):
     compilation = resolve_program([f"{case}.agency"], loader, options=OPTIONS.get(case))
     check_modules(compilation, compilation.program.modules.values())
     found = compilation.diagnostics
+    if case == "AG4013":
+        found = checked("AG4013.agency", SOURCES).diagnostics
     if case == "AG8004":  # It comes with the error in the generator's own file.
         found = [each for each in found if each.path == "AG8004.agency"]
     assert {each.code for each in found} == {case if case in CATALOGUE else None}

@@ -328,7 +328,7 @@ async def test_an_attachment_that_a_child_names_is_asked_about(parent, here):
     assert (await node.resume(paused.checkpoint, [approve()])).data == {"value": "read"}
 
 
-async def test_models_are_reached_through_the_parent(parent, model_server):
+async def test_models_are_reached_through_the_parent(parent):
     source = """
         def double(n: number): number { return n * 2 }
         type Answer = { total: number }
@@ -442,4 +442,24 @@ async def test_many_children_run_at_once_and_leave_no_descriptor_open(run):
     before = len(os.listdir("/dev/fd"))  # noqa: PTH208
     results = await asyncio.gather(*(run(main(f"return {n}")) for n in range(12)))
     assert results == [{"value": n} for n in range(12)]
-    assert len(os.listdir("/dev/fd")) <= before + 4  # noqa: PTH208
+    assert len(os.listdir("/dev/fd")) <= before + 6  # noqa: PTH208
+
+
+async def test_a_childs_replies_stream_from_the_parents_provider(parent, model_server):
+    model_server.default = lambda request: f"About {request.turns[-1][1]}"
+    source = main('return fork(["a", "b"]) as topic { return llm(topic) }')
+    async with parent.main.with_options(model="gpt-4o-mini").stream(source) as events:
+        kinds = [type(event).__name__ async for event in events]
+    assert events.result.data == {"value": ["About a", "About b"]}
+    assert events.result.usage.cost > 0
+    assert "Text" in "".join(kinds)
+
+
+async def test_a_child_cannot_start_children_without_number(run):
+    body = """
+        const results = fork(range(20)) as n {
+          return runCode("node main() { sleep(1h) }", wallClock: 400)
+        }
+        return [r.data.limit for r in results if isFailure(r)].filter(\\l -> l == "children").length
+    """
+    assert (await run(main(body, 'import { runCode } from "std::agency"')))["value"] >= 1

@@ -66,6 +66,12 @@ ENTRIES = (
         "Assign to the parameter, or give the variable another name.",
     ),
     Entry(
+        "AG4013",
+        "A child program imports what it may not",
+        "Code that `std::agency` runs may import `std::` modules other than `std::mcp`, and "
+        "`.agency` files inside `dir`. Give it any other function in `tools`.",
+    ),
+    Entry(
         "AG7001",
         "Something other than a `static const` is exported",
         "Other top-level variables belong to one run. Write `export static const`, or export a "
