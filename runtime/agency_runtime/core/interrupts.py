@@ -1,5 +1,7 @@
 """Raising an interrupt, and asking the handlers and then the host about it."""
 
+import sys
+import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +13,7 @@ from .branch import Branch, current_branch
 from .callbacks import tell_host
 from .journal import JournalEntry
 from .meters import Handler
+from .places import innermost_place
 from .recording import obtain
 from .signals import Rejection
 from .turns import Question
@@ -205,6 +208,7 @@ async def _wait_for_answer(branch: Branch, info: InterruptInfo) -> Verdict | Non
         info["message"],
         to_plain(info["data"]),
         info["origin"],
+        innermost_place(reversed(list(traceback.walk_stack(sys._getframe())))),
     )
     turns.questions[branch.id] = Question(waiting, request, branch.order)
     branch.break_wait = lambda: turns.answer(branch.id, None)

@@ -1,6 +1,6 @@
 """Interrupts, and the answers that can be given to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NotRequired, TypedDict
 
 from typing_extensions import TypeVar
@@ -27,6 +27,8 @@ class Interrupt(Generic[Effect_co, Data_co]):
     message: str
     data: Data_co
     origin: str
+    place: str | None = field(default=None, compare=False, repr=False)
+    """`file.agency:line` of the code that asks, unless a model called the library directly."""
 
 
 class Verdict(TypedDict):

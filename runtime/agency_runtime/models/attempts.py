@@ -1,7 +1,8 @@
 """One attempt at a request, as an effect.
 
 Its outcome has `reply`, `error`, `outdated` or `unsent`. Beside them, `estimate` is the dollars
-charged for a bill that never came, and `cut` the cap at which a cost limit cut the reply.
+charged for a bill that never came, and `cut` the cap at which a cost limit cut the reply. `began`
+is the run's working time when it was asked for, which only the console reads.
 """
 
 from collections.abc import Awaitable, Callable
@@ -53,6 +54,7 @@ class Attempt:
     def __init__(self, sending: Sending, cut_at: int) -> None:
         self.sending = sending
         self.reservation = ChatReservation(sending.request, sending.model, cut_at)
+        self._began = self.reservation.branch.run.elapsed
         self.has_open_stream = False
         """Whether a stream has begun, perhaps in the process that wrote the journal."""
 
@@ -94,8 +96,8 @@ class Attempt:
                 # The model's longest reply is shorter than the cap, so it needs none.
                 reply = await self._send(ask, cap := None)
         except ProviderError as error:
-            return {"error": error.to_json(), **reservation.unreported(error)}
-        outcome: Outcome = {"reply": reply.to_json()}
+            return {"error": error.to_json(), "began": self._began, **reservation.unreported(error)}
+        outcome: Outcome = {"reply": reply.to_json(), "began": self._began}
         if cap is not None and reply.finish_reason == "length":
             outcome["cut"] = cap
         if reservation.limits and reply.cost is None and (guess := reservation.abandon()):
