@@ -13,6 +13,7 @@ from agencyc.errors import ProjectError
 from .audit import audit
 from .build import build
 from .check import check, explain
+from .console import console
 from .fmt import fmt
 from .init import init
 from .lint import lint
@@ -57,6 +58,7 @@ class _Commands(click.Group):
         build,
         check,
         explain,
+        console,
         fmt,
         init,
         lint,

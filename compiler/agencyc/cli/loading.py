@@ -48,15 +48,19 @@ def built_modules(out: Path, source: Path | None = None) -> Iterator[list[Module
 
 @contextmanager
 def built_nodes(out: Path) -> Iterator[list[Node[..., Any]]]:
-    """Every node in a built folder, and the exported functions, which a server runs as nodes."""
     logging.basicConfig(format="%(message)s")
     with built_modules(out) as modules:
-        values = [
-            value
-            for module in modules
-            for value in (*vars(module).values(), *exports_of(module).values())
-        ]
-        yield list({each.signature: each for each in values if isinstance(each, Node)}.values())
+        yield nodes_in(modules)
+
+
+def nodes_in(modules: list[ModuleType]) -> list[Node[..., Any]]:
+    """Every node, and the exported functions, which a server runs as nodes."""
+    values = [
+        value
+        for module in modules
+        for value in (*vars(module).values(), *exports_of(module).values())
+    ]
+    return list({each.signature: each for each in values if isinstance(each, Node)}.values())
 
 
 @contextmanager

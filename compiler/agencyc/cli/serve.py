@@ -73,6 +73,7 @@ class Served:
     config_file: Path | None
     grace: float
     task_queue: str | None = None
+    console: bool = False
 
     @property
     def title(self) -> str:
@@ -140,9 +141,10 @@ def serve() -> None:
 @click.option(
     "--task-queue", metavar="NAME", type=printable_id, help="Give runs to Temporal workers."
 )
+@click.option("--console/--no-console", default=True, help="Serve the console at /.")
 @click.option("--watch", is_flag=True, help="Build again whenever a source changes.")
 def http(watch: bool, **given: Any) -> None:
-    """Serve PATH over HTTP, with OpenAPI and AG-UI."""
+    """Serve PATH over HTTP, with OpenAPI, AG-UI and the console."""
     listening, served = Listening.take(given), Served(**given)
     if served.task_queue and (served.policy or served.approve or served.reject):
         raise click.UsageError(

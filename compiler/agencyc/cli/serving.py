@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from agency_runtime.builds import recorded_source
+from agency_runtime.builds import modules_of, recorded_source
 from agency_runtime.host import Options
 from agency_runtime.providers import ProviderError, ProviderSettings, check_model
 from agencyc import build as building
@@ -29,7 +29,7 @@ from agencyc.errors import ProjectError
 from agencyc.files import shown
 from agencyc.policies import make_policy
 
-from .loading import built_modules
+from .loading import built_modules, nodes_in
 from .serve import Listening, Served
 from .stopping import end_now
 from .stores import complete, opened
@@ -42,6 +42,8 @@ except ImportError as problem:
 
 import uvicorn
 
+from agency_runtime.serve.app import GRACE_SECONDS, gated_app
+from agency_runtime.serve.console import Console, is_page
 from agency_runtime.serve.gate import Access
 from agency_runtime.serve.service import Service
 
@@ -69,6 +71,7 @@ def serve_http(
                 name=served.title,
                 task_queue=served.task_queue,
                 grace=served.grace,
+                console=served.console,
                 **listening.access(),
                 **options,
             )
@@ -93,6 +96,24 @@ def serve_mcp(served: Served, listening: Listening | None, path: str) -> None:
             run_server(app, listen(listening), service, path=path)
         else:
             complete(serve_stdio(service, served.title))
+
+
+def serve_console(
+    url: str, program: Path | None, source: Path | None, listening: Listening
+) -> None:
+    """Unlike a program's server, it never takes up a run that nobody has asked it to."""
+    store, service = opened(url, create=False), None
+    with ExitStack() as stack, _as_own_errors():
+        if program is not None:
+            package = stack.enter_context(_built(program, None))
+            nodes = nodes_in(modules_of(package.program))
+            service = Service(nodes, package.options | Options(store=store), grace=GRACE_SECONDS)
+        console = Console(Path.cwd().name, store, service, source=source)
+        app = gated_app(console.table(), Access(**listening.access()), needs_no_key=is_page)
+        complete(store.runs(limit=1))
+        listener = listen(listening)
+        say(f"Serving the console at {_address(listener)}")
+        complete(_Server(app, service).serve([listener]))
 
 
 def watch_http(served: Served, listening: Listening) -> None:
@@ -169,19 +190,23 @@ def run_server(
         # Fail now if the store or Temporal cannot be reached.
         await service.store.runs(limit=1)
         await service.workers()
-        host, port = listener.getsockname()[:2]
         kinds = [each.kind for each in service.exports.values()]
         offered = " and ".join(counted(kinds.count(kind), kind) for kind in sorted(set(kinds)))
-        say(f"Serving {offered} at http://{f'[{host}]' if ':' in host else host}:{port}{path}")
+        say(f"Serving {offered} at {_address(listener)}{path}")
         on_ready()
         await _Server(app, service).serve([listener])
 
     complete(serve())
 
 
+def _address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
 class _Server(uvicorn.Server):
-    def __init__(self, app: Any, service: Service) -> None:
-        patience = int(service.grace) + 2
+    def __init__(self, app: Any, service: Service | None) -> None:
+        patience = int(service.grace if service else 0) + 2
         config = uvicorn.Config(
             app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=patience
         )
@@ -195,6 +220,9 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Runs and requests share one grace period, which a helper that blocks cannot prolong."""
+        if self._service is None:
+            await super().shutdown(sockets)
+            return
         say(f"Stopping. Runs get {self._service.grace:g} s to pause or finish.")
         deadline = threading.Timer(self._service.grace + _LAST_SECONDS, end_now, [1])
         deadline.daemon = True
@@ -204,15 +232,23 @@ class _Server(uvicorn.Server):
 
 @contextmanager
 def _loaded(served: Served) -> Iterator[_Loaded]:
-    source, options = served.program, _run_options(served)
+    options = _run_options(served)
+    with _built(served.program, served.config_file) as built:
+        _check_model(served.model, dict(built.options["settings"]))
+        yield built._replace(options=options | built.options)
+
+
+@contextmanager
+def _built(source: Path, config_file: Path | None) -> Iterator[_Loaded]:
+    """Its options hold only its settings."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     with ExitStack() as stack:
         if (source / "_settings.py").exists():
             out, files = source, []
-            config = served.config_file and load_config(source, served.config_file)
+            config = config_file and load_config(source, config_file)
         elif source.is_dir() or source.suffix == ".agency":
             out = Path(stack.enter_context(TemporaryDirectory(prefix="agencyc-")), "out")
-            config = load_config(source if source.is_dir() else source.parent, served.config_file)
+            config = load_config(source if source.is_dir() else source.parent, config_file)
             result = building.build(source, out, config)
             show_diagnostics(result.tree, result.diagnostics)
             if not result.ok:
@@ -224,11 +260,9 @@ def _loaded(served: Served) -> Iterator[_Loaded]:
         if source.is_file():
             program = next(each for each in modules if vars(each).get("__source__") == source.name)
         settings = config.run_settings() if config else vars(program._settings)["SETTINGS"]
-        options["settings"] = settings
         logging.getLogger("agency_runtime").setLevel(settings.get("logLevel", "warn").upper())
-        _check_model(served.model, settings)
         keep_compiler_objects()
-        yield _Loaded(program, options, files)
+        yield _Loaded(program, Options(settings=settings), files)
 
 
 def _run_options(served: Served) -> Options:

@@ -16,7 +16,7 @@ from agency_runtime.values import to_json
 
 from .bodies import event_response, read_body
 from .exports import Export, Json
-from .service import Problem, Run, Service, problem_of, value_json
+from .service import Problem, Run, Service, answer_run, problem_of, value_json
 
 _INPUT = TypeAdapter(ui.RunAgentInput)
 _MAIN_THREAD = "t0"
@@ -75,7 +75,7 @@ async def _resume(
     is_same_node = run.export.node.signature is export.node.signature
     if not is_same_node or (await run.handle.summary()).conversation_id != thread:
         raise Problem(404, f"This thread has no interrupt {entries[0].interrupt_id!r}.")
-    return run, (await service.answer(run, answers)).state.events
+    return run, (await answer_run(run.handle, answers)).state.events
 
 
 def _verdict(entry: ui.ResumeEntry) -> Verdict:

@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from agency_runtime.host import Options
 
 from .bodies import json_response, problem_response
+from .console import Console, is_page
 from .exports import Program
 from .gate import MAX_BODY_BYTES, Access, Gate
 from .openapi import openapi_document
@@ -35,12 +36,14 @@ def create_app(
     max_body_bytes: int = MAX_BODY_BYTES,
     task_queue: str | None = None,
     grace: float = GRACE_SECONDS,
+    console: bool = True,
     **options: Unpack[Options],
 ) -> Starlette:
     """Serve the exports of a built folder, package or module, or else the nodes that are given.
 
     `options` are those of `with_options`, and apply to every run. The store is `runs.db` unless
     they name another. When the server stops, runs get `grace` seconds to pause or finish.
+    The `console`, at `/`, shows any caller every run of these exports, with its errors.
     """
     access = Access(api_key, allowed_hosts, allowed_origins, max_body_bytes)
     service = Service(program, options, task_queue=task_queue, grace=grace)
@@ -59,7 +62,9 @@ def create_app(
         Route("/openapi.json", openapi),
         Route("/ag-ui/{name}", chat, methods=["POST"]),
     ]
-    app = gated_app(routes, access, lifespan=lambda _: service.running())
+    if console:
+        routes += Console(name, service.store, service, only_served=True).table()
+    app = gated_app(routes, access, needs_no_key=is_page, lifespan=lambda _: service.running())
     app.user_middleware.append(Middleware(_recovering, service))
     app.state.service = service
     return app

@@ -22,7 +22,7 @@ from agency_runtime.values import to_json
 from .app import gated_app
 from .exports import Export, Json
 from .gate import Access
-from .service import Problem, Run, Service, problem_of
+from .service import Problem, Run, Service, answer_run, problem_of
 
 _Context = ServerRequestContext[Any, Any]
 
@@ -95,7 +95,7 @@ async def _call(
         while waiting := (outcome := await service.outcome(run)).get("interrupts"):
             forms = {each["id"]: _form(each) for each in waiting}
             if not _can_ask(context):
-                await service.answer(run, dict.fromkeys(forms, reject(_CANNOT_ASK)))
+                await answer_run(run.handle, dict.fromkeys(forms, reject(_CANNOT_ASK)))
             elif context.protocol_version in MODERN_PROTOCOL_VERSIONS:
                 requests = {name: types.ElicitRequest(params=form) for name, form in forms.items()}
                 return types.InputRequiredResult(input_requests={**requests}, request_state=run.id)
@@ -147,7 +147,7 @@ async def _answer(service: Service, run: Run, replies: Mapping[str, object]) -> 
     effects = {each.id: each.effect for each in await run.handle.interrupts()}
     if replies:
         verdicts = {name: _verdict(reply, effects.get(name)) for name, reply in replies.items()}
-        await service.answer(run, verdicts)
+        await answer_run(run.handle, verdicts)
 
 
 def _verdict(reply: object, effect: str | None) -> Verdict:

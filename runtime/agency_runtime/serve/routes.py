@@ -17,7 +17,7 @@ from agency_runtime.values import to_json
 
 from .bodies import ANSWERS, ARGUMENTS, NEW_RUN, RESUME, event_response, json_response, read_body
 from .exports import Export, Json
-from .service import Problem, Run, Service, interrupt_json, value_json
+from .service import Problem, Run, Service, answer_run, interrupt_json, value_json
 
 
 class Routes:
@@ -66,7 +66,7 @@ class Routes:
         if len(answers) < len(asked) or len({each["runId"] for each in asked}) > 1:
             raise Problem(422, "interrupts: they must be those of one run, each given once.")
         run = await self._service.find(asked[0]["runId"])
-        await self._service.answer(run, answers)
+        await answer_run(run.handle, answers)
         return await self._reply(run)
 
     async def start(self, request: Request) -> Response:
@@ -90,7 +90,7 @@ class Routes:
 
     async def answer(self, request: Request) -> Response:
         run = await self._find(request)
-        await self._service.answer(run, (await read_body(request, ANSWERS))["answers"])
+        await answer_run(run.handle, (await read_body(request, ANSWERS))["answers"])
         return json_response(await self._describe(run), 202)
 
     async def cancel(self, request: Request) -> Response:

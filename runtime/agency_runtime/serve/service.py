@@ -135,32 +135,6 @@ class Service:
         handle = await (workers.get(export.node, run_id) if workers else export.node.attach(run_id))
         return Run(run_id, export, handle)
 
-    async def answer(self, run: Run, answers: Mapping[str, Any]) -> RunSummary:
-        """Gives the run as it was before. Interrupts that get no answer stay paused."""
-        before = await run.handle.summary()
-        waiting = {each.id: each for each in before.interrupts}
-        for name, verdict in answers.items():
-            if name not in waiting:
-                raise _not_waiting(before, name)
-            is_grant = waiting[name].effect == GUARD_EFFECT and verdict["type"] == "approve"
-            if is_grant and not isinstance(verdict.get("value"), dict):
-                raise Problem(
-                    422,
-                    f"{name} is a guard, so its value must grant more budget: "
-                    '{"maxCost": DOLLARS} or {"maxTime": MILLISECONDS}.',
-                )
-        try:
-            await run.handle.answer(answers, partial=True)
-        except CheckpointError as error:
-            if (now := await run.handle.summary()).state.pause_id != before.state.pause_id:
-                raise _not_waiting(now, next(iter(answers))) from None
-            logger.error("The run %s cannot go on: %s", run.id, error)
-            message = (
-                "This server cannot continue the run, which stays paused. Its log has the cause."
-            )
-            raise Problem(409, message) from None
-        return before
-
     async def outcome(self, run: Run) -> Json:
         """Wait until the run pauses or ends. Gives `interrupts`, `value`, or `error` and `code`."""
         try:
@@ -231,6 +205,31 @@ class Service:
             except (StoreError, CheckpointError) as error:
                 logger.error("Cannot look for abandoned runs: %s", error)
             await asyncio.sleep(_RECOVERY_SECONDS)
+
+
+async def answer_run(handle: RunHandle[Any], answers: Mapping[str, Any]) -> RunSummary:
+    """Gives the run as it was before. Interrupts that get no answer stay paused."""
+    before = await handle.summary()
+    waiting = {each.id: each for each in before.interrupts}
+    for name, verdict in answers.items():
+        if name not in waiting:
+            raise _not_waiting(before, name)
+        is_grant = waiting[name].effect == GUARD_EFFECT and verdict["type"] == "approve"
+        if is_grant and not isinstance(verdict.get("value"), dict):
+            raise Problem(
+                422,
+                f"{name} is a guard, so its value must grant more budget: "
+                '{"maxCost": DOLLARS} or {"maxTime": MILLISECONDS}.',
+            )
+    try:
+        await handle.answer(answers, partial=True)
+    except CheckpointError as error:
+        if (now := await handle.summary()).state.pause_id != before.state.pause_id:
+            raise _not_waiting(now, next(iter(answers))) from None
+        logger.error("The run %s cannot go on: %s", handle.id, error)
+        message = "This server cannot continue the run, which stays paused. Its log has the cause."
+        raise Problem(409, message) from None
+    return before
 
 
 def interrupt_json(run: Run, interrupt: Interrupt) -> Json:
