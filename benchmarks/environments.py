@@ -23,6 +23,7 @@ REQUIREMENTS = {
     ],
     "openai-agents": ["openai-agents"],
     "pydantic-ai": ["pydantic-ai-slim[openai,anthropic]"],
+    "monty": ["pydantic-monty"],
     "chart": ["matplotlib"],
 }
 

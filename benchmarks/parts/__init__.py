@@ -3,6 +3,7 @@
 from benchmarks.parts import (
     age,
     calls,
+    children,
     compiled,
     compiler,
     concurrency,
@@ -28,6 +29,7 @@ PARTS = {
     "age": age.measure,
     "stores": stores.measure,
     "serving": serving.measure,
+    "children": children.measure,
     "compiled": compiled.measure,
     "compiler": compiler.measure,
     "editing": editing.measure,

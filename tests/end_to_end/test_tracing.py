@@ -315,3 +315,16 @@ async def test_a_redacted_value_is_in_no_span(spans, model_server):
         }"""
     assert (await agent(source, trace_text=True)(secret)).data == f"I used {secret}."
     assert "swordfish" not in spans.text() and "Use [REDACTED]" in spans.text()
+
+
+async def test_a_childs_node_and_overlapping_requests_have_spans(spans, model_server):
+    source = """
+        import { runCode } from "std::agency"
+        node main() {
+          const child = 'node work() { return fork(["a", "b"]) as x { return llm(x) } }'
+          return runCode(child, node: "work") with approve
+        }
+    """
+    await agent(source)()
+    inner = ("invoke_agent work", [CHAT, CHAT])
+    assert spans.tree() == [("invoke_workflow main", [("invoke_agent main", [inner])])]

@@ -37,7 +37,6 @@ _IMPORTED = (".py", ".pyc", ".so", "METADATA", "entry_points.txt")
 
 def die_with_parent() -> None:
     """Even if the fork server is killed outright. Only Linux offers that."""
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if _prctl is not None:
         _prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
 

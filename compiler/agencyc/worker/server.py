@@ -20,7 +20,6 @@ _COMPILER_BYTES = 2 << 30
 
 def main() -> None:
     """Serve until the parent closes the socket, or dies."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     child.rehearse(sample := requests.warm_up())
     for name, module in list(sys.modules.items()):
         if name.startswith("agency_std.") and hasattr(module, "__all__"):

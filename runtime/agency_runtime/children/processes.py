@@ -96,7 +96,9 @@ class _Server:
     def stop(self) -> None:
         self._drop_idle()
         if self._process is not None:
-            self._process.terminate()
+            with suppress(subprocess.TimeoutExpired):  # One that is still starting has no forks.
+                self._process.wait(0.2)
+            self._process.kill()
             self._process.wait()
 
     def disown(self) -> None:
