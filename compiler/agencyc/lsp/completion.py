@@ -23,6 +23,7 @@ from .signatures import Parameter, options, signature_called
 from .workspace import Analysis, Project
 
 _STAND_IN = "zzz0"
+_LONGEST_DETAIL = 120
 _SOURCE = re.compile(r"""\bfrom\s*["']([^"']*)$""")
 _EFFECT = re.compile(
     r"""(?:\b(?:raise|interrupt) +|\braises *<[^>]*?|\beffectSet +\w+ *= *<[^>]*?"""
@@ -192,7 +193,9 @@ def _of_binding(analysis: Analysis | None, name: str, binding: r.Binding) -> Com
     if isinstance(binding, r.Variable) and analysis:
         detail = t.show(variable_type(analysis, binding))
     elif isinstance(binding, r.Definition):
-        detail = f"({', '.join(each.name.text for each in binding.syntax.parameters)})"
+        line, column = binding.syntax.name.span[2:]
+        header = binding.module.syntax.source_of(Span(line, column, line, column + _LONGEST_DETAIL))
+        detail = header.rpartition(" {")[0]
     elif isinstance(binding, r.StdFunction):
         detail = f"({', '.join(each.name for each in binding.signature.parameters)})"
     return Completion(name, kind_of(binding), detail)

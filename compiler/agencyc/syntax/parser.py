@@ -14,7 +14,7 @@ def parse(path: str, text: str, *, focus: int | None = None) -> tuple[n.Module, 
 
     `path` only names the file in diagnostics. After an error the tree is that of the repaired
     text, at the author's positions: it has `damage`, and is fit to check but not to compile.
-    With a `focus`, functions have bodies only if the types on that line may depend on them.
+    With a `focus`, only as much of each function is read as the types on that line need.
     """
     text = normalize(text)
     if len(text) > MAX_CHARACTERS:

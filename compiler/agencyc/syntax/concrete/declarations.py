@@ -71,12 +71,15 @@ def _function(reader: Reader, node: Node) -> n.Function:
     if {"destructive", "idempotent"} <= modifiers:
         message = f"`{name.text}` cannot be both `destructive` and `idempotent`"
         reader.report(name.span, message, code="AG7006", hint="keep the one that is true of it")
+    is_whole = reader.focus in (None, node) or reader.is_quoting
+    if reader.focus and not is_whole and name.text not in reader.text(reader.focus):
+        return n.Function(name, (), None, None, None, (), span=reader.span(node))
     return n.Function(
         name,
         parameters_of(reader, node),
         reader.optional_type_in(node, "type"),
         raises_of(reader, node),
-        *_split_docstring(body_of(reader, node) if _is_in_focus(reader, node, name) else ()),
+        *_split_docstring(body_of(reader, node) if is_whole or not has(node, "type") else ()),
         is_node=field(node, "kind").type == "node",
         validated=has(node, "validated"),
         exported="export" in modifiers,
@@ -87,12 +90,6 @@ def _function(reader: Reader, node: Node) -> n.Function:
         type_parameters=_type_parameters(reader, node),
         span=reader.span(node),
     )
-
-
-def _is_in_focus(reader: Reader, function: Node, name: n.Identifier) -> bool:
-    if reader.focus is None or reader.focus == function or reader.is_quoting:
-        return True
-    return not has(function, "type") and name.text in reader.text(reader.focus)
 
 
 def _split_docstring(body: n.Body) -> tuple[n.String | n.InterpolatedString | None, n.Body]:
