@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 
-agent_cwd = Global[str]()
+agent_cwd = Global[str](saved_as="std::index:agentCwd")
 
 
 class Surroundings(NamedTuple):

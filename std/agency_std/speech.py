@@ -18,6 +18,8 @@ from ._media import DESTINATION, given, request_media
 
 __all__ = ["speak", "transcribe"]
 
+UNAVAILABLE = dict.fromkeys(["say", "record", "speakLocal"], "agencyc uses no audio device")
+
 _FORMATS = ("mp3", "opus", "aac", "flac", "wav", "pcm")
 
 

@@ -108,7 +108,7 @@ EVERYTHING = """
         const found = [diff("a", "b"), highlight("a"),
           summary("Tea").extract, search("tea")[0].title]
         die_once()
-        raise shop::pause("On?")
+        raise shop::pause("Use hunter2?")
         return [...found, renderForHtml(blocks), isSuccess(saved), isSuccess(tool("tidy.md")),
           gitLog().commits.length, todoList().length, getTags("hunter2")]
       } with (asked) {
@@ -148,6 +148,8 @@ async def test_every_module_across_a_crash_and_a_pause(here, monkeypatch):
         assert (await anyio.run_process(command, check=False)).returncode == 9
         main = load(EVERYTHING, {"fate.py": FATE}).main.with_options(store=url)
         paused = await main.recover("r")
+        shown = await anyio.run_process([*command[:3], "runs", "show", "r", "--store", url])
+        assert b"Use [REDACTED]?" in shown.stdout
         done = await main.answer("r", {paused.interrupts[0].id: approve()})
     assert done.data == [
         "- a\n+ b",

@@ -11,7 +11,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from agency_runtime import Finished, RunFailed
-from agency_runtime.core import Entry, Thread, ThreadStore
+from agency_runtime.core import Entry, JournalEntry, Thread, ThreadStore, redacted_as_stored
 from agency_runtime.host import Record
 from agency_runtime.models import text_of
 from agency_runtime.stores import RunSummary
@@ -51,9 +51,11 @@ def print_table(runs: Sequence[RunSummary]) -> None:
 class RunTree:
     def __init__(self, *, full: bool) -> None:
         self._limit = None if full else _SHORT_CHARS
+        self._journal: Sequence[JournalEntry] = ()
 
     def print(self, record: Record) -> None:
         run = record.stored.summary
+        self._journal = record.checkpoint(to_show=True).journal
         title = f"{run.id}  {run.node} in {run.source}  "
         tree = Tree(Text.assemble(_inert(title, "bold"), _status(run), f"  {_dollars(run.cost)}"))
         labels = {"build": run.build, "conversation": run.conversation_id}
@@ -97,9 +99,9 @@ class RunTree:
         # Whoever approves must see all that they approve, so this is never shortened.
         for each in run.interrupts:
             waiting = tree.add(_inert(f"waits for [{each.id}] {each.effect}", "yellow"))
-            waiting.add(_inert(each.message))
+            waiting.add(_inert(redacted_as_stored(each.message, self._journal)))
             if each.data not in (None, {}):
-                waiting.add(_inert(to_json(each.data)))
+                waiting.add(_inert(to_json(redacted_as_stored(each.data, self._journal))))
         if run.problem:
             tree.add(_inert(f"could not go on: {run.problem}", "red"))
         if run.status == "running":
@@ -115,6 +117,7 @@ class RunTree:
                 tree.add(Text("`agencyc runs recover` goes on from its last good step", "dim"))
 
     def _line(self, label: str, text: str) -> Text:
+        text = redacted_as_stored(text, self._journal)
         if self._limit is not None and len(text) > self._limit:
             text = text[: self._limit] + "..."
         return Text.assemble(_inert(f"{label}:", "cyan"), _inert(text and f" {text}"))

@@ -15,6 +15,7 @@ from .python_files import PythonFiles
 from .python_model import PythonModule
 from .report import Report
 from .std import STD_PREFIX, std_module, std_module_names
+from .vocabulary import FOREIGN_VALUES
 
 if TYPE_CHECKING:
     from .python_reader import PythonReader
@@ -159,8 +160,10 @@ class Sources:
                 return f'did you mean "{prefix}{source}{extension}"?'
         if source.startswith("."):
             return None
-        if STD_PREFIX + source in std_module_names():
-            return f'did you mean "{STD_PREFIX}{source}"?'
+        if STD_PREFIX + (name := source.removeprefix("node:")) in std_module_names():
+            return f'did you mean "{STD_PREFIX}{name}"?'
+        if name != source and name in FOREIGN_VALUES:
+            return FOREIGN_VALUES[name]
         return "a bare name is an installed Python module: install it in this environment"
 
     def _refuse_clashes(self) -> None:

@@ -12,7 +12,7 @@ from agency_runtime.providers import without_keys
 from agency_runtime.values import AgencyError, is_number, to_json, to_text
 
 from .journal import JournalEntry
-from .observing import observe
+from .observing import observe_if_any
 from .run import Run
 from .variables import RunVariable
 
@@ -31,8 +31,12 @@ def set_redaction(value: object, marker: str | None) -> None:
     if marker is None:
         _markers.value = {text: old for text, old in _markers.value.items() if text not in forms}
     else:
-        _markers.value.update(added := dict.fromkeys(forms, marker))
-        observe(_KIND, None, lambda: fingerprints(added))
+        add_redactions(dict.fromkeys(forms, marker))
+
+
+def add_redactions(markers: Mapping[str, str]) -> None:
+    _markers.value.update(markers)
+    observe_if_any(_KIND, lambda: fingerprints(markers))
 
 
 def fingerprints(markers: Mapping[str, str]) -> list[list[Any]]:
@@ -76,13 +80,24 @@ def redacted(value: T, markers: Mapping[str, str]) -> T:
     """A copy of `value` with `markers` in the place of their texts."""
     if not markers:
         return value
-    pattern = _any_of(tuple(markers))
+    pattern, inside = _any_of(tuple(markers)), set[int]()
+    has_objects = any(text[0] in "[{" for text in markers)
 
     def hide(part: Any) -> Any:
         if isinstance(part, str):
             return markers.get(part) or pattern.sub(lambda found: markers[found[0]], part)
-        if isinstance(part, list | dict) and (marker := markers.get(_json(part))):
-            return marker
+        if isinstance(part, list | dict):
+            if id(part) in inside:
+                return "[Circular]"
+            if has_objects and (marker := markers.get(_json(part))):
+                return marker
+            inside.add(id(part))
+            copy = contents(part)
+            inside.remove(id(part))
+            return copy
+        return contents(part)
+
+    def contents(part: Any) -> Any:
         if isinstance(part, dict):
             return {hide(key): hide(item) for key, item in part.items()}
         if isinstance(part, list | tuple):

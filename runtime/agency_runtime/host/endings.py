@@ -8,10 +8,13 @@ from agency_runtime.core import (
     Diverged,
     Outcome,
     OverBudget,
+    Run,
     Signature,
     admits_failure,
     error_text,
     place_of,
+    redacted,
+    redactions,
 )
 from agency_runtime.values import Failure
 
@@ -47,21 +50,25 @@ def conclude(
         return RunFailed(Failure(f"The run was cancelled: {reason}"), usage)
     if error is not None:
         failure = value if isinstance(value, Failure) else Failure(error_text(error))
-        return _failed(failure, error, usage, keys)
+        return _failed(failure, error, usage, keys, outcome.run)
     if isinstance(value, Failure) and not admits_failure(node.returns):
         message, origin = outcome.run.last_failure
-        return _failed(value, origin if message == value.error else None, usage, keys)
+        return _failed(value, origin if message == value.error else None, usage, keys, outcome.run)
     return Finished(value, usage, Transcript(outcome.threads, keys), run_id)
 
 
 def _failed(
-    failure: Failure, origin: BaseException | str | None, usage: Usage, keys: Mapping[str, str]
+    failure: Failure,
+    origin: BaseException | str | None,
+    usage: Usage,
+    keys: Mapping[str, str],
+    run: Run,
 ) -> RunFailed:
     """`origin` is the error behind the failure, or else its place."""
-    redacted = redact_failure(failure, keys)
+    shown = redacted(redact_failure(failure, keys), redactions(run))
     if not isinstance(origin, BaseException):
-        return RunFailed(redacted, usage, origin)
-    failed = RunFailed(redacted, usage, place_of(origin))
+        return RunFailed(shown, usage, origin)
+    failed = RunFailed(shown, usage, place_of(origin))
     # A traceback would show the key that the cause holds.
-    failed.__cause__ = origin if redacted.error == failure.error else None
+    failed.__cause__ = origin if shown.error == failure.error else None
     return failed

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from agency_runtime.values import AgencyError
 from agency_std._frontmatter import fields_of, split_frontmatter
 
 from .nodes import ParseResult
@@ -26,10 +27,6 @@ _BREAKS = {"softbreak": "inline-soft-break", "hardbreak": "inline-hard-break"}
 _LEAVES = {"text": "inline-text", "code_inline": "inline-code", "html_inline": "inline-html"}
 
 
-class _TooDeep(Exception):
-    """Past its limit, markdown-it would drop the text without a word."""
-
-
 def read_document(text: str) -> ParseResult:
     source, body = split_frontmatter(text)
     # Between two rules, prose is not frontmatter.
@@ -37,9 +34,8 @@ def read_document(text: str) -> ParseResult:
     has_data = source is not None and (bool(data) or not source.strip())
     try:
         blocks = _nodes(iter(_parser().parse(body if has_data else text.removeprefix("\ufeff"))))
-    except _TooDeep:
-        error = f"The Markdown is nested more than {_DEEPEST} deep"
-        return {"success": False, "blocks": [], "error": error, "rest": text}
+    except AgencyError as error:
+        return {"success": False, "blocks": [], "error": str(error), "rest": text}
     head = [{"type": "frontmatter", "data": data}] if has_data else []
     return {"success": True, "blocks": head + blocks, "error": "", "rest": ""}
 
@@ -97,8 +93,8 @@ def _reference(state: "StateInline", silent: bool) -> bool:
 
 def _nodes(tokens: Iterator["Token"], depth: int = 0) -> list[Node]:
     """Those up to the token that closes the one that is open."""
-    if depth > _DEEPEST:
-        raise _TooDeep
+    if depth > _DEEPEST:  # Past its own limit, markdown-it would drop the text without a word.
+        raise AgencyError(f"The Markdown is nested more than {_DEEPEST} deep")
     nodes: list[Node] = []
     for token in tokens:
         if token.nesting < 0:
