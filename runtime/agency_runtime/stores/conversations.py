@@ -15,7 +15,6 @@ from agency_runtime.models import (
     text_of,
 )
 from agency_runtime.providers import Message
-from agency_runtime.providers.encoding import decode
 
 from .redaction import redact, restore_keys
 
@@ -61,6 +60,8 @@ def write_part(part: Mapping[str, Any], keys: Mapping[str, str]) -> str:
 
 
 def read_part(text: str, keys: Mapping[str, str], *, to_show: bool = False) -> Any:
+    from agency_runtime.providers.encoding import decode  # pydantic's, which is slow to import
+
     part = decode(text.encode(errors="replace"))
     if isinstance(part, dict) and "nonce" in part:
         part = json.loads(restore_keys(text, keys, part["nonce"], to_show=to_show))
