@@ -12,7 +12,7 @@ import aiohttp
 import pytest
 
 from tests.support.model_server import Call, Say, calls
-from tests.support.serving import ORDER, RECEIPT, effects, in_a_process, wait_until
+from tests.support.serving import ORDER, RECEIPT, Client, effects, in_a_process, wait_until
 
 APPROVE = {"type": "approve"}
 
@@ -77,8 +77,7 @@ def test_watch_rebuilds_and_outlasts_a_broken_source(project):
         paused = client.call("/node/say")
         project.write({"h.py": "def word(): return 'new'", "a.agency": source})
         wait_until(lambda: "Stopping" in client.log())
-        client.headers["Connection"] = "close"
-        with type(client)(client.url) as fresh:
+        with Client(client.url) as fresh:
             assert fresh.resume(paused, APPROVE).json()["value"] == "new"
 
 

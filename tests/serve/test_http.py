@@ -12,7 +12,7 @@ from agency_runtime.serve import create_app
 from agency_runtime.stores import open_store
 from tests.support.model_server import Call, calls
 from tests.support.programs import load
-from tests.support.serving import ORDER, RECEIPT, effects, on_a_thread, wait_until
+from tests.support.serving import ORDER, RECEIPT, SHOP, effects, on_a_thread, wait_until
 
 APPROVE = {"type": "approve"}
 
@@ -217,3 +217,46 @@ def test_the_openapi_document_is_valid_and_true(serve):
         assert fits(operation["responses"][str(reply.status_code)], reply.json())
     receipts = document["paths"]["/node/pay"]["post"]["responses"]["200"]
     assert not fits(receipts, {"success": True, "value": {"total": "1"}})
+
+
+def test_a_failure_in_a_value_shows_only_what_its_author_wrote(project):
+    source = """
+        import { explode } from "./shop.py"
+        def look(id: number, token: string): Result<number> {
+          if (id == 1) { explode() }
+          return failure("No order ${id}")
+        }
+        export node one(id: number) { return look(id, "hunter2") }
+        export node several() {
+          interrupt("Go on?")
+          return [look(1, "hunter2"), look(2, "hunter2")]
+        }
+    """
+    with on_a_thread(create_app(load(source, {"shop.py": SHOP}))) as client:
+        crashed = client.post("/node/one", json={"id": 1})
+        assert client.call("/node/one", id=2)["value"]["error"] == "No order 2"
+        several = client.resume(client.call("/node/several"), APPROVE)
+    assert (crashed.status_code, several.json()["value"][1]["error"]) == (500, "No order 2")
+    assert "hunter2" not in crashed.text + several.text
+
+
+def test_descriptions_may_name_variables_and_results_have_their_own_schema(project):
+    source = '''
+        import { User } from "./users.py"
+        static const SHOP = "Acme"
+        export def echo(user: User): User {
+          """Echoes a user of ${SHOP}."""
+          return user
+        }
+    '''
+    users = """
+        from pydantic import BaseModel, Field
+        class User(BaseModel):
+            user_id: int = Field(alias="userId")
+    """
+    with on_a_thread(create_app(load(source, {"users.py": users}))) as client:
+        assert client.get("/list").json()["functions"][0]["description"] == "Echoes a user of Acme."
+        document = client.get("/openapi.json").json()
+        reply = client.call("/function/echo", user={"userId": 1})
+    content = document["paths"]["/function/echo"]["post"]["responses"]["200"]["content"]
+    Draft202012Validator(document | content["application/json"]["schema"]).validate(reply)

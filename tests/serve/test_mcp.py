@@ -1,5 +1,6 @@
 """`agencyc serve mcp`, with the SDK's client in both generations of the protocol."""
 
+import asyncio
 import os
 import sys
 
@@ -10,7 +11,9 @@ from mcp import Client, MCPError, StdioServerParameters
 from agency_runtime.serve.gate import Access
 from agency_runtime.serve.mcp import create_mcp_app
 from agency_runtime.serve.service import Service
-from tests.support.serving import ORDER, RECEIPT, effects, in_a_process, on_a_thread
+from agency_runtime.stores import open_store
+from tests.support.programs import load
+from tests.support.serving import ORDER, RECEIPT, effects, in_a_process, on_a_thread, wait_until
 
 pytestmark = pytest.mark.anyio
 
@@ -68,6 +71,30 @@ async def test_an_interrupt_is_an_elicitation(url, mode):
         is_error, text = await said(client, "refund", amount=8)
         assert is_error and "cannot ask" in text
     assert sorted(effects()) == ["refund 1", "refund 2", "refund 5"]
+
+
+async def test_a_guard_asks_for_more_budget(project, model_server):
+    source = """
+        export node dear(): string {
+          const answer = guard(cost: $0.000001) { llm("One"); return llm("Two") }
+          return answer catch "stopped"
+        }
+    """
+    app = create_mcp_app(Service(load(source), {}), "dear", Access(), "/")
+    ask = answering(("accept", {"maxCost": 1}), ("decline", None))
+    with on_a_thread(app) as server:
+        async with Client(server.url, elicitation_callback=ask) as client:
+            assert await said(client, "dear") == (False, "ok")
+            assert await said(client, "dear") == (False, "stopped")
+
+
+async def test_a_call_that_is_cancelled_cancels_its_run(url):
+    async with Client(url) as client:
+        calling = asyncio.create_task(client.call_tool("slow", {"ms": 60_000}))
+        await asyncio.to_thread(wait_until, effects)
+        calling.cancel()
+        store = open_store("sqlite:///runs.db")
+        await asyncio.to_thread(wait_until, lambda: asyncio.run(store.runs("cancelled")), 10)
 
 
 async def test_the_command_over_stdio_keeps_prints_off_the_wire(project):

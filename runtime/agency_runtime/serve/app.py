@@ -50,6 +50,7 @@ def create_app(
     document = cache(lambda: openapi_document(name, service.exports, has_key=api_key is not None))
 
     async def openapi(request: Request) -> Response:
+        await service.described()
         return json_response(document() | {"servers": [{"url": request.scope["root_path"] or "/"}]})
 
     async def chat(request: Request) -> Response:

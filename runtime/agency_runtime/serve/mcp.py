@@ -17,6 +17,7 @@ from starlette.applications import Starlette
 from starlette.routing import Route
 
 from agency_runtime.core import GUARD_EFFECT, Verdict, approve, reject
+from agency_runtime.host import Options
 from agency_runtime.values import to_json
 
 from .app import gated_app
@@ -51,7 +52,7 @@ def create_mcp_app(service: Service, name: str, access: Access, path: str) -> St
 
 def _server(service: Service, name: str) -> Server[Any]:
     async def list_tools(context: _Context, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_tool(each) for each in service.exports.values()])
+        return types.ListToolsResult(tools=[_tool(each) for each in await service.described()])
 
     async def call_tool(
         context: _Context, call: types.CallToolRequestParams
@@ -85,7 +86,7 @@ async def _call(
     """A newer client is given the questions, and calls again. An older one is asked meanwhile."""
     export = service.export(call.name)
     if call.request_state is None:
-        run = await service.start(export, call.arguments or {})
+        run = await service.start(export, call.arguments or {}, Options(keep_events=False))
     else:
         run = await service.find(call.request_state)
         if run.export.node.signature is not export.node.signature:

@@ -1,5 +1,6 @@
 """The routes that call an export, and those that look after a run."""
 
+import json
 import re
 from collections.abc import AsyncIterator
 from dataclasses import fields
@@ -18,6 +19,8 @@ from agency_runtime.values import to_json
 from .bodies import ANSWERS, ARGUMENTS, NEW_RUN, RESUME, event_response, json_response, read_body
 from .exports import Export, Json
 from .service import Problem, Run, Service, answer_run, interrupt_json, value_json
+
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Routes:
@@ -39,7 +42,7 @@ class Routes:
         ]
 
     async def manifest(self, request: Request) -> Response:
-        exports = self._service.exports.values()
+        exports = await self._service.described()
         return json_response(
             {
                 f"{kind}s": [_listed(each) for each in exports if each.kind == kind]
@@ -50,7 +53,7 @@ class Routes:
     async def call(self, request: Request) -> Response:
         kind = request.scope["path"].split("/")[-2].removesuffix("s")
         export = self._service.export(request.path_params["name"], kind)
-        options = Options()
+        options = Options(keep_events=False)
         if (conversation := request.query_params.get("conversationId")) is not None:
             options["conversation_id"] = conversation
         arguments = await read_body(request, ARGUMENTS)
@@ -115,9 +118,9 @@ class Routes:
 
     async def _events(self, run: Run, seen: int) -> AsyncIterator[bytes]:
         while True:
-            async for event in run.handle.events(seen):
-                seen, data = event.id or 0, _event_json(run, event)
-                yield f"id: {seen}\nevent: {data['type']}\ndata: {to_json(data)}\n\n".encode()
+            async for batch in run.handle.event_batches(seen):
+                seen += len(batch)
+                yield "".join([_event_text(run, event) for event in batch]).encode()
             # Somebody may have answered the pause meanwhile.
             summary = await run.handle.summary()
             if summary.status != "running" and summary.state.events <= seen:
@@ -152,15 +155,17 @@ def _listed(export: Export) -> Json:
     return listed | {"description": description, **hints}
 
 
-def _event_json(run: Run, event: events.Event) -> Json:
+def _event_text(run: Run, event: events.Event) -> str:
     kind, names = _event_form(type(event).__name__)
     data: Json = {"type": kind}
     for name, key in names:
         value = getattr(event, name)
         if name == "error" and value is not None:
             value = "It failed. The stored run has the cause."
-        data[key] = interrupt_json(run, value) if name == "interrupt" else value_json(value)
-    return data
+        elif name == "interrupt":
+            value = interrupt_json(run, value)
+        data[key] = value if isinstance(value, str | int) else value_json(value)
+    return f"id: {event.id}\nevent: {kind}\ndata: {_encode(data)}\n\n"
 
 
 @cache

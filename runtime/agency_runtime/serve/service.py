@@ -25,7 +25,7 @@ from agency_runtime.host import (
 )
 from agency_runtime.schemas import InvalidArguments
 from agency_runtime.stores import RunStore, RunSummary, SqlStore, StoreError, open_store
-from agency_runtime.values import AgencyError, Failure, to_plain
+from agency_runtime.values import DESCEND, AgencyError, Failure, rewrite, to_plain
 
 from .exports import Export, Json, Program, find_exports
 
@@ -104,6 +104,11 @@ class Service:
             raise Problem(404, f"There is no {kind or 'function or node'} named {name!r}.")
         return found
 
+    async def described(self) -> list[Export]:
+        for each in self.exports.values():
+            await each.prepare()
+        return list(self.exports.values())
+
     async def start(self, export: Export, arguments: Json, options: Options | None = None) -> Run:
         options = options or {}
         if tags := options.get("tags"):
@@ -154,7 +159,9 @@ class Service:
             raise Problem(503, message, runId=run.id)
         if isinstance(result, Paused):
             return {"interrupts": [interrupt_json(run, each) for each in result.interrupts]}
-        if isinstance(result.data, Failure) and not run.export.output_schema:
+        if isinstance(result.data, Failure) and (
+            result.data.is_uncaught_error or result.data.rejected
+        ):
             return _failure(run, result.data, result.data.error)
         try:
             return {"value": value_json(result.data)}
@@ -238,10 +245,16 @@ def interrupt_json(run: Run, interrupt: Interrupt) -> Json:
 
 
 def value_json(value: object) -> Any:
-    """A failure does not show the function that made it, nor that one's arguments."""
-    if isinstance(value, Failure):
-        value = Failure(value.error, value.data, value.rejected)
-    return to_plain(value)
+    return to_plain(rewrite(value, _as_shown))
+
+
+def _as_shown(part: object) -> Any:
+    """A failure shows neither an error's text, nor the function that made it and its arguments."""
+    if not isinstance(part, Failure):
+        return DESCEND
+    if part.is_uncaught_error:
+        return Failure("It failed. The server's log has the cause.")
+    return Failure(part.error, rewrite(part.data, _as_shown), part.rejected)
 
 
 def _own_store(exports: Iterable[Export]) -> RunStore | str:
