@@ -47,7 +47,7 @@ async def run_program(
             asyncio.get_running_loop().subprocess_exec(
                 lambda: process,
                 *arguments,
-                cwd=pinned(cwd) if cwd else None,
+                cwd=str(pinned(cwd)) if cwd else None,
                 env=environment,
                 start_new_session=True,
             )

@@ -142,3 +142,8 @@ async def test_a_conflict_and_an_empty_history(git, here):
     assert [(each["path"], each["status"]) for each in diff["files"]] == [("a.txt", "U")]
     assert "<<<<<<<" in diff["patch"]
     assert log == {"commits": []}
+
+
+async def test_a_diff_outside_a_repository_reads_no_files(git, here):
+    compared = f'try gitDiff("secret.txt", path: "{here}/a.txt", cwd: "../outside")'
+    assert "not a git repository" in (await git.value(compared)).error

@@ -225,6 +225,8 @@ async def git_diff(
     paths = await confined(here, [path] if path else [], allowed_paths)
     data = {"ref": ref, "ref2": ref2, "staged": staged, "path": path}
     await ask("diff", "Allow reading these changes?", here, data)
+    # Outside a repository, `git diff` would compare any two files.
+    await read(here, "rev-parse", "--git-dir")
     options = [*output.DIFF_OPTIONS, *_flag("--cached", staged)]
     # Otherwise git leaves a file in conflict out of the patch.
     options += _flag("--ours", not (sides or staged))
