@@ -1,6 +1,5 @@
 """`agencyc serve`."""
 
-import ipaddress
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,6 +80,8 @@ class Served:
 
 
 def _is_loopback(host: str) -> bool:
+    import ipaddress
+
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

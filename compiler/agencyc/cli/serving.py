@@ -49,6 +49,7 @@ from agency_runtime.serve.service import Service
 
 # After the grace, what is left gets this long to be stored and closed.
 _LAST_SECONDS = 10
+_MOST_FILES = 65_536
 
 
 class _Loaded(NamedTuple):
@@ -164,6 +165,7 @@ def _serve_watched(
 
 
 def listen(listening: Listening) -> socket.socket:
+    _allow_many_connections()
     host, port = listening.host, listening.port
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -174,6 +176,17 @@ def listen(listening: Listening) -> socket.socket:
     # Connections inherit this. Without it, a reply's body waits for its headers' acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _allow_many_connections() -> None:
+    """The usual limit of 1,024 open files is too few for as many clients and their models."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        most = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
+        if 0 <= soft < most:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 def run_server(
