@@ -76,7 +76,7 @@ async def attempt(
     """Only a commit runs the repository's hooks."""
     settings = [*_SETTINGS, *(() if arguments[0] == "commit" else [f"core.hooksPath={os.devnull}"])]
     options = ["--no-pager", "--no-optional-locks"]
-    if "--" in arguments:
+    if arguments[0] not in ("commit", "stash"):  # Hooks and stash itself rely on patterns.
         options.append("--literal-pathspecs")
     options += (part for setting in settings for part in ("-c", setting))
     command = ["git", *options, *arguments]
