@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from agencyc.errors import ProjectError
 from agencyc.files import read_json, shown
 from agencyc.shapes import (
+    AMOUNT,
     ANYTHING,
     BOOLEAN,
     COUNT,
@@ -29,10 +30,11 @@ _LEVEL = one_of("silent", "warn", "error")
 # These belong to other Agency tools. They are accepted so that one file serves both.
 _WITHOUT_EFFECT = (
     *("$schema", "verbose", "observability", "log", "memory", "debugger"),
-    *("instrument", "trace", "traceFile", "traceDir", "distDir", "coverage", "eval", "doc"),
+    *("instrument", "trace", "traceFile", "traceDir", "distDir", "coverage", "doc"),
     *("pack", "viewer"),
 )
 _CLIENT_WITHOUT_EFFECT = ("maxToolSchemaChars", "providerModules", "modelAliases", "modelsDir")
+_EVAL_WITHOUT_EFFECT = ("runsDir", "optimizeRunsDir", "sourceCacheRoot", "optimize")
 _SHAPE: Shape = {
     "outDir": TEXT,
     "logLevel": one_of("debug", "info", "warn", "error"),
@@ -64,6 +66,10 @@ _SHAPE: Shape = {
     },
     "allowNonAgencyGenerators": BOOLEAN,
     "mcpServers": OBJECT,
+    "eval": {
+        "limits": dict.fromkeys(("maxBatchCostUsd", "maxCostUsd", "wallClockSec"), AMOUNT),
+        **dict.fromkeys(_EVAL_WITHOUT_EFFECT, ANYTHING),
+    },
     "test": {"parallel": POSITIVE},
     **dict.fromkeys(_WITHOUT_EFFECT, ANYTHING),
 }

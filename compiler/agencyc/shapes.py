@@ -26,6 +26,11 @@ BOOLEAN = Kind("true or false", lambda value: isinstance(value, bool), {"type": 
 TEXT = Kind("a string", lambda value: isinstance(value, str), {"type": "string"})
 OBJECT = Kind("an object", lambda value: isinstance(value, dict), {"type": "object"})
 ARRAY = Kind("an array", lambda value: isinstance(value, list), {"type": "array"})
+AMOUNT = Kind(
+    "a number above 0",
+    lambda value: type(value) in (int, float) and value > 0,
+    {"type": "number", "exclusiveMinimum": 0},
+)
 
 
 def _whole_number(least: int) -> Kind:

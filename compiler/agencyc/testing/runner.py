@@ -12,8 +12,9 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
-from agency_runtime import CheckpointError
-from agency_runtime.values import AgencyError, to_json
+from agency_runtime import CheckpointError, RunFailed
+from agency_runtime.host import Options
+from agency_runtime.values import AgencyError, is_number, to_json
 from agencyc.build import MemoryBuild
 from agencyc.config import load_config
 from agencyc.errors import ProjectError
@@ -128,7 +129,13 @@ def _run_case(
             with program.load_node(case.node) as node:
                 value = asyncio.run(attempt(node, case, result.file.parent, options))
             result.actual = json.loads(to_json(value))
-            _judge(case, result.actual)
+            for criterion in case.criteria or [{"type": "exact"}]:
+                if (kind := criterion.get("type")) == "exact":
+                    _compare(case, result.actual)
+                elif kind == "llmJudge":
+                    _ask_judge(case, criterion, result.actual, _judging(result.file, options))
+                else:
+                    raise CaseFailed(f"there is no criterion {kind!r}: use exact or llmJudge")
         except (Exception, SystemExit, BaseExceptionGroup) as problem:
             result.problem = _explanation(problem)
         else:
@@ -137,10 +144,30 @@ def _run_case(
     return result
 
 
-def _judge(case: Case, actual: Any) -> None:
-    for criterion in case.criteria:
-        if criterion.get("type") != "exact":
-            raise CaseFailed(f"the criterion {criterion.get('type')!r} is not available: use exact")
+def _judging(file: Path, options: TestOptions) -> Options:
+    chosen = Options(settings=load_config(file.parent, options.config_file).run_settings())
+    if options.model is not None:
+        chosen["model"] = options.model
+    return chosen
+
+
+def _ask_judge(case: Case, criterion: dict[str, Any], actual: Any, options: Options) -> None:
+    from agency_runtime.evals import judge
+
+    goal, needed = criterion.get("judgePrompt"), criterion.get("desiredAccuracy")
+    if not (isinstance(goal, str) and is_number(needed)):
+        raise CaseFailed("`llmJudge` needs a `judgePrompt`, and a `desiredAccuracy` up to 100")
+    expected = None if case.expected == "null" else case.expected
+    try:
+        verdict = asyncio.run(judge.with_options(**options)(goal, expected, to_json(actual), 100))
+    except RunFailed as failed:
+        raise CaseFailed(f"the judge, which is a real model, gave no score: {failed}") from None
+    if (score := verdict.data["score"]) < needed:
+        reasoning = verdict.data["reasoning"]
+        raise CaseFailed(f"the judge gave {score:g}, and {needed:g} is needed: {reasoning}")
+
+
+def _compare(case: Case, actual: Any) -> None:
     try:
         expected = json.loads(case.expected)
     except ValueError:

@@ -1,0 +1,7 @@
+"""`agencyc eval`: reading a suite, running and grading its cases, and saving the results."""
+
+from .results import Results, Score, read_results
+from .running import Evaluation
+from .suites import Case, load_graders, read_suite
+
+__all__ = ["Case", "Evaluation", "Results", "Score", "load_graders", "read_results", "read_suite"]
