@@ -34,7 +34,7 @@ _WITHOUT_EFFECT = (
     *("pack", "viewer"),
 )
 _CLIENT_WITHOUT_EFFECT = ("maxToolSchemaChars", "providerModules", "modelAliases", "modelsDir")
-_EVAL_WITHOUT_EFFECT = ("runsDir", "optimizeRunsDir", "sourceCacheRoot", "optimize")
+_EVAL_WITHOUT_EFFECT = ("runsDir", "optimizeRunsDir", "sourceCacheRoot", "optimize", "dataset")
 _SHAPE: Shape = {
     "outDir": TEXT,
     "logLevel": one_of("debug", "info", "warn", "error"),

@@ -15,7 +15,14 @@ import click
 from agencyc.config import load_config
 from agencyc.files import shown, write_atomically
 
-from .options import EXISTING_FILE, EXISTING_PATH, config_option, dollars, policy_options, store_option
+from .options import (
+    EXISTING_FILE,
+    EXISTING_PATH,
+    config_option,
+    dollars,
+    policy_options,
+    store_option,
+)
 from .terminal import Status, counted, printable, say
 
 if TYPE_CHECKING:
@@ -26,15 +33,21 @@ _LONGEST_NOTE = 160
 
 @click.command("eval")
 @click.argument("target", metavar="FILE[:NODE]")
-@click.option("--suite", required=True, type=EXISTING_PATH, help="A JSON file, or a folder of cases.")
+@click.option(
+    "--suite", required=True, type=EXISTING_PATH, help="A JSON file, or a folder of cases."
+)
 @click.option("--node", "node_name", metavar="NAME", default="main", help="The node to run.")
 @click.option("--graders", type=EXISTING_FILE, help="A Python file with a list named `graders`.")
 @click.option("--repeat", "--trials", type=click.IntRange(1), default=1, help="Runs of each case.")
 @click.option("-n", "--parallel", type=click.IntRange(1), default=8, help="Runs at once.")
-@click.option("--max-cost", type=dollars, metavar="DOLLARS", help="For all runs and judges together.")
+@click.option(
+    "--max-cost", type=dollars, metavar="DOLLARS", help="For all runs and judges together."
+)
 @click.option("--model", metavar="NAME", help="The agent's default model.")
 @click.option("--judge-model", metavar="NAME", help="The judge's model, if not that one.")
-@click.option("-o", "--out", type=click.Path(dir_okay=False, path_type=Path), help="The results' file.")
+@click.option(
+    "-o", "--out", type=click.Path(dir_okay=False, path_type=Path), help="The results' file."
+)
 @click.option("--compare", type=EXISTING_FILE, help="Earlier results, to show what changed.")
 @policy_options
 @store_option
@@ -137,7 +150,10 @@ def _show(results: Results, earlier: Results | None) -> None:
         ]
         for note in dict.fromkeys(notes):
             click.echo(f"  {printable(' '.join(note.split())[:_LONGEST_NOTE])}")
-    failed, spent = sum(run.has_failed for run in results.cases), sum(run.cost for run in results.cases)
+    failed, spent = (
+        sum(run.has_failed for run in results.cases),
+        sum(run.cost for run in results.cases),
+    )
     click.echo(
         f"\nScore {fmean(now.values()):.2f} over {counted(len(results.cases), 'run')}, "
         f"{failed} failed, ${spent:.6f} in all."

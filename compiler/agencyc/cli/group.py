@@ -14,6 +14,7 @@ from .audit import audit
 from .build import build
 from .check import check, explain
 from .console import console
+from .evaluate import evaluate
 from .fmt import fmt
 from .init import init
 from .lint import lint
@@ -57,6 +58,7 @@ class _Commands(click.Group):
         audit,
         build,
         check,
+        evaluate,
         explain,
         console,
         fmt,

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agency_runtime import Node
 from agency_runtime.builds import import_build, modules_of
@@ -19,6 +19,19 @@ from agencyc.errors import ProjectError
 from agencyc.files import shown
 
 from .terminal import show_diagnostics
+
+if TYPE_CHECKING:
+    from agencyc.build import MemoryBuild
+
+
+def compiled(program: Path, config_file: Path | None) -> "MemoryBuild":
+    from agencyc.build import MemoryBuild
+
+    build = MemoryBuild(program, load_config(program.parent, config_file))
+    show_diagnostics(build.tree, build.compilation.diagnostics)
+    if not build.compilation.ok:
+        raise ProjectError(f"{shown(program)} does not compile")
+    return build
 
 
 def import_temporal() -> ModuleType:
@@ -86,12 +99,7 @@ def node_finder(
 
             yield find
         return
-    from agencyc.build import MemoryBuild
-
-    build = MemoryBuild(program, load_config(program.parent, config_file))
-    show_diagnostics(build.tree, build.compilation.diagnostics)
-    if not build.compilation.ok:
-        raise ProjectError(f"{shown(program)} does not compile")
+    build = compiled(program, config_file)
     with ExitStack() as loaded:
         load = cache(lambda name: loaded.enter_context(build.load_node(name)))
         yield lambda run: load(run.node)

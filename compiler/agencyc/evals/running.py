@@ -14,7 +14,7 @@ from typing import Any
 import anyio
 
 from agency_runtime import BudgetExceeded, Finished, Interrupt, Node, RunFailed, Verdict, reject
-from agency_runtime.evals import Attempt, Grade, Grader, judge
+from agency_runtime.evals import Attempt, Grade, judge
 from agency_runtime.host import Options
 from agency_runtime.schemas import InvalidArguments
 from agency_runtime.values import AgencyError, to_json, to_plain
@@ -65,7 +65,11 @@ class Evaluation:
     def _arguments(self, case: Case) -> list[Any]:
         parameters, given = self.node.signature.parameters, case.written.get("input")
         arguments = [] if given is None or (given == {} and not parameters) else [given]
-        if not sum(not each.is_optional for each in parameters) <= len(arguments) <= len(parameters):
+        if (
+            not sum(not each.is_optional for each in parameters)
+            <= len(arguments)
+            <= len(parameters)
+        ):
             raise ProjectError(
                 f"the case `{case.id}` has {'one' if arguments else 'no'} `input`, but the node "
                 f"{self.node.name} takes ({', '.join(each.name for each in parameters)})"
@@ -129,7 +133,9 @@ class Evaluation:
             total += grade.score * each.weight
             failed_gate = each.must_pass and grade.score < each.threshold
             score.grades.append(
-                Mark(grader=name, score=grade.score, feedback=grade.feedback, failed_gate=failed_gate)
+                Mark(
+                    grader=name, score=grade.score, feedback=grade.feedback, failed_gate=failed_gate
+                )
             )
         weights = sum(each.weight for each in case.graders)
         score.score = 0 if score.has_failed else total / weights if weights else 1
@@ -141,7 +147,9 @@ def _charge_failure(score: Score, failed: RunFailed) -> None:
 
 
 async def _reject_all(waiting: list[Interrupt]) -> dict[str, Verdict]:
-    return {each.id: reject(f"No option of the evaluation approves {each.effect}") for each in waiting}
+    return {
+        each.id: reject(f"No option of the evaluation approves {each.effect}") for each in waiting
+    }
 
 
 @contextmanager

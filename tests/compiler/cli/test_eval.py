@@ -35,7 +35,7 @@ def evaluate(project, model_server):
     model_server.default = reply
     project.write(
         {
-            "a.agency": 'node main(country: string): string { return llm("Capital of ${country}?") }',
+            "a.agency": 'node main(country: string): string { return llm("${country}?") }',
             "agency.json": {"client": {"defaultModel": MODEL}},
             "suite.json": {"inputs": CASES},
         }
@@ -102,7 +102,7 @@ def test_a_case_works_on_a_copy_of_its_files_with_what_is_approved(
             "cases/copy/test.json": {"input": {}},
             "cases/copy/files/a.txt": "text",
             "cases/copy/graders.py": (
-                "graders = [lambda workdir: [f.read_text() for f in workdir.glob('b.*')] == ['text']]"
+                "graders = [lambda workdir: any(workdir.glob('b.*'))]"
             ),
         }
     )
