@@ -101,9 +101,7 @@ def test_a_case_works_on_a_copy_of_its_files_with_what_is_approved(
             "a.agency": 'node main(): any { return try write("b.txt", read("a.txt") catch "") }',
             "cases/copy/test.json": {"input": {}},
             "cases/copy/files/a.txt": "text",
-            "cases/copy/graders.py": (
-                "graders = [lambda workdir: any(workdir.glob('b.*'))]"
-            ),
+            "cases/copy/graders.py": ("graders = [lambda workdir: any(workdir.glob('b.*'))]"),
         }
     )
     [case] = evaluate(*options, suite="cases").cases
