@@ -56,16 +56,23 @@ def test_sigterm_loses_no_run(sources):
         short, long = (
             pool.submit(client.post, "/node/slow", json={"ms": ms}) for ms in (500, 3000)
         )
-        wait_until(lambda: len(effects()) >= 2)
+        turn = {"threadId": "t", "runId": "r", "messages": [], "forwardedProps": {"ms": 60_000}}
+        chat = pool.submit(client.post, "/ag-ui/slow", json=turn)
+        wait_until(lambda: len(effects()) >= 3)
         client.process.terminate()
         assert short.result().json()["value"] == "rested"
         assert long.result().status_code == 503
+        assert "RUN_ERROR" in chat.result().text and "stopping" in chat.result().text
         assert client.process.wait() == 0
         assert "Traceback" not in client.log()
     with in_a_process("http", "src") as client:
         assert client.events(long.result().json()["runId"])[-1][2]["value"] == "rested"
         assert client.resume(paused, APPROVE).json()["value"] == RECEIPT
-    assert sorted(effects()) == ["after 3000", "after 500", "before 3000", "before 500", "paid"]
+        assert (
+            client.call(f"/runs/{chat.result().headers['X-Run-Id']}/cancel")["code"] == "cancelled"
+        )
+    begun = ["before 3000", "before 500", "before 60000"]
+    assert sorted(effects()) == ["after 3000", "after 500", *begun, "paid"]
 
 
 def test_watch_rebuilds_and_outlasts_a_broken_source(project):

@@ -141,7 +141,8 @@ def watch_http(served: Served, listening: Listening) -> None:
 
     root = served.program if served.program.is_dir() else served.program.parent
     try:
-        building.watch(root, root, restart)
+        with suppress(KeyboardInterrupt):
+            building.watch(root, root, restart)
     finally:
         for server in servers:
             server.terminate()

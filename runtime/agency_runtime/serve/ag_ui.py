@@ -42,8 +42,10 @@ async def run_agent(service: Service, request: Request) -> Response:
         options = Options(conversation_id=given.thread_id)
         run, seen = await service.start(export, _arguments(export, given), options), 0
     encode = EventEncoder().encode
-    encoded = (encode(event).encode() async for event in _events(service, run, seen, given))
-    return event_response(encoded, run.id, service.grace)
+    batches = _events(service, run, seen, given)
+    encoded = ("".join(map(encode, batch)).encode() async for batch in batches if batch)
+    # A client cannot come back for the rest, so a server that stops takes the time to say so.
+    return event_response(encoded, run.id, service.grace + 1)
 
 
 def _arguments(export: Export, given: ui.RunAgentInput) -> Json:
@@ -96,28 +98,35 @@ def _verdict(entry: ui.ResumeEntry) -> Verdict:
 
 async def _events(
     service: Service, run: Run, seen: int, given: ui.RunAgentInput
-) -> AsyncIterator[ui.BaseEvent]:
+) -> AsyncIterator[list[ui.BaseEvent]]:
     ids: dict[str, Any] = {"thread_id": given.thread_id, "run_id": given.run_id}
-    yield ui.RunStartedEvent(**ids)
+    yield [ui.RunStartedEvent(**ids)]
     chat = _Chat(run.id, given.messages)
     try:
-        async for event in run.handle.events(seen):
-            for told in chat.tell(event):
-                yield told
+        batches = run.handle.event_batches(seen)
+        while True:
+            with service.until_stopped(run):
+                batch = await anext(batches, None)
+            if batch is None:
+                break
+            yield [told for event in batch for told in chat.tell(event)]
         outcome = await service.outcome(run)
     except Exception as error:
         outcome = {"error": str(problem_of(error)), "code": "failed"}
-    for told in chat.conclude(outcome.get("value")):
-        yield told
+    yield [*chat.conclude(outcome.get("value")), _ending(outcome, ids)]
+
+
+def _ending(outcome: Json, ids: Json) -> ui.BaseEvent:
     if "value" in outcome:
-        yield ui.RunFinishedEvent(**ids, result=outcome["value"])
-    elif "interrupts" in outcome:
+        return ui.RunFinishedEvent(**ids, result=outcome["value"])
+    if "interrupts" in outcome:
         waiting = [_interrupt(each) for each in outcome["interrupts"]]
-        yield ui.RunFinishedEvent(**ids, outcome=ui.RunFinishedInterruptOutcome(interrupts=waiting))
-    elif outcome["code"] == "cancelled":
-        yield ui.RunFinishedEvent(**ids, outcome=ui.RunFinishedCancelledOutcome())
-    else:
-        yield ui.RunErrorEvent(message=outcome["error"], code=outcome["code"])
+        return ui.RunFinishedEvent(
+            **ids, outcome=ui.RunFinishedInterruptOutcome(interrupts=waiting)
+        )
+    if outcome["code"] == "cancelled":
+        return ui.RunFinishedEvent(**ids, outcome=ui.RunFinishedCancelledOutcome())
+    return ui.RunErrorEvent(message=outcome["error"], code=outcome["code"])
 
 
 def _interrupt(asked: Json) -> ui.Interrupt:

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import math
-from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import Context
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -143,8 +143,7 @@ class Service:
     async def outcome(self, run: Run) -> Json:
         """Wait until the run pauses or ends. Gives `interrupts`, `value`, or `error` and `code`."""
         try:
-            with anyio.CancelScope(deadline=self._deadline) as wait:
-                self._waits.add(wait)
+            with self.until_stopped(run):
                 result = await run.handle.wait()
         except RunFailed as failed:
             if await run.handle.status() == "cancelled":
@@ -152,11 +151,6 @@ class Service:
             if isinstance(failed, BudgetExceeded):
                 return {"error": failed.failure.error, "code": "over_budget"}
             return _failure(run, failed.failure, failed)
-        finally:
-            self._waits.discard(wait)
-        if wait.cancelled_caught:
-            message = "The server is stopping. The run is stored, and the next server continues it."
-            raise Problem(503, message, runId=run.id)
         if isinstance(result, Paused):
             return {"interrupts": [interrupt_json(run, each) for each in result.interrupts]}
         if isinstance(result.data, Failure) and (
@@ -167,6 +161,19 @@ class Service:
             return {"value": value_json(result.data)}
         except AgencyError as error:
             return _failure(run, Failure(str(error)), error)
+
+    @contextmanager
+    def until_stopped(self, run: Run) -> Iterator[None]:
+        """Ends a wait for `run` with a `Problem`, once the server's grace period is over."""
+        with anyio.CancelScope(deadline=self._deadline) as wait:
+            self._waits.add(wait)
+            try:
+                yield
+            finally:
+                self._waits.discard(wait)
+        if wait.cancelled_caught:
+            message = "The server is stopping. The run is stored, and the next server continues it."
+            raise Problem(503, message, runId=run.id)
 
     async def workers(self) -> "RunClient | None":
         if self._task_queue and self._client is None:
