@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from agencyc.check import Checked, Inferred, as_configured, check
 from agencyc.diagnostics import Diagnostic, Severity
-from agencyc.lower import Scribe
 from agencyc.lower.limits import may_be_refused
 from agencyc.resolve import Loader, Module, Program, reachable, resolve
 from agencyc.syntax import blame_deepest, room_to_recurse
@@ -62,13 +61,12 @@ def compile_program(
     *,
     options: Mapping[str, object] | None = None,
     testing: bool = False,
-    scribe: Scribe | None = None,
 ) -> Compilation:
     """Compile `entries` and all that they import. There are modules only if there is no error."""
     compilation = resolve_program(entries, loader, options=options, testing=testing)
     modules = list(compilation.program.modules.values())
     check_modules(compilation, modules)
-    lower_modules(compilation, modules, scribe)
+    lower_modules(compilation, modules)
     return compilation
 
 
@@ -165,26 +163,24 @@ def check_limits(compilation: Compilation, modules: Iterable[Module]) -> None:
         compilation.diagnostics += lower_module(compilation, module)[1]
 
 
-def lower_modules(
-    compilation: Compilation, modules: Iterable[Module], scribe: Scribe | None = None
-) -> None:
+def lower_modules(compilation: Compilation, modules: Iterable[Module]) -> None:
     """The last step: fill `compilation.modules`, unless there is an error."""
     for module in modules if compilation.ok else ():
-        compilation.modules[module.path], diagnostics = lower_module(compilation, module, scribe)
+        compilation.modules[module.path], diagnostics = lower_module(compilation, module)
         compilation.diagnostics += diagnostics
     if not compilation.ok:
         compilation.modules.clear()
 
 
 def lower_module(
-    compilation: Compilation, module: Module, scribe: Scribe | None = None
+    compilation: Compilation, module: Module
 ) -> tuple[CompiledModule, list[Diagnostic]]:
     """The Python for one checked module of a program with no error."""
     # A program with errors does not need this, and is answered sooner without it.
     from agencyc.lower.lowering import lower
 
     try:
-        lowered = lower(module, compilation.checked, scribe)
+        lowered = lower(module, compilation.checked)
     except RecursionError:
         return CompiledModule(module.path, module.name, "", {}), [blame_deepest([module.syntax])]
     compiled = CompiledModule(module.path, module.name, lowered.code, lowered.line_map)

@@ -34,13 +34,10 @@ def build(
     if changed == []:
         return result
 
-    from .head_start import head_start
+    from .generate import generate
 
-    with head_start(tree, changed or manifest.entries) as scribe:
-        from .generate import generate
-
-        config.check_run_settings()
-        changes = generate(manifest, changed, folder, config, result, progress, scribe, source)
+    config.check_run_settings()
+    changes = generate(manifest, changed, folder, config, result, progress, source)
     if changes is not None:
         result.written, result.removed = list(changes.writes), changes.removals
         if not dry_run:

@@ -7,7 +7,6 @@ from typing import Any
 
 from agency_runtime.builds import helper_digest
 from agencyc.config import Config
-from agencyc.lower import Scribe
 from agencyc.pipeline import Compilation, check_modules, resolve_program, set_aside_templates
 from agencyc.resolve import Module, Program, PythonFile, leading_to, outline
 
@@ -39,7 +38,6 @@ def generate(
     config: Config,
     result: BuildResult,
     progress: Progress,
-    scribe: Scribe | None,
     source: Path,
 ) -> Changes | None:
     """Complete `manifest` and `result`, and plan the changes. None if there are errors.
@@ -66,7 +64,7 @@ def generate(
     check_modules(compilation, stale)
     if not compilation.ok:
         return None
-    for compiled, diagnostics in progress(lower_all(compilation, stale, scribe), len(stale)):
+    for compiled, diagnostics in progress(lower_all(compilation, stale), len(stale)):
         compilation.diagnostics += diagnostics
         result.compiled.append(compiled.path)
         generated[file_of(compiled.name)] = compiled.code.encode()

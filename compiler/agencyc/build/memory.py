@@ -6,7 +6,6 @@ import marshal
 from pathlib import Path
 
 from agencyc.config import Config
-from agencyc.lower import Scribe
 from agencyc.pipeline import Compilation, CompiledModule, compile_program
 from agencyc.resolve import Definition
 
@@ -17,16 +16,13 @@ from .runnable import NodeEntry, Runnable, Unit
 class MemoryBuild(Runnable):
     """A file and all that it imports, compiled. Nodes can be loaded if `compilation.ok`."""
 
-    def __init__(
-        self, file: Path, config: Config, *, testing: bool = False, scribe: Scribe | None = None
-    ) -> None:
+    def __init__(self, file: Path, config: Config, *, testing: bool = False) -> None:
         super().__init__(file, config)
         self.compilation = compile_program(
             [file.name],
             self.tree.loader(),
             options=config.typechecker,
             testing=testing,
-            scribe=scribe,
         )
         if self.compilation.ok:
             self._units, self._nodes = self._make_units(), self._list_nodes()

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from agencyc.diagnostics import Diagnostic
-from agencyc.lower import Scribe
 from agencyc.pipeline import Compilation, CompiledModule, lower_module
 from agencyc.resolve import Module
 
@@ -18,14 +17,12 @@ _CHARACTERS_PER_WORKER = 40_000
 _compilation: Compilation
 
 
-def lower_all(
-    compilation: Compilation, modules: list[Module], scribe: Scribe | None
-) -> Iterator[_Lowered]:
+def lower_all(compilation: Compilation, modules: list[Module]) -> Iterator[_Lowered]:
     """Each module lowered, in order."""
     size = sum(len(module.syntax.text) for module in modules)
     workers = min(size // _CHARACTERS_PER_WORKER, len(modules), usable_cores())
     if workers < 2:
-        yield from (lower_module(compilation, module, scribe) for module in modules)
+        yield from (lower_module(compilation, module) for module in modules)
         return
 
     from agencyc.processes import worker_pool

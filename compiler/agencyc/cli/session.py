@@ -180,12 +180,9 @@ class Session:
         return self._report(result)
 
     def _compile(self) -> Runnable | None:
-        from agencyc.build.head_start import scribe_process
+        from agencyc.build import MemoryBuild
 
-        with scribe_process() as scribe:
-            from agencyc.build import MemoryBuild
-
-            program = MemoryBuild(self._options.file, self._config, scribe=scribe)
+        program = MemoryBuild(self._options.file, self._config)
         show_diagnostics(program.tree, program.compilation.diagnostics)
         # One with warnings is compiled each time, so that they are shown each time.
         if not program.compilation.diagnostics:

@@ -8,7 +8,7 @@ from agencyc.check import Checked
 from agencyc.diagnostics import Diagnostic, Span, error
 from agencyc.syntax import room_to_recurse
 
-from . import Scribe, modules
+from . import modules
 from . import python as py
 from .builder import Builder
 from .dispatch import DISPATCH
@@ -23,7 +23,7 @@ class Lowered:
     diagnostics: list[Diagnostic]
 
 
-def lower(module: r.Module, checked: Checked, scribe: Scribe | None = None) -> Lowered:
+def lower(module: r.Module, checked: Checked) -> Lowered:
     """Write `module` as Python. The result depends only on it and on what it imports."""
     with room_to_recurse():
         builder = Builder(module, checked, DISPATCH)
@@ -31,7 +31,7 @@ def lower(module: r.Module, checked: Checked, scribe: Scribe | None = None) -> L
     if builder.diagnostics:
         return Lowered("", {}, builder.diagnostics)
     try:
-        code, origins = (scribe and scribe(python)) or _write(python)
+        code, origins = _write(python)
     except py.TooDeepError as too_deep:
         return Lowered("", {}, [_too_deep(module, too_deep.line)])
     return Lowered(code, {line: origin for line, origin in enumerate(origins, 1) if origin}, [])
