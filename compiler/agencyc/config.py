@@ -29,7 +29,7 @@ REFUSE_SPLICES = "AGENCYC_REFUSE_SPLICES"
 _LEVEL = one_of("silent", "warn", "error")
 # These belong to other Agency tools. They are accepted so that one file serves both.
 _WITHOUT_EFFECT = (
-    *("$schema", "verbose", "observability", "log", "memory", "debugger"),
+    *("$schema", "verbose", "observability", "log", "debugger"),
     *("instrument", "trace", "traceFile", "traceDir", "distDir", "coverage", "doc"),
     *("pack", "viewer"),
 )
@@ -66,6 +66,13 @@ _SHAPE: Shape = {
     },
     "allowNonAgencyGenerators": BOOLEAN,
     "mcpServers": OBJECT,
+    "memory": {
+        "dir": TEXT,
+        "model": TEXT,
+        "autoExtract": {"interval": COUNT},
+        "compaction": {"trigger": one_of("token", "messages"), "threshold": COUNT},
+        "embeddings": {"model": TEXT, "provider": TEXT},
+    },
     "eval": {
         "limits": dict.fromkeys(("maxBatchCostUsd", "maxCostUsd", "wallClockSec"), AMOUNT),
         **dict.fromkeys(_EVAL_WITHOUT_EFFECT, ANYTHING),
@@ -73,7 +80,7 @@ _SHAPE: Shape = {
     "test": {"parallel": POSITIVE},
     **dict.fromkeys(_WITHOUT_EFFECT, ANYTHING),
 }
-_RUN_KEYS = ("maxCallDepth", "maxToolCallRounds", "checkpoints", "client", "mcpServers")
+_RUN_KEYS = ("maxCallDepth", "maxToolCallRounds", "checkpoints", "client", "mcpServers", "memory")
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +165,8 @@ def load_config(source_folder: Path, file: Path | None = None) -> Config:
         document = read_json(path)
         check_shape(document, _SHAPE, shown(path))
         values = _merged(values, document)
+    if "memory" in values and not values["memory"].get("dir", "").strip():
+        raise ProjectError(f"{shown(files[-1])}: `memory` needs a `dir`, such as .agency-memory")
     return Config(values, files)
 
 

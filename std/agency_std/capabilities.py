@@ -58,7 +58,9 @@ EFFECT_SETS = {
     "Secrets": _effects("getSecret setSecret deleteSecret"),
     "Auth": _effects("authorize getAccessToken revokeAuth"),
     "Calendar": _effects("listEvents createEvent updateEvent deleteEvent authorizeCalendar"),
-    "Memory": _effects("recall remember forget enableMemory disableMemory", "std::memory"),
+    "Memory": _effects(
+        "recall remember forget enableMemory disableMemory eraseMemory", "std::memory"
+    ),
     "NotesRead": _NOTES_READ,
     "NotesWrite": _NOTES_WRITE,
     "Notes": _NOTES_READ + _NOTES_WRITE,

@@ -69,6 +69,7 @@ class Branch:
         "id",
         "llm_defaults",
         "makes_hidden_thread",
+        "memory",
         "on_pause",
         "order",
         "parent",
@@ -97,6 +98,8 @@ class Branch:
         self.makes_hidden_thread = False
         self.llm_defaults: dict[str, Any] = parent.llm_defaults if parent else {}
         """Replaced, never changed, so that no other branch is affected."""
+        self.memory: Any = parent.memory if parent else None
+        """An `agency_runtime.memory.Memory`, once the program or its settings have touched that."""
         self.tool: Any = parent.tool if parent else None
         """The tool call that this code runs beneath."""
         self.frame: Frame = parent.frame if parent else root_frame()

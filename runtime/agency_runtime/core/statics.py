@@ -41,6 +41,8 @@ class _Computed:
     stored: Any
     """The value as JSON-ready data if another process could get a different one, else _UNSTORED."""
     came_from_effect: bool
+    memory: Any = None
+    """What its initializer changed the branch's to, which holds for every run."""
 
 
 class _ReadLog(dict[Static[Any], Any]):
@@ -75,6 +77,7 @@ async def load_statics(statics: Sequence[Static[Any]]) -> None:
         raise
     if len(branch.run.statics) < len(statics):
         await loader.load(statics, recorded["values"])
+    branch.memory = loader.memory
     for spent in recorded["spent"]:
         branch.charge(Charge(*spent))
 
@@ -83,6 +86,7 @@ class _Loader:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.charges: list[Charge] = []
+        self.memory = current_branch().memory
         self._is_version_1 = run.replays_version_1
         self._from_effects: set[Static[Any]] = set()
         self._private: set[Static[Any]] = set()
@@ -104,6 +108,7 @@ class _Loader:
                     self._private.add(static)
                     computed = await self._compute(static, as_version_1=True)
             self.run.statics[static] = computed.value
+            self.memory = computed.memory or self.memory
             if computed.came_from_effect:
                 self._from_effects.add(static)
             if computed.stored is not _UNSTORED:
@@ -139,10 +144,12 @@ class _Loader:
     async def _compute(self, static: Static[Any], *, as_version_1: bool = False) -> _Computed:
         """Run the initializer as a run of its own, whose journal is thrown away."""
         visible = _ReadLog(self.run.statics)
+        branches = []
 
         async def initialize() -> Any:
             branch = current_branch()
-            branch.run.statics = visible
+            branches.append(branch)
+            branch.run.statics, branch.memory = visible, self.memory
             if as_version_1:
                 branch.run.keepsakes[Replay] = True
             branch.thread = None
@@ -161,8 +168,9 @@ class _Loader:
         had_effects = any(entry.kind not in _BOOKKEEPING for entry in outcome.journal.entries)
         is_derived = not self._from_effects.isdisjoint(visible.read)
         came_from_effect = had_effects or (is_derived and not outcome.run.environment_values)
-        stored = _storable(outcome.value) if came_from_effect else _UNSTORED
-        return _Computed(freeze(outcome.value), stored, came_from_effect)
+        memory = None if branches[-1].memory == self.memory else branches[-1].memory
+        stored = _storable(outcome.value) if came_from_effect and not memory else _UNSTORED
+        return _Computed(freeze(outcome.value), stored, came_from_effect, memory)
 
 
 def _offer(static: Static[Any], promise: Future[None]) -> Any:

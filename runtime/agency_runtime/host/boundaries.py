@@ -33,6 +33,7 @@ from agency_runtime.values.sharing import decode_sharing, encode_sharing, parts_
 from .checkpoints import Start
 
 _LLM_DEFAULTS = "setLlmOptions"
+_MEMORY = "std::memory"
 _SHORTEST_SECRET = 8
 _NODES = "__nodes__"
 
@@ -103,6 +104,10 @@ class Boundaries:
         for key, value in values.items():
             if key == _LLM_DEFAULTS:
                 branch.llm_defaults = value
+            elif key == _MEMORY:
+                from agency_runtime.memory import Memory
+
+                branch.memory = Memory(*value)
             elif key in Global.of_library:
                 branch.globals.write(Global.of_library[key], value)
             elif now := self._global_now(key, state["globals"]):
@@ -190,6 +195,8 @@ class Boundaries:
         values = self._branch.globals
         named = {key: values.read(variable) for variable, key in self._globals.items()}
         named |= {key: values.read(variable) for key, variable in Global.of_library.items()}
+        if (memory := self._branch.memory) is not None:
+            named[_MEMORY] = [list(memory.configs), memory.id]
         return named | {_LLM_DEFAULTS: self._branch.llm_defaults}
 
     def _changed(self, values: Mapping[str, Any], saved: Any) -> set[str]:

@@ -12,6 +12,7 @@ from .results import CheckpointError, Finished, Paused, RunFailed
 
 class Custody:
     keeper: Keeper | None = None
+    store: object = None
     threads: ThreadStore | None = None
     """The run's, as they stand, for when it is stopped and gives no outcome."""
 

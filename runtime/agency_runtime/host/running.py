@@ -14,6 +14,7 @@ from agency_runtime.core import (
     RunSetup,
     Verdict,
     approve,
+    current_branch,
     execute,
     find_outage,
     root_package,
@@ -198,6 +199,7 @@ class Running:
                 *options.get("services", ()),
                 models,
                 HostValues(options.get("context"), settings.config),
+                self.custody.store,
             ),
         )
         if handler := options.get("handler"):
@@ -219,6 +221,7 @@ class Running:
     async def _program(self) -> Any:
         start = self.start
         keep_zone(start.time_zone)
+        current_branch().memory = self.settings.memory
         enter_build(root_package(self.code.signature.body.__globals__))
         names = [parameter.name for parameter in self.code.signature.parameters]
         if start.arguments is None:

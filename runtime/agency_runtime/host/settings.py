@@ -9,6 +9,7 @@ from typing import Any
 from agency_runtime.core import current_run, root_package
 from agency_runtime.models import ModelSettings
 from agency_runtime.providers import Model
+from agency_runtime.values import AgencyError
 
 
 class Settings:
@@ -19,6 +20,14 @@ class Settings:
         self.models = ModelSettings.from_config(config)
         self.max_call_depth: int = config.get("maxCallDepth", 2048)
         self.max_restores: int = config.get("checkpoints", {}).get("maxRestores", 100)
+        self.memory: object = None
+        if "memory" in config:
+            from agency_runtime.memory import Memory
+
+            try:
+                self.memory = Memory().with_config(config["memory"])
+            except AgencyError as error:
+                raise ValueError(str(error)) from None
         self._variants: dict[object, ModelSettings] = {(None, False): self.models}
 
     def models_for(self, model: str | Model | None, streams: bool) -> ModelSettings:

@@ -58,6 +58,7 @@ def already_answered(run_id: str) -> CheckpointError:
 
 
 class StoredCustody(Custody):
+    store: RunStore
     _start: Start
 
     def __init__(

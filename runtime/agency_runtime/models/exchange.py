@@ -63,16 +63,21 @@ async def llm(
         raise AgencyError(f"The prompt of llm() is a failure: {prompt.error}")
     if options is not None and not isinstance(options, dict):
         raise AgencyError(f"The options of llm() must be an object, not {describe_kind(options)}.")
-    thread = current_branch().active_thread()
+    branch = current_branch()
+    thread = branch.active_thread()
     thread.settle()
     if thread.unanswered:
         # A callback in the middle of a round of tool calls can only talk on the side.
         thread = Thread(thread.id, thread)
     chosen = Options(model_settings(), branch_defaults(), options or {}, named)
+    if (memory := branch.memory) is not None:
+        await memory.before_call(prompt, chosen)
     answer = await Exchange(thread, prompt, chosen, output, site=site).run()
     if isinstance(answer, Failure):
         note_place(answer)
     await check_budget(after_charge=True)
+    if memory is not None and not thread.hidden and not isinstance(answer, Failure):
+        await memory.after_call(prompt, answer)
     return answer
 
 

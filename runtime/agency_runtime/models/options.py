@@ -51,6 +51,9 @@ class Options:
     max_tool_call_rounds: int
     stream: bool
     instructions = ""
+    memory = False
+    context = ""
+    """What memory has recalled for this call. Like `instructions`, it is not kept on the thread."""
     history: History | None = None
     tool_choice: Any = None
     api_keys: Mapping[str, str] | None = None
@@ -185,12 +188,6 @@ def _api_keys(value: Any) -> dict[str, str]:
     return keys
 
 
-def _memory(value: Any) -> bool:
-    if value:
-        raise AgencyError('The llm() option "memory" is not available.')
-    return False
-
-
 def _models(value: Any) -> tuple[str, ...] | str:
     names = value if isinstance(value, list) else [value]
     if not names or not all(isinstance(name, str) for name in names):
@@ -267,7 +264,7 @@ class LlmDefaults(TypedDict, total=False):
     metadata: Annotated[Any, _As("metadata", lambda fields: to_plain(_object(fields)))]
     label: Annotated[str | None, _As("label", _text)]
     messages: Annotated[list[Any] | None, _As("messages", _array)]
-    memory: Annotated[Any, _As("memory", _memory)]
+    memory: Annotated[bool | None, _As("memory", _flag)]
 
 
 _OPTIONS: dict[str, _As] = {
@@ -279,7 +276,7 @@ def _read(name: str, value: Any) -> tuple[str, Any]:
     if name not in _OPTIONS:
         from difflib import get_close_matches
 
-        close = get_close_matches(name, sorted(_OPTIONS.keys() - {"memory"}), n=1)
+        close = get_close_matches(name, sorted(_OPTIONS), n=1)
         hint = f' Did you mean "{close[0]}"?' if close else ""
         raise AgencyError(f'llm() has no option "{name}".{hint}')
     option = _OPTIONS[name]
@@ -293,6 +290,12 @@ def _read(name: str, value: Any) -> tuple[str, Any]:
 def branch_defaults() -> dict[str, Any]:
     """The options that `setLlmOptions` has set in this branch. The caller must not change them."""
     return current_branch().llm_defaults
+
+
+def route_defaults() -> dict[str, Any]:
+    """Those that say how to reach a model. The others are about the program's own answers."""
+    names = ("model", "provider", "apiKey", "retries", "backoff", "timeout", "metadata")
+    return {name: value for name, value in branch_defaults().items() if name in names}
 
 
 def merge_branch_defaults(options: Mapping[str, Any]) -> None:

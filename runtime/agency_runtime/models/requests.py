@@ -191,6 +191,8 @@ class Requests:
         options, wire = self._options, self._expected.wire
         tools, withheld = toolbox.offer()
         messages = self._thread.messages()
+        if options.context:
+            messages.insert(0, {"role": "system", "content": options.context})
         if options.instructions:
             messages.insert(0, {"role": "system", "content": options.instructions})
         return ChatRequest(

@@ -16,7 +16,7 @@ from agency_runtime.providers import find_model
 from agency_runtime.values import AgencyError, Failure
 
 from .exchange import Exchange
-from .options import Options, branch_defaults
+from .options import Options, route_defaults
 from .settings import model_settings
 from .transcripts import text_of
 
@@ -24,8 +24,6 @@ _MOST_AT_ONCE = 16
 _TOKENS = 256
 _TOKENS_WITH_REASONING = 4096
 _INSTRUCTION = "Summarize this conversation in 1-2 sentences:\n"
-_ROUTE_OPTIONS = ("model", "provider", "apiKey", "retries", "backoff", "timeout", "metadata")
-"""The defaults that say how to reach a model. The others are about the program's own answers."""
 
 _summarizing = RunVariable(Lock)
 
@@ -47,10 +45,9 @@ async def _request(transcript: str, thread: Thread, held_by: Mapping[str, Any]) 
 
     It is asked of the model that held the conversation, so that no other provider sees it.
     """
-    route = {name: value for name, value in branch_defaults().items() if name in _ROUTE_OPTIONS}
     if current_run().replays_version_1:
         held_by = {}
-    options = Options(model_settings(), route | {**held_by}, {"stream": False})
+    options = Options(model_settings(), route_defaults() | {**held_by}, {"stream": False})
     if held_by:
         options.provider = held_by["provider"]
     is_brief = current_run().replays_version_1 or not _may_reason(options)

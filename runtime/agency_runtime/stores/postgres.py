@@ -19,7 +19,7 @@ from psycopg_pool import ConnectionPool
 
 from .errors import StoreError
 from .interface import Progress, RunSummary
-from .schema import Database, Rows, is_current, migrate
+from .schema import RUNS, Database, Rows, Schema
 from .sql import SET_STATE, SqlStore, run_holder, state_values, taken_over
 from .texts import LongTexts
 
@@ -104,6 +104,7 @@ class PostgresStore(SqlStore):
     def __init__(self, url: str, *, create: bool = True, connections: int = 10) -> None:
         super().__init__()
         self._create = create
+        self._prepared: set[Schema] = set()
         self._settings = {"connect_timeout": _WAIT_SECONDS, **_parse(url), "autocommit": True}
         self._settings["prepare_threshold"] = None
         self._size = connections
@@ -168,6 +169,16 @@ class PostgresStore(SqlStore):
 
         return await self._use(in_transaction)
 
+    async def transact(self, schema: Schema, work: Callable[[Database], T], *, writes: bool) -> T:
+        def prepare() -> None:
+            with self._reporting():
+                self._prepare_schema(schema)
+
+        if schema not in self._prepared:
+            await asyncio.wrap_future(self._threads.submit(prepare))
+            self._prepared.add(schema)
+        return await self._transact(work, writes=writes)
+
     async def _use(self, work: Callable[[Database], T]) -> T:
         job = self._threads.submit(self._on_own_thread, work, time.monotonic())
         return await asyncio.wrap_future(job)
@@ -196,7 +207,7 @@ class PostgresStore(SqlStore):
             if self._pool is None:
                 self._fail_if_queued_behind_failure(asked_at)
                 with self._reporting():
-                    self._prepare_schema()
+                    self._prepare_schema(RUNS)
                 self._pool = ConnectionPool(
                     connection_class=_Impatient,
                     kwargs=self._settings,
@@ -224,7 +235,7 @@ class PostgresStore(SqlStore):
                 self._pool.drain()
             raise
 
-    def _prepare_schema(self) -> None:
+    def _prepare_schema(self, schema: Schema) -> None:
         # Not from the pool, which would hide why it cannot connect behind a timeout.
         with _Impatient.connect(**self._settings) as connection:
             database = _Connection(connection)
@@ -234,16 +245,16 @@ class PostgresStore(SqlStore):
             is_direct = process == connection.info.backend_pid
             self._settings["prepare_threshold"] = 5 if is_direct else None
             try:
-                if is_current(database):
+                if schema.is_current(database):
                     return
             except psycopg.errors.UndefinedTable:
-                if not self._create:
+                if not self._create and schema is RUNS:
                     name = connection.info.dbname
                     raise StoreError(f"There is no run store in the database {name}.") from None
             connection.patience = _MIGRATION_SECONDS
             database.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
             database.execute("SELECT pg_advisory_xact_lock(?)", (_MIGRATION_LOCK,))
-            migrate(database)
+            schema.migrate(database)
 
 
 def _has_news(connection: psycopg.Connection[Any]) -> bool:

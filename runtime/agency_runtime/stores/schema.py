@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from .errors import StoreError
@@ -94,29 +95,39 @@ class Database(Protocol):
     def execute(self, sql: str, parameters: Sequence[Any] = ..., /) -> Rows: ...
 
 
-def is_current(database: Database) -> bool:
-    """Whether no migration is due. It only reads, and raises if there are no tables yet."""
-    return _version(database) == len(MIGRATIONS)
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """Tables that are versioned together."""
+
+    title: str
+    versions_table: str
+    migrations: list[tuple[str | Callable[[Database], None], ...]]
+
+    def is_current(self, database: Database) -> bool:
+        """Whether no migration is due. It only reads, and raises if there are no tables yet."""
+        return self._version(database) == len(self.migrations)
+
+    def migrate(self, database: Database) -> None:
+        """Bring the tables up to date, in a transaction that the caller has made exclusive."""
+        table = self.versions_table
+        database.execute(f"CREATE TABLE IF NOT EXISTS {table} (version INTEGER PRIMARY KEY)")
+        version = self._version(database)
+        for reached, statements in enumerate(self.migrations[version:], version + 1):
+            for statement in statements:
+                if callable(statement):
+                    statement(database)
+                else:
+                    database.execute(statement)
+            database.execute(f"INSERT INTO {table} VALUES (?)", (reached,))
+
+    def _version(self, database: Database) -> int:
+        [(version,)] = database.execute(f"SELECT count(*) FROM {self.versions_table}").fetchall()
+        if version > len(self.migrations):
+            raise StoreError(
+                f"The {self.title} has schema version {version}, newer than this release's "
+                f"{len(self.migrations)}. Upgrade agencyc to use it."
+            )
+        return int(version)
 
 
-def migrate(database: Database) -> None:
-    """Bring the schema up to date, in a transaction that the caller has made exclusive."""
-    database.execute("CREATE TABLE IF NOT EXISTS agency_schema (version INTEGER PRIMARY KEY)")
-    version = _version(database)
-    for reached, statements in enumerate(MIGRATIONS[version:], version + 1):
-        for statement in statements:
-            if callable(statement):
-                statement(database)
-            else:
-                database.execute(statement)
-        database.execute("INSERT INTO agency_schema VALUES (?)", (reached,))
-
-
-def _version(database: Database) -> int:
-    [(version,)] = database.execute("SELECT count(*) FROM agency_schema").fetchall()
-    if version > len(MIGRATIONS):
-        raise StoreError(
-            f"The run store has schema version {version}, newer than this release's "
-            f"{len(MIGRATIONS)}. Upgrade agencyc to use it."
-        )
-    return int(version)
+RUNS = Schema("run store", "agency_schema", MIGRATIONS)

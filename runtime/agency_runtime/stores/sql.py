@@ -15,7 +15,7 @@ from agency_runtime.providers import provider_keys
 from .conversations import Recent, dump_json, messages_of, read_part, write_conversation
 from .errors import RunTakenOver, StoreError
 from .interface import Conversation, Progress, RunState, RunStore, RunSummary, Status, StoredRun
-from .schema import Database
+from .schema import Database, Schema
 from .texts import LongTexts, batches, drop_texts, is_long, keep_texts, put_back, select_among
 
 T = TypeVar("T")
@@ -67,11 +67,15 @@ class SqlStore(RunStore):
         One that only reads sees a single moment of the database.
         """
 
+    async def transact(self, schema: Schema, work: Callable[[Database], T], *, writes: bool) -> T:
+        """A transaction on tables other than those of runs."""
+        return await self._transact(work, writes=writes)
+
     @abstractmethod
     async def _without_owner(self, runs: list[RunSummary]) -> list[RunSummary]:
         """Those whose owner, in another process, is gone."""
 
-    async def _erase(self) -> None:
+    async def erase_deleted(self) -> None:
         """Clear what has been deleted out of the database's files, where we can."""
 
     async def create(
@@ -286,7 +290,7 @@ class SqlStore(RunStore):
     async def _erasing(self, work: Callable[[Database], int]) -> bool:
         deleted = await self._transact(work)
         self.recent.clear()
-        await self._erase()  # even of nothing, to finish an erasure that was cut short
+        await self.erase_deleted()  # even of nothing, to finish an erasure that was cut short
         return deleted > 0
 
     def _delete_runs(self, database: Database, sql: str, value: object) -> int:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from .errors import StoreError
 from .interface import RunSummary
-from .schema import Database, is_current, migrate
+from .schema import RUNS, Database, Schema
 from .sql import SqlStore
 
 T = TypeVar("T")
@@ -33,10 +33,13 @@ class _Job(NamedTuple):
 
 
 class SqliteStore(SqlStore):
-    def __init__(self, path: str | os.PathLike[str], *, create: bool = True) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], *, create: bool = True, schema: Schema = RUNS
+    ) -> None:
         super().__init__()
         self.path = Path(path).absolute()
         self._create = create
+        self._schema = schema
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="agency-store")
         self._in_use = threading.Lock()
         self._writes = deque[_Job]()
@@ -54,6 +57,8 @@ class SqliteStore(SqlStore):
                     self._connection.execute("PRAGMA busy_timeout = 1000")
                     self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             self._disconnect()
+            if not self._owners:
+                atexit.unregister(self.close)
             if self._sign_of_life is not None and not self._owners:
                 self._sign_of_life.close()
                 self._sign_of_life = None
@@ -102,9 +107,10 @@ class SqliteStore(SqlStore):
                 yield self._connection
             except (sqlite3.Error, OSError, UnicodeError) as error:
                 self._disconnect()
-                raise self._failed(f"The run store {self.path} failed: {error}", began) from error
+                problem = f"The {self._schema.title} {self.path} failed: {error}"
+                raise self._failed(problem, began) from error
 
-    async def _erase(self) -> None:
+    async def erase_deleted(self) -> None:
         def rewrite(connection: sqlite3.Connection) -> None:
             # `secure_delete` would miss the copies that are left behind as rows move between pages.
             connection.execute("VACUUM")
@@ -152,11 +158,11 @@ class SqliteStore(SqlStore):
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA foreign_keys = ON")
         with suppress(sqlite3.OperationalError):
-            if is_current(connection):
+            if self._schema.is_current(connection):
                 return connection
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            migrate(connection)
+            self._schema.migrate(connection)
         return connection
 
     def _exists(self) -> bool:

@@ -30,7 +30,7 @@ _ALSO = {
     "std::system": ("cwd",),
 }
 # These would read or change the parent's own state.
-_NEVER = ("std::mcp", "std::policy", "std::supervise")
+_NEVER = ("std::mcp", "std::memory", "std::policy", "std::supervise")
 _NEVER_BY_NAME = ("_callTool", "env", "exit", "pickProvider", "setEnv", "viewFile")
 
 

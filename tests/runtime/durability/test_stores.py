@@ -117,7 +117,7 @@ async def test_a_migration_keeps_the_data_and_an_older_release_is_refused(store,
     store.close()
     with monkeypatch.context() as newer:
         added = ("CREATE INDEX by_node ON agency_runs (node)",)
-        newer.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, added])
+        newer.setitem(vars(schema.RUNS), "migrations", [*schema.MIGRATIONS, added])
         assert (await store.load("r")).journal == ["a"]
         store.close()
     with pytest.raises(StoreError, match="schema version 3, newer than this release's 2"):
@@ -129,7 +129,7 @@ async def test_a_migration_that_fails_changes_nothing(store, store_url, monkeypa
     store.close()
     with monkeypatch.context() as newer:
         added = ("DELETE FROM agency_journal", "NONSENSE")
-        newer.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, added])
+        newer.setitem(vars(schema.RUNS), "migrations", [*schema.MIGRATIONS, added])
         with pytest.raises(StoreError, match="syntax error"):
             await store.runs()
     assert (await store.load("r")).journal == ["a"]
