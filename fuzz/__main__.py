@@ -3,7 +3,7 @@
 import runpy
 import sys
 
-TARGETS = ("compiler", "stream_decoder", "checkpoint_reader")
+TARGETS = ("compiler", "formatter", "language_server", "stream_decoder", "checkpoint_reader")
 
 if len(sys.argv) < 2 or sys.argv[1] not in TARGETS:
     sys.exit(f"Name a target: {', '.join(TARGETS)}.")

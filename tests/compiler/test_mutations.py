@@ -1,9 +1,10 @@
-"""A short, seeded run of the compiler's fuzz target, without atheris."""
+"""A short, seeded run of the compiler's and the formatter's fuzz targets, without atheris."""
 
 from random import Random
 
 import pytest
 
+from fuzz.editing import check_formatting
 from fuzz.mutations import mutate, sample_programs
 from fuzz.outcomes import check_outcome
 
@@ -15,6 +16,7 @@ def test_a_mutated_program_gives_a_diagnostic_or_sound_python(seed):
         source = mutate(random.choice(samples), samples, random)
         try:
             check_outcome(source)
+            check_formatting(source)
         except Exception as problem:
             problem.add_note(source)
             raise

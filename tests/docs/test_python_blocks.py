@@ -12,10 +12,10 @@ from pytest_examples import find_examples
 
 from agencyc.build import build
 from agencyc.config import Config
-from tests.support.pages import PAGES, ROOT, WALKTHROUGH, blocks_of
+from tests.support.pages import PAGES, ROOT, TUTORIAL, WALKTHROUGH, blocks_of
 from tests.support.programs import write
 
-EXAMPLES = list(find_examples(*(page for page in PAGES if page != WALKTHROUGH)))
+EXAMPLES = list(find_examples(*(page for page in PAGES if page not in (WALKTHROUGH, TUTORIAL))))
 TICKET = {"category": "billing", "reply": "Refunded."}
 APP = """
     from out.greeting import greet

@@ -10,6 +10,8 @@ ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")])
 WALKTHROUGH = ROOT / "docs" / "durability.md"
 """Its examples follow on from each other and need servers, so they have a test of their own."""
+TUTORIAL = ROOT / "docs" / "tutorial.md"
+"""So do its examples."""
 
 
 @dataclass(frozen=True)

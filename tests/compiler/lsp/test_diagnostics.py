@@ -5,12 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from agencyc.lsp import actions, completion, outline
-from agencyc.lsp.hover import hover
-from agencyc.lsp.lookup import occurrences
-from agencyc.lsp.references import definitions
-from agencyc.lsp.signatures import signature_help
 from agencyc.lsp.workspace import Workspace
+from fuzz.editing import check_questions
 from tests.support.editor import Editor, Refused, position_of
 
 PROGRAMS = [
@@ -119,17 +115,7 @@ def test_every_prefix_over_the_wire(editor):
 def test_every_question_has_an_answer_for_every_prefix(editor, program):
     workspace, file = Workspace([editor.root]), Path(editor.root, "typed.agency")
     for end in range(len(program) + 1):
-        text = workspace.unsaved[file] = program[:end]
-        lines, analysis = text.split("\n"), workspace.analysis(file)
-        cursor = len(lines), len(lines[-1]) + 1
-        for each in occurrences(analysis):
-            assert each.name in analysis.module.syntax.source_of(each.span)
-            hover(analysis, each)
-            definitions(analysis, each)
-        for each in analysis.diagnostics:
-            assert each.span[:2] <= cursor
-            list(actions.actions(analysis, each.span))
-        outline.semantic_tokens(analysis)
-        completion.complete(analysis.project, file, text, *cursor)
-        with completion.at_cursor(analysis.project, file, text, *cursor) as (trial, _):
-            signature_help(trial, *cursor)
+        check_questions(workspace, file, program[:end], end)
+        lines = program[:end].split("\n")
+        end_of_text = len(lines), len(lines[-1]) + 1
+        assert all(each.span[:2] <= end_of_text for each in workspace.analysis(file).diagnostics)
