@@ -1,5 +1,6 @@
 """The examples, run as their READMEs say."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -71,3 +72,46 @@ def test_a_small_refund_goes_through(inside, model_server):
     model_server.script(calls(Call("refund", {"order": "A-7", "dollars": 5})), "Done.")
     assert python("-m agencyc run refund.agency").returncode == 0
     assert (folder / "refunds.log").read_text() == "A-7 5.00\n"
+
+
+def test_the_coding_agent_edits_remembers_and_asks_before_it_commits(inside, model_server):
+    folder, python = inside("coder")
+    repository = folder / "scratch"
+
+    def git(command):
+        arguments = ["git", "-C", repository, *command.split()]
+        return subprocess.run(arguments, capture_output=True, text=True).stdout
+
+    repository.mkdir()
+    (repository / "hello.py").write_text('print("helo")\n')
+    for command in ("init", "config user.name Ada", "config user.email ada@example.com"):
+        git(command)
+    fix = {"filename": "hello.py", "edits": [{"oldText": "helo", "newText": "hello"}]}
+    steps = iter(
+        [
+            calls(Call("skill", {"filename": "python-style/SKILL.md"})),
+            calls(Call("edit", fix), Call("write", {"filename": "../out.py", "content": ""})),
+            calls(Call("remember", {"content": "Ada wants greetings in lower case."})),
+            calls(Call("gitAdd", {"paths": ["hello.py"]})),
+            calls(Call("gitCommit", {"message": "Fix the greeting"})),
+        ]
+    )
+    ada = {"name": "Ada", "type": "person", "observations": ["Wants greetings in lower case"]}
+    facts = json.dumps({"response": {"entities": [ada], "relations": [], "expirations": []}})
+    model_server.default = lambda request: next(steps, "Done.") if request.tool_names else facts
+    task = '{"repo":"scratch","task":"greetings"}'
+    run = f"-m agencyc run coder.agency --args {task} --model gpt-4o-mini"
+
+    paused = python(f"{run} --checkpoint paused.json")
+    assert paused.returncode == 4 and "Fix the greeting" in paused.stdout + paused.stderr
+    assert "Annotate each function" in str(model_server.requests[1].turns)
+    assert (git("status --short"), git("log")) == ("A  hello.py\n", "")
+    assert not (folder / "out.py").exists()
+
+    resumed = python("-m agencyc resume paused.json coder.agency --approve std::git::commit")
+    assert (resumed.returncode, resumed.stdout) == (0, "Done.\n")
+    assert git("show HEAD:hello.py") == 'print("hello")\n'
+
+    assert python(run).returncode == 0
+    asked = [request for request in model_server.requests if request.tool_names][-1]
+    assert "lower case" in str(asked.turns)

@@ -6,7 +6,7 @@ import sys
 import anyio
 import pytest
 
-from agency_runtime import approve
+from agency_runtime import RunFailed, approve
 from agency_runtime.testing import ScriptedModel
 from agency_runtime.values import Failure
 from tests.support.library import Program
@@ -164,3 +164,22 @@ async def test_every_module_across_a_crash_and_a_pause(here, monkeypatch):
         {"redact": True},
     ]
     assert len(requests) == 2
+
+
+async def test_what_a_static_redacts_stays_out_of_the_error_that_ends_a_run():
+    main = load("""
+        import { redact } from "std::tag"
+        def secret() {
+          redact("hunter2")
+          return "hunter2"
+        }
+        static const password = secret()
+        def signIn(password: string) { throw("Bad password ${password}") }
+        node main(): string {
+          raise interrupt("On?")
+          return signIn(password)
+        }""").main
+    with pytest.raises(RunFailed) as failed:
+        await main.resume((await main()).checkpoint, [approve()])
+    assert failed.value.failure.error == "Bad password [REDACTED]"
+    assert "hunter2" not in repr(failed.value.failure.args) and not failed.value.__cause__

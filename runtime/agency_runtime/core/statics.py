@@ -2,9 +2,9 @@
 
 import asyncio
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 from agency_runtime.values import (
@@ -24,6 +24,7 @@ from .branch import current_branch
 from .effects import effect
 from .execution import execute
 from .ledger import Charge
+from .redacting import add_redactions, redactions
 from .run import Run
 from .signals import Unwind
 from .threads import ThreadStore
@@ -32,7 +33,7 @@ from .variables import Static
 _offering = threading.Lock()
 
 _UNSTORED = object()
-_BOOKKEEPING = frozenset({"interrupt", "pause", "answers", "time", "turn", "yield"})
+_BOOKKEEPING = frozenset({"interrupt", "pause", "answers", "redaction", "time", "turn", "yield"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,7 @@ class _Computed:
     came_from_effect: bool
     memory: Any = None
     """What its initializer changed the branch's to, which holds for every run."""
+    redactions: Mapping[str, str] = field(default_factory=dict)
 
 
 class _ReadLog(dict[Static[Any], Any]):
@@ -78,6 +80,8 @@ async def load_statics(statics: Sequence[Static[Any]]) -> None:
     if len(branch.run.statics) < len(statics):
         await loader.load(statics, recorded["values"])
     branch.memory = loader.memory
+    if loader.redactions:
+        add_redactions(loader.redactions)
     for spent in recorded["spent"]:
         branch.charge(Charge(*spent))
 
@@ -87,6 +91,7 @@ class _Loader:
         self.run = run
         self.charges: list[Charge] = []
         self.memory = current_branch().memory
+        self.redactions: dict[str, str] = {}
         self._is_version_1 = run.replays_version_1
         self._from_effects: set[Static[Any]] = set()
         self._private: set[Static[Any]] = set()
@@ -109,6 +114,7 @@ class _Loader:
                     computed = await self._compute(static, as_version_1=True)
             self.run.statics[static] = computed.value
             self.memory = computed.memory or self.memory
+            self.redactions |= computed.redactions
             if computed.came_from_effect:
                 self._from_effects.add(static)
             if computed.stored is not _UNSTORED:
@@ -169,8 +175,11 @@ class _Loader:
         is_derived = not self._from_effects.isdisjoint(visible.read)
         came_from_effect = had_effects or (is_derived and not outcome.run.environment_values)
         memory = None if branches[-1].memory == self.memory else branches[-1].memory
-        stored = _storable(outcome.value) if came_from_effect and not memory else _UNSTORED
-        return _Computed(freeze(outcome.value), stored, came_from_effect, memory)
+        hidden = redactions(outcome.run)
+        # Another process learns of those two only by computing it again.
+        is_stored = came_from_effect and not memory and not hidden
+        stored = _storable(outcome.value) if is_stored else _UNSTORED
+        return _Computed(freeze(outcome.value), stored, came_from_effect, memory, hidden)
 
 
 def _offer(static: Static[Any], promise: Future[None]) -> Any:
