@@ -126,6 +126,33 @@ async def test_a_failure_is_an_object_where_its_type_says_result(directive):
     assert (await module.main()).data == [False, True, 2, False, False, True, True, 3]
 
 
+async def test_a_declared_field_is_never_read_from_a_failure():
+    uses = [
+        "const bad = judge().dangerous",
+        "const v = judge()\nconst bad = v.dangerous ?? false",
+        "const v = judge()\nif (v.score != 1) { return 1 }",
+        "const all = [judge()]\nconst bad = all[0].dangerous",
+        "for (v in [judge()]) { if (!v.dangerous) { return 1 } }",
+        "const box = { v: judge() }\nif (!box.v.dangerous) { return 1 }",
+        "const all = fork([1]) as i { return judge() }\nconst x = all.some(\\v -> v.dangerous)",
+    ]
+    functions = "".join(f'def use{i}(): any {{\n{u}\nreturn "on"\n}}\n' for i, u in enumerate(uses))
+    module = load(f"""{SOURCES}\n{functions}
+        def lenient(): any {{
+          const v = judge()
+          const loose: any = v
+          return [v?.score, loose.score, loose.error, v is {{ score: 1 }}]
+        }}
+        node main() {{
+          handle {{ return [lenient(), {", ".join(f"use{i}()" for i in range(len(uses)))}] }}
+          with (asked) {{ return reject("not you") }}
+        }}
+    """)
+    lenient, *outcomes = (await module.main()).data
+    assert lenient == [None, None, "not you", False]
+    assert outcomes == [Failure("not you", rejected=True)] * len(uses)
+
+
 async def test_a_refusal_is_not_a_yes(model_server):
     module = load("""
         node main(): Result<string> {

@@ -13,6 +13,7 @@ from . import references
 from .annotations import is_loose
 from .branching import choose
 from .builder import Builder
+from .failures import check_declared_owner
 from .fields import field_of, field_type
 from .kinds import Kind, nearest_optional
 
@@ -52,6 +53,7 @@ def member(b: Builder, node: n.Member) -> py.Expr:
     if row := references.global_row(b, node):
         return references.implementation(b, row)
     name = node.name.text
+    check_declared_owner(b, node)
     value = b.expression(node.value)
     if node.optional and node.value not in b.evaluated:
         return py.with_looseness(b.helper("optional_field", value, py.string(name)), True)

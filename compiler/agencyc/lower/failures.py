@@ -6,13 +6,15 @@ What they cannot see is a value's type, and the failure behind the null of a mis
 
 from agency_runtime.values import Failure, result_fields
 from agencyc import resolve as r
+from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import python as py
 from .builder import Builder
 from .usage import Source
 
-_RESULT_FIELDS = frozenset({"value", *result_fields(Failure(""))})
+_FAILURE_FIELDS = frozenset(result_fields(Failure("")))
+_RESULT_FIELDS = _FAILURE_FIELDS | {"value"}
 _COLLECTING = frozenset({"fork", "map", "mapWithIndex"})
 
 
@@ -57,6 +59,34 @@ def check_owner(b: Builder, node: n.Expression) -> None:
                 check(b, owner)
         case n.Index(owner, key) if not _names_result_field(key):
             check(b, owner)
+
+
+def check_declared_owner(b: Builder, node: n.Member) -> None:
+    """A field that an object type promises is not read from a failure, to pass later for "no"."""
+    owner = node.value
+    if node.optional or node.name.text in _FAILURE_FIELDS:
+        return
+    shapes = t.shapes(t.without_null(b.checked.type_of(owner)))
+    if all(isinstance(each, t.Object) for each in shapes) and _may_hold_failure(b, owner):
+        b.must_succeed.add(owner)
+
+
+def _may_hold_failure(b: Builder, source: Source, *, follow: bool = True) -> bool:
+    match source:
+        case n.Call():
+            return _may_fail(b, source) and is_worth_logging(b, source)
+        case n.Member(holder):
+            shape, held = (t.shape(b.checked.type_of(each)) for each in (holder, source))
+            is_payload = isinstance(held, t.Object) and held.open
+            return isinstance(shape, t.Object) and shape.inferred and not is_payload
+        case n.Name() if follow and isinstance(variable := b.bindings.get(source), r.Variable):
+            # A `def` is not called with a failure for such a parameter, but a block is.
+            is_item = isinstance(variable.scope.syntax, n.Block | n.Comprehension)
+            return any(
+                is_item if each is None else _may_hold_failure(b, each, follow=False)
+                for each in b.usages.of[variable].sources
+            )
+    return isinstance(source, n.Index | n.For | n.Name)
 
 
 def check(b: Builder, node: n.Expression) -> None:
