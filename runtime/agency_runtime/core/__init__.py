@@ -26,7 +26,7 @@ from .interrupts import handle, interrupt
 from .journal import ANSWERS, BEGIN, Difference, Journal, JournalEntry, Keeper
 from .ledger import Charge, Ledger
 from .locks import Lock
-from .observing import observe, observe_if_any
+from .observing import decide, observe, observe_if_any
 from .outages import carry_spend, find_outage
 from .outcomes import (
     attempt,
@@ -175,6 +175,7 @@ __all__ = [
     "cost_is_limited",
     "current_branch",
     "current_run",
+    "decide",
     "describe_run",
     "dirname",
     "discard",

@@ -39,3 +39,10 @@ def observe_if_any(kind: str, read: Callable[[], Any]) -> Any:
     if outcome := read():
         branch.run.turns.record(JournalEntry(branch.id, kind, "", outcome, kept_turn=True))
     return outcome
+
+
+def decide(kind: str, choice: bool) -> bool:
+    """A choice that a setting makes, and that a replay repeats although the setting has changed."""
+    if current_branch().run.replays_version_1:
+        return choice
+    return bool(observe_if_any(kind, lambda: choice))

@@ -3,6 +3,8 @@
 from dataclasses import astuple, dataclass
 from typing import Any
 
+from agency_runtime.providers import ProviderError
+
 from .branch import Branch
 from .effects import WAKE_TIME
 from .journal import NO_BRANCH, NOTE, OUTPUT, RETRIED, TURN, YIELD, JournalEntry
@@ -12,7 +14,7 @@ from .run import Run
 _REQUESTS = frozenset(
     f"{kind} request" for kind in ("model", "image", "embedding", "transcription", "speech")
 )
-_WAITS = frozenset({YIELD, TURN, WAKE_TIME, "sleep", "jitter", "window"})
+_WAITS = frozenset({YIELD, TURN, WAKE_TIME, "sleep", "jitter", "window", "retry", "fallback"})
 _HARMLESS = OUTPUT | _WAITS | {"time", "clock", "random", "uuid", "abandoned charge"}
 """The kinds of entry that can be forgotten, with the failed request that they follow."""
 
@@ -29,20 +31,24 @@ class Outage:
 
 def find_outage(run: Run, message: str) -> Outage | None:
     """The provider's error that `message`, with which `run` has ended, passes on."""
-    entries = run.journal.entries
+    entries = run.journal.entries[: run.node_ended_at]
     errors = {at: error for at, entry in enumerate(entries) if (error := _error_of(entry))}
     fatal = next((at for at in reversed(errors) if errors[at]["message"] in message), None)
     if fatal is None:
         return None
-    acted = _latest_acts(run, errors)
+    acted = _latest_acts(run, entries, errors)
     # Each branch loses what it did from a position on. Those that wait for it lose as much.
     cuts: dict[int, int] = {}
     for position in errors:
         line = _line(run, entries[position].branch)
         if all(acted[branch] <= position for branch in line):
             cuts = dict.fromkeys(line, position) | cuts
-    if cuts.get(entries[fatal].branch, fatal + 1) > fatal:
-        return Outage(errors[fatal])
+    cut = cuts.get(entries[fatal].branch, fatal + 1)
+    # Of several models that have failed in turn, it is enough for one to come back.
+    told = [error for at, error in errors.items() if at >= cut and error["message"] in message]
+    error = next((e for e in reversed(told) if ProviderError.from_json(e).retryable), errors[fatal])
+    if cut > fatal:
+        return Outage(error)
     for branch, (parent, started) in enumerate(run.spawns):
         if started > cuts.get(parent, started):
             cuts[branch] = -1
@@ -51,7 +57,7 @@ def find_outage(run: Run, message: str) -> Outage | None:
         list(astuple(charge)) for branch, at, charge in run.charged if at > cuts.get(branch, at)
     ]
     kept.append(JournalEntry(NO_BRANCH, NOTE, RETRIED, spent, at=kept[-1].at if kept else 0))
-    return Outage(errors[fatal], kept, min(cut for cut in cuts.values() if cut >= 0))
+    return Outage(error, kept, min(cut for cut in cuts.values() if cut >= 0))
 
 
 def carry_spend(branch: Branch) -> None:
@@ -72,10 +78,10 @@ def _error_of(entry: JournalEntry) -> dict[str, Any] | None:
     return error
 
 
-def _latest_acts(run: Run, errors: dict[int, Any]) -> list[int]:
+def _latest_acts(run: Run, entries: list[JournalEntry], errors: dict[int, Any]) -> list[int]:
     """For each branch, the position just past the last thing it did, or started, that must stay."""
     acted = [-1] * len(run.spawns)
-    for position, entry in enumerate(run.journal.entries):
+    for position, entry in enumerate(entries):
         if entry.branch == NO_BRANCH or entry.kind in _HARMLESS or position in errors:
             continue
         acted[entry.branch] = position + 1

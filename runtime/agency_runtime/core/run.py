@@ -48,6 +48,8 @@ class Run:
         """The error that ended the node, if one did."""
         self.last_failure: tuple[str, Exception | str | None] = ("", None)
         """Its message, and its error or else its place, in case the node passes it on."""
+        self.node_ended_at: int | None = None
+        """The journal's position when the last node ended. Only callbacks have run since."""
         self.cancel_reason: str | None = None
         self.variables: dict[Any, Any] = {}
         """The value of each `RunVariable` that has been used."""

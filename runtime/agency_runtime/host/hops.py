@@ -62,6 +62,9 @@ async def _follow_hops(hop: Hop, boundaries: Boundaries | None) -> Any:
             value = await hop.node.enter(*hop.arguments, **hop.named)
         except Transfer as transfer:
             following = Hop(transfer.node, transfer.arguments, transfer.named)
+        else:
+            run = current_branch().run
+            run.node_ended_at = run.journal.position
         if is_observed("onNodeEnd"):
             await notify("onNodeEnd", {"nodeName": name, "data": value})
         if following is None:

@@ -7,6 +7,7 @@ from agency_runtime.core import (
     Unwind,
     check_budget,
     current_run,
+    decide,
     notify,
     observe_if_any,
     sleep,
@@ -68,7 +69,7 @@ class Delivery:
         try:
             return await self._attempt()
         except ProviderError as error:
-            if not (self._options.retries and self._is_worth_retrying(error)):
+            if not self._tries_again(error):
                 raise
             return await self._retry_after(error)
 
@@ -102,8 +103,7 @@ class Delivery:
             return await self._attempt()
 
         retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(self._is_worth_retrying),
-            stop=tenacity.stop_after_attempt(self._options.retries + 1),
+            retry=tenacity.retry_if_exception(lambda e: e is first_error or self._tries_again(e)),
             wait=self._wait_ms,
             before_sleep=self._announce_retry,
             sleep=lambda ms: sleep(float(ms), setting=True),
@@ -111,9 +111,12 @@ class Delivery:
         )
         return await retrying(attempt)
 
-    def _is_worth_retrying(self, error: BaseException) -> bool:
+    def _tries_again(self, error: BaseException) -> bool:
         if not (isinstance(error, ProviderError) and error.retryable):
             return False
+        return decide("retry", self._attempts <= self._options.retries and self._can_wait(error))
+
+    def _can_wait(self, error: ProviderError) -> bool:
         is_soon = (error.retry_after or 0) <= LONGEST_RETRY_AFTER
         return is_soon or self._options.backoff.max is not None or current_run().replays_version_1
 

@@ -9,10 +9,12 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from agency_runtime.core import (
     JournalEntry,
+    RunVariable,
     Thread,
     current_run,
     keep_note,
@@ -25,6 +27,7 @@ from .options import Options
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 _APART = "\0"
+_MOST_PLACINGS = 200
 
 
 def fingerprint(texts: Iterable[str]) -> str:
@@ -36,6 +39,7 @@ class _Wording:
 
     def __init__(self, outline: Sequence[Any]) -> None:
         self.fingerprint: str = outline[0]
+        self._head: str = outline[1]
         self._first: int = outline[2]
         self._between: list[tuple[str, int]] = list(
             zip(outline[3:-2:2], outline[4::2], strict=False)
@@ -48,16 +52,32 @@ class _Wording:
             return (
                 [] if len(text) == self._first and fingerprint([text]) == self.fingerprint else None
             )
-        end, stop = self._first, len(text) - self._last
-        pieces, data = [text[:end]], []
-        for head, length in self._between:
-            if (start := text.find(head, end)) < 0:
-                return None
-            data.append(text[end:start])
-            pieces.append(text[start : (end := start + length)])
-        if end > stop or fingerprint([*pieces, text[stop:]]) != self.fingerprint:
+        if not text.startswith(self._head):
             return None
-        return [*data, text[end:stop]]
+        stop = len(text) - self._last
+        # The data may hold something that starts as a piece does.
+        for spans in islice(self._placings(text, stop), _MOST_PLACINGS):
+            if spans and fingerprint(text[start:end] for start, end in spans) == self.fingerprint:
+                data = [text[end:start] for (_, end), (start, _) in pairwise(spans)]
+                # Where only white space parts two values, there is no telling where one ends.
+                return [" ".join(" ".join(data).split())] if len(data) > 1 else data
+        return None
+
+    def _placings(self, text: str, stop: int) -> Iterator[list[tuple[int, int]] | None]:
+        """Where all the pieces may stand, the earliest first. None is a dead end."""
+        spans, start = [(0, self._first)], self._first
+        while True:
+            if len(spans) > len(self._between):
+                yield [*spans, (stop, len(text))] if start <= stop else None
+            else:
+                head, length = self._between[len(spans) - 1]
+                if (found := text.find(head, start, stop)) >= 0:
+                    spans.append((found, start := found + length))
+                    continue
+                yield None
+            if len(spans) == 1:
+                return
+            start = spans.pop()[0] + 1
 
 
 class Site(NamedTuple):
@@ -137,6 +157,10 @@ def _pair(old: _Calls, new: _Calls) -> dict[int, int]:
     return pairs
 
 
+_replaced = RunVariable[set[tuple[str, ...]]](set)
+"""The calls whose options a replay has changed. If those turn up later, the calls were swapped."""
+
+
 class Call:
     """One `llm()` call of a run, as the journal knows it."""
 
@@ -148,6 +172,7 @@ class Call:
         self._options = options
         self._identity: str | None = None
         self._version_1_digest: str | None = None
+        self._replaced = _replaced.value if self._run.replaying else set()
         self._replies = 0
         self._messages: list[str] = []
         """The wordings of the module's messages that lead up to it."""
@@ -163,7 +188,7 @@ class Call:
             site = self._site
             if site and site.is_model_data:
                 data.append(request.model)
-            exact = run.digest(_encode(self._asked(request, said)))
+            exact = f"{run.digest(_encode(said))}.{run.digest(_encode(self._asked(request, 0)))}"
             place = f"{site.prompts.key} {site.number}" if site else "- 0"
             self._identity = f"{exact} {run.digest(_encode(data))} {place}"
         thread.mark_sent()
@@ -211,6 +236,11 @@ class Call:
         elsewhere = {each.fingerprint for each in site.prompts.messages} if site else set()
         if exact != was_exact and elsewhere & {*messages} - {*self._messages}:
             return "this llm() call follows other messages than the recorded one"
+        had_options, options = was_exact.partition(".")[2], exact.partition(".")[2]
+        if options != had_options:
+            if (key, number, had_data, options) in self._replaced:
+                return "the run made this llm() call with these options at another point"
+            self._replaced.add((key, number, had_data, had_options))
         return None
 
     def _asked(self, request: ChatRequest, messages: Any) -> dict[str, Any]:

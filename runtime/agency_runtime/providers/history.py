@@ -113,10 +113,17 @@ def _unread_fields(reply: Message, route: Route) -> frozenset[str]:
     if route.protocol == "chat" and not _reaches_litellm(route):
         return _OWN_FIELDS | _LITELLM_FIELDS
     unread = _OWN_FIELDS if _reaches_litellm(route) else frozenset()
+    unread |= _unread_signatures(route)
     # litellm files Gemini's signatures with Claude's, and each refuses the other's.
     if "thinking_blocks" in reply and _is_geminis(reply) != ("gemini" in route.name):
         return unread | {"thinking_blocks"}
     return unread
+
+
+def _unread_signatures(route: Route) -> frozenset[str]:
+    """litellm passes on Gemini's to whichever provider comes next."""
+    may_be_gemini = route.provider in ("gemini", "vertex_ai", "litellm_proxy")
+    return frozenset() if may_be_gemini else frozenset({"provider_specific_fields"})
 
 
 def _reaches_litellm(route: Route) -> bool:
@@ -141,7 +148,7 @@ def _fit_call(call: dict[str, Any], route: Route) -> dict[str, Any]:
     function = call["function"]
     if (name := wire_name(function["name"])) != function["name"]:
         call = {**call, "function": {**function, "name": name}}
-    return call if _reaches_litellm(route) else _without(call, _LITELLM_FIELDS)
+    return _without(call, _unread_signatures(route) if _reaches_litellm(route) else _LITELLM_FIELDS)
 
 
 def _fit_part(part: dict[str, Any], route: Route) -> dict[str, Any]:

@@ -63,3 +63,15 @@ async def test_a_typed_answer_is_not_read_from_commentary(model_server):
     main = load('node main(): number { return llm("Count.") }').main
     model_server.script(Say('{"response": 2}', commentary='{"response": 1}'))
     assert (await main.with_options(model=RESPONSES)()).data == 2
+
+
+async def test_geminis_signatures_go_to_no_other_provider(model_server):
+    main = load("""
+    def look(): string { return "seen" }
+    node main() {
+      llm("Look.", tools: [look], model: "gemini/gemini-2.5-flash")
+      return llm("Thanks.", model: "deepseek/deepseek-chat")
+    }""").main
+    model_server.script(calls(Call("look"), reasoning="hm"), Say("done", reasoning="hm"))
+    assert (await main()).data == "ok"
+    assert "provider_specific_fields" not in json.dumps(model_server.requests[-1].body)

@@ -162,6 +162,14 @@ async def test_a_refusal_says_what_differs_and_uses_up_nothing(body, changes, re
     assert not isinstance(await resume(deploys.first, paused), Paused)
 
 
+async def test_a_loop_of_like_calls_lives_through_a_deploy_and_its_rollback():
+    deploys = Deploys('for (i in range(4)) {\nthread { llm("Hi", tools: [refund]) }\nraise x::y("?") }\nreturn 1')  # fmt: skip
+    result, edited = await deploys.first("Ann"), deploys.edited("mony", "money")
+    for node in (edited, edited, deploys.first, edited):
+        result = await resume(node, result)
+    assert result.data == 1
+
+
 async def test_a_run_lives_through_several_deploys():
     deploys = Deploys('const a = llm("One")\nraise x::y("?")\nconst b = llm("Two")\nraise x::y("?")\nreturn [a, b]')  # fmt: skip
     paused = await resume(deploys.edited("One", "1", "Two", "2"), await deploys.first("Ann"))
@@ -169,17 +177,52 @@ async def test_a_run_lives_through_several_deploys():
     assert ended.data == ["re: One", "re: 2"]
 
 
-async def test_the_wait_between_retries_can_change():
-    errors = [ProviderError("overloaded", "Busy.")]
+@pytest.mark.parametrize(
+    ("failures", "before", "after", "data"),
+    [
+        (1, "retries: 2", "retries: 2, backoff: { initial: 2s }", "ok"),
+        (2, "retries: 2", "retries: 0", "ok"),
+        (2, "retries: 1", "retries: 5", "failed"),
+    ],
+)
+async def test_how_a_failed_request_is_followed_up_can_change(failures, before, after, data):
+    errors = [ProviderError("overloaded", "Busy.")] * failures
 
     def flaky(request):
         if errors:
             raise errors.pop()
         return "ok"
 
-    deploys = Deploys('const a = llm("Hi", backoff: { initial: 1ms })\nraise x::y("?")\nreturn a', flaky)  # fmt: skip
+    options = f"{before}, backoff: {{ initial: 1ms }}"
+    deploys = Deploys(f'const a = try llm("Hi", {options})\nraise x::y("?")\nreturn a catch "failed"', flaky)  # fmt: skip
     paused = await deploys.first("Ann")
-    assert (await resume(deploys.edited("1ms", "2s"), paused)).data == "ok"
+    asked = len(deploys.model.requests)
+    assert (await resume(deploys.edited(options, after), paused)).data == data
+    assert len(deploys.model.requests) == asked
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reworded"),
+    [
+        ("Raed ${name}\\n${name}", "Read ${name}\\nBy ${name}"),
+        ("Raed ${name}\\n\\nOrder id: ${name}", "Read ${name}\\n\\nOrder id: ${name}"),
+        ("Raed ${name} and ${name} and ${name}.", "Read ${name} or ${name} and ${name}."),
+    ],
+)
+async def test_data_that_looks_like_the_wording_does_not_hide_it(prompt, reworded):
+    deploys = Deploys(f'const a = llm("{prompt}")\nraise x::y("?")\nreturn a')
+    paused = await deploys.first("Ann\n\nOrder list")
+    assert (await resume(deploys.edited(prompt, reworded), paused)).data.startswith("re: Raed")
+
+
+@pytest.mark.parametrize("given", ["{ temperature: N }", '{ maxTokens: 1N, model: "mN" }'])
+async def test_calls_that_differ_only_in_their_options_are_not_swapped(given):
+    first, second = given.replace("N", "0"), given.replace("N", "1")
+    deploys = Deploys(f'const a = []\nfor (o in [{first}, {second}]) {{ thread {{ a.push(llm("Hi", o)) }} }}\nraise x::y("?")\nreturn a')  # fmt: skip
+    paused = await deploys.first("Ann")
+    with pytest.raises(CheckpointError, match="at another point"):
+        await resume(deploys.edited(f"{first}, {second}", f"{second}, {first}"), paused)
+    assert (await resume(deploys.edited(first, "{}"), paused)).data == ["re: Hi"] * 2
 
 
 @pytest.mark.parametrize("store", [False, True])

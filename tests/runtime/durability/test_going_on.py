@@ -127,6 +127,15 @@ async def test_a_run_that_has_handled_the_error_cannot_go_on(body, reason):
     assert (failed.reason, failed.recoverable, failed.checkpoint) == (reason, False, None)
 
 
+@pytest.mark.parametrize("event", ["onNodeEnd", "onAgentEnd"])
+async def test_a_callback_that_hears_of_the_failure_has_not_handled_it(event):
+    shop = Shop(f'return [llm("down", retries: 0)] }}\ncallback("{event}") as ending {{ pay()')
+    failed = await shop.fail()
+    shop.is_up = True
+    assert (await shop.node.resume(failed.checkpoint, [])).data == ["re: down"]
+    assert shop.paid == [1, 1]  # Once for each ending.
+
+
 async def test_a_sleep_keeps_its_deadline_across_a_recovery(sqlite_url):
     class Later(Clock):
         def now(self):
