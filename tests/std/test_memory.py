@@ -1,5 +1,6 @@
 """std::memory and llm(memory: true)."""
 
+import asyncio
 import json
 import multiprocessing
 import os
@@ -242,6 +243,50 @@ async def test_turns_are_extracted_every_so_often_across_runs(store_url):
     assert await run('return recall("mom") with approve', **options) == ""
     await run('llm("Hello")', **options)
     assert await run('return recall("mom and al") with approve', **options) == MOM
+
+
+async def test_the_program_goes_on_during_an_extraction(model_server, store_url):
+    went_on = asyncio.Event()
+
+    async def reply(request):
+        prompt = json.dumps(request.body)
+        if "lasting facts" not in prompt:
+            if "second" in prompt:
+                went_on.set()
+            return '{"ids": []}'
+        await asyncio.wait_for(went_on.wait(), 5)
+        return json.dumps(extraction("Mom: Likes pottery"))
+
+    model_server.default = reply
+    main = load("""
+        import { recall } from "std::memory"
+        let again = true
+        node main() {
+          llm("first")
+          race([1, 2]) as n { llm("second") }
+          interrupt("go on?")
+          llm("third")
+          const mark = checkpoint()
+          llm("again")
+          if (again) { restore(mark, { globals: { again: false } }) }
+          goto last()
+        }
+        node last() {
+          const found = recall("mom") with approve
+          llm("fourth")
+          interrupt("go on?")
+          llm("fifth")
+          return found
+        }""").main
+    memory = {"dir": "mem", "autoExtract": {"interval": 1}, "embeddings": {"provider": "none"}}
+    main = main.with_options(settings={"memory": memory}, store=store_url, max_cost=1)
+    result = await main()
+    while isinstance(result, Paused):
+        result = await main.resume(result.checkpoint, [approve()])
+    assert result.data == MOM
+    url = FILE if store_url.startswith("sqlite") else store_url
+    assert sql(url, "SELECT serial > 5 FROM agency_memory_scopes") == [(True,)]
+    assert sql(url, "SELECT * FROM agency_memory_turns") == []
 
 
 async def test_an_extraction_that_fails_does_not_fail_the_call(caplog):

@@ -27,6 +27,7 @@ from agency_runtime.core import (
     root_package,
     saved_state,
 )
+from agency_runtime.core.background import join_background
 from agency_runtime.values import AgencyError, NotStorable, encode
 from agency_runtime.values.sharing import decode_sharing, encode_sharing, parts_of
 
@@ -142,6 +143,7 @@ class Boundaries:
     async def save(self, hop: Hop) -> None:
         """Make a boundary before `hop`, unless the state cannot be saved or is not worth it."""
         branch, run = self._branch, self._branch.run
+        await join_background()
         if run.replaying or run.setup.replay_only:
             return
         length, answered = self._latest

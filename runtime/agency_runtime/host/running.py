@@ -12,6 +12,7 @@ from agency_runtime.core import (
     JournalEntry,
     Outcome,
     RunSetup,
+    Unwind,
     Verdict,
     approve,
     current_branch,
@@ -19,6 +20,7 @@ from agency_runtime.core import (
     find_outage,
     root_package,
 )
+from agency_runtime.core.background import join_background
 from agency_runtime.schemas import host_result
 from agency_runtime.tracing import start_trace
 from agency_runtime.values import Failure, keep_zone
@@ -228,7 +230,13 @@ class Running:
             pairs = self.numbered_arguments()
             start.arguments = pack(to_agency(pairs, f"the caller of {start.node}"))
         given = {names[at]: value for at, value in unpack(start.arguments) if at < len(names)}
-        return host_result(self.code.signature.returns, await run_nodes(self.code, given, start))
+        try:
+            value = await run_nodes(self.code, given, start)
+        except (Exception, Unwind):
+            await join_background()
+            raise
+        await join_background()
+        return host_result(self.code.signature.returns, value)
 
     async def _answer(self, waiting: list[Interrupt]) -> Mapping[str, Verdict]:
         answers, self._answers = dict(self._answers), {}

@@ -8,7 +8,8 @@ from typing import Any, Literal, NotRequired, Self, TypeVar
 from typing_extensions import TypedDict
 
 from agency_runtime.core import current_branch, current_run, effect, observe_if_any, report
-from agency_runtime.models import text_of
+from agency_runtime.core.background import join_background, start_in_background
+from agency_runtime.models import model_settings, text_of
 from agency_runtime.models.keys import hide_keys
 from agency_runtime.models.messages import user_entry
 from agency_runtime.models.options import History, Options
@@ -85,16 +86,13 @@ class Memory:
     async def open(self) -> None:
         await self._effect("open", lambda place: place.read(Tables.has_facts))
 
-    async def remember(self, text: str, turns: Sequence[int] = ()) -> None:
-        text, questions = _clean(text), Questions(self.configs[-1])
-        if not text.strip():
-            return
-        known = await self._search(text, None, fill=True)
-        added, expired = await questions.extract(text, known)
-        vectors = await questions.embed([f"{fact.name}: {fact.text}" for fact in added])
-        await self._write("change", lambda tables: tables.change(added, expired, vectors, turns))
+    async def remember(self, text: str) -> None:
+        await join_background()
+        if text.strip():
+            await self._extract(_clean(text))
 
     async def recall(self, query: str) -> str:
+        await join_background()
         query, questions = _clean(query), Questions(self.configs[-1])
         if not (found := await self._search(query, questions, fill=True)):
             return ""
@@ -107,12 +105,14 @@ class Memory:
         return _text(ranked + named)
 
     async def forget(self, query: str) -> None:
+        await join_background()
         query, questions = _clean(query), Questions(self.configs[-1])
         if found := await self._search(query, questions, fill=True):
             expired = await questions.to_forget(query, found)
             await self._write("change", lambda tables: tables.change(expired=expired))
 
     async def erase(self) -> None:
+        await join_background()
         await self._effect("erasure", Place.erase)
 
     async def before_call(self, prompt: object, options: Options) -> None:
@@ -138,12 +138,26 @@ class Memory:
             return
         said = {"user": text_of(user_entry(prompt).message), "assistant": value_text(answer)}
         turn = "\n".join(f"[{role}] {_clean(t)[:_LONGEST_MESSAGE]}" for role, t in said.items())
-        try:
-            if due := await self._write("turn", lambda tables: tables.add_turn(turn, interval)):
-                numbers, texts = zip(*due, strict=True)
-                await self.remember("\n".join(texts), numbers)
-        except AgencyError as error:
-            report(error, "memory's automatic extraction")
+
+        async def keep() -> None:
+            try:
+                if due := await self._write("turn", lambda tables: tables.add_turn(turn, interval)):
+                    numbers, texts = zip(*due, strict=True)
+                    await self._extract("\n".join(texts), numbers)
+            except AgencyError as error:
+                report(error, "memory's automatic extraction")
+
+        if observe_if_any("memory in the background", _can_go_on):
+            start_in_background(keep)
+        else:
+            await keep()
+
+    async def _extract(self, text: str, turns: Sequence[int] = ()) -> None:
+        questions = Questions(self.configs[-1])
+        known = await self._search(text, None, fill=True)
+        added, expired = await questions.extract(text, known)
+        vectors = await questions.embed([f"{fact.name}: {fact.text}" for fact in added])
+        await self._write("change", lambda tables: tables.change(added, expired, vectors, turns))
 
     async def _search(self, query: str, questions: Questions | None, *, fill: bool) -> list[Entity]:
         """With `questions`, by meaning too, which is not paid for in an empty scope."""
@@ -182,6 +196,11 @@ class Memory:
 def current_memory() -> Memory:
     memory = current_branch().memory
     return memory if isinstance(memory, Memory) else Memory()
+
+
+def _can_go_on() -> bool:
+    """A guard must count the spend before its block ends, and a script's replies have an order."""
+    return model_settings().model is None and all(each.is_hard for each in current_branch().guards)
 
 
 def _clean(text: str) -> str:
