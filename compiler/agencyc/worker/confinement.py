@@ -32,7 +32,8 @@ _ROOTS = (
 )
 _CHECK_SECONDS = 0.004
 _ROOM_TO_STOP = 32 << 20
-_IMPORTED = (".py", ".pyc", ".so", "METADATA", "entry_points.txt")
+# The last is the catalog of models.
+_IMPORTED = (".py", ".pyc", ".so", "METADATA", "entry_points.txt", "_context_window_backup.json")
 
 
 def die_with_parent() -> None:
@@ -50,7 +51,7 @@ def limit_memory(extra_bytes: int) -> None:
 
 
 def confine(limits: Limits, stop_at: Callable[[str], None]) -> None:
-    """For good: no new file, process or connection, and no reading but to import or tell the time.
+    """For good: no new file, process or connection, and no reading but of code and tables.
 
     Agency code has no way to ask for those here, so that is a second line of defence.
     """
@@ -96,4 +97,4 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
             return
     elif not event.startswith(_REFUSED):
         return
-    raise PermissionError("A child program cannot do this")
+    raise PermissionError(f"A child program cannot do this ({event})")

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import fields
 from functools import partial
 from operator import attrgetter
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from agency_runtime.core import (
     Branch,
@@ -30,11 +30,10 @@ from agency_runtime.core import (
     notify,
     place_of,
 )
+from agency_runtime.core.effects import OnTimer
 from agency_runtime.core.interrupts import ask_handlers
 from agency_runtime.core.journal import OUTPUT
-from agency_runtime.host import Node
-from agency_runtime.host.arguments import checked_arguments
-from agency_runtime.host.hops import run_nodes
+from agency_runtime.core.trips import check_time
 from agency_runtime.models import ModelSettings
 from agency_runtime.providers import ChatReply, ChatRequest, ModelInfo
 from agency_runtime.values import AgencyError, Failure
@@ -44,6 +43,9 @@ from .channel import Channel, as_bytes
 from .limits import Limits
 from .wire import pack, pack_event, unpack
 
+if TYPE_CHECKING:
+    from agency_runtime.host import Node
+
 _entry_fields = attrgetter(*(each.name for each in fields(JournalEntry)))
 
 
@@ -52,13 +54,13 @@ async def call_parent(
     arguments: dict[str, Any],
     block: Callable[[], Awaitable[object]] | None = None,
     *,
-    may_stop: bool = True,
+    on_timer: OnTimer = "wait",
 ) -> Any:
-    """Call one of the functions that the parent grants. A time guard waits unless it `may_stop`."""
+    """Call one of the functions that the parent grants. `on_timer` is as for `effect`."""
     parent = current_run().setup.parent
     if not isinstance(parent, Link):
         raise AgencyError("This can be called only in a child program.")
-    return await parent.call(name, arguments, block, may_stop=may_stop)
+    return await parent.call(name, arguments, block, on_timer=on_timer)
 
 
 class Link(Clock):
@@ -86,7 +88,7 @@ class Link(Clock):
         self._relayed: list[object] = []
         self._models: dict[tuple[str, str | None], dict[str, Any]] = {}
 
-    async def run(self, load: Callable[[], Node[..., Any]]) -> None:
+    async def run(self, load: Callable[[], "Node[..., Any]"]) -> None:
         """Run the node that `load` gives, and tell the parent how it ended."""
         self._loop = asyncio.get_running_loop()
         listening = self._loop.create_task(self._listen())
@@ -101,7 +103,11 @@ class Link(Clock):
         finally:
             listening.cancel()
 
-    async def _execute(self, node: Node[..., Any]) -> Outcome:
+    async def _execute(self, node: "Node[..., Any]") -> Outcome:
+        # Only a child needs these, and the compiler imports this module with the library.
+        from agency_runtime.host.arguments import checked_arguments
+        from agency_runtime.host.hops import run_nodes
+
         start = self._start
         models = ModelSettings(model=requests.ParentsModels(self._model), **start["models"])
         setup = RunSetup(
@@ -167,15 +173,19 @@ class Link(Clock):
     async def hear(self, info: InterruptInfo) -> Any:
         if any(info is each for each in self._relayed):
             return None  # The parent asks its own handlers next.
-        return await self.call("hear", dict(info), may_stop=False, is_free=True)
+        return await self._put("hear", info)
 
     async def ask(self, info: InterruptInfo) -> Verdict:
-        verdict: Verdict = await self.call("ask", dict(info), is_free=True)
+        verdict: Verdict = await self._put("ask", info)
         return verdict
+
+    async def _put(self, name: str, info: InterruptInfo) -> Any:
+        with current_branch().metered_by(()):  # The wait is free, and may be about a guard.
+            return await self.call(name, dict(info))
 
     async def deliver(self, request: ChatRequest, options: Any) -> ChatReply:
         described = requests.describe_request(request, options)
-        return requests.read_reply(await self.call("llm", described))
+        return requests.read_reply(await self.call("llm", described, on_timer="repeat"))
 
     async def attach(self, attachment: dict[str, Any], model: ModelInfo) -> Any:
         return await self.call("attach", requests.describe_attachment(attachment, model))
@@ -186,8 +196,7 @@ class Link(Clock):
         arguments: dict[str, Any],
         block: Callable[[], Awaitable[object]] | None = None,
         *,
-        may_stop: bool = True,
-        is_free: bool = False,
+        on_timer: OnTimer = "wait",
     ) -> Any:
         branch = current_branch()
         asked = {
@@ -196,25 +205,38 @@ class Link(Clock):
             "pauseBan": branch.pause_ban,
             "events": sorted({each.event for each in branch.callbacks}),
         }
-        exchange = partial(self._exchange, branch, may_stop=may_stop, is_free=is_free)
-        ids: list[str] = []
-        try:
-            reply = await exchange(ids, "call", asked)
-            while "question" in reply:
-                answer = await self._answer(branch, reply, block)
-                reply = await exchange(ids, "answer", ids[0], pack(answer))
-        except BaseException:
-            self._items += [["cancel", each] for each in ids[:1]]
-            self._flush_soon()
-            raise
+        while True:
+            await check_time(branch)
+            left = [timer.limit - timer.spent for _, timer in branch.running_timers()]
+            asked["time"] = min(left) if left and on_timer != "wait" else None
+            if "late" not in (reply := await self._converse(branch, asked, block)):
+                break
+            if on_timer != "repeat":
+                raise AgencyError("A time guard stopped this call before it finished.")
         if "error" in reply:
             raise AgencyError(reply["error"])
         if "rejected" in reply:
             raise Rejection(reply["rejected"])
         return unpack(reply["value"], keeps_code=True)
 
+    async def _converse(
+        self, branch: Branch, asked: dict[str, Any], block: Callable[[], Awaitable[object]] | None
+    ) -> dict[str, Any]:
+        """Make a call and answer its questions. If this branch unwinds, the call is cancelled."""
+        ids: list[str] = []
+        try:
+            reply = await self._exchange(branch, ids, "call", dict(asked))
+            while "question" in reply:
+                answer = await self._answer(branch, reply, block)
+                reply = await self._exchange(branch, ids, "answer", ids[0], pack(answer))
+        except BaseException:
+            self._items += [["cancel", each] for each in ids[:1]]
+            self._flush_soon()
+            raise
+        return reply
+
     async def _exchange(
-        self, branch: Branch, ids: list[str], kind: str, *item: Any, may_stop: bool, is_free: bool
+        self, branch: Branch, ids: list[str], kind: str, *item: Any
     ) -> dict[str, Any]:
         """Send an item under a new id, which is added to `ids`, and give the reply to it."""
         # Each static is computed in a run of its own, whose branches are numbered from 0 again.
@@ -242,12 +264,15 @@ class Link(Clock):
             "parent",
             None,
             perform,
-            on_timer="repeat" if may_stop else "wait",
-            free=is_free,
+            free=True,
             frozen=True,
             bill=partial(self._bill, branch),
         )
         reply: dict[str, Any] = self._replies[recorded]
+        # Only the parent can tell work from a wait for a person.
+        for _, timer in branch.running_timers():
+            timer.spent += reply["took"]
+        await check_time(branch)
         return reply
 
     def _bill(self, branch: Branch, call_id: str | None) -> None:

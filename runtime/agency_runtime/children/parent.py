@@ -9,6 +9,7 @@ given that journal and the replies so far. Calls have ids, so that none is made 
 """
 
 import asyncio
+import math
 import sys
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -38,7 +39,7 @@ from agency_runtime.core import (
 from agency_runtime.core.callbacks import FUNCTION_EVENTS, tell_host
 from agency_runtime.core.frames import Callback
 from agency_runtime.core.interrupts import ask_handlers, ask_host, is_inside_handler
-from agency_runtime.core.meters import Handler
+from agency_runtime.core.meters import Guard, Handler, Timer
 from agency_runtime.models.keys import hide_keys
 from agency_runtime.values import AgencyError, Failure, Result, Success, to_text
 
@@ -169,22 +170,34 @@ class _Child:
                 own.spent, own.limit = max(own.spent, timer.spent), max(own.limit, timer.limit)
 
     async def _follow(self) -> None:
-        async with Branches(shared=True, threads="hidden") as calls:
-            message: dict[str, Any] = {"start": True}
-            while True:
-                if "start" in message:
-                    identity = [self._program.id, self._node, self._arguments]
-                    await effect("child start", identity, self._start, repeatable=True, free=True)
-                message = await effect(
-                    "child", None, self._receive, repeatable=True, on_timer="repeat", frozen=True
-                )
-                await self._handle(message, calls)
-                awaited = message.get("awaits")
-                if awaited and self._replies.keys().isdisjoint(awaited):
-                    # With no effect in flight, the run can pause if the calls do.
-                    self._is_waiting = True
-                    await _wait()
-                    self._is_waiting = False
+        timers, own = self._branch.timers, {}
+        try:
+            async with Branches(shared=True, threads="hidden") as calls:
+                try:
+                    await self._listen(calls)
+                finally:
+                    own = dict(timers)
+        finally:
+            # A join charges only what its longest branch took, but this branch has worked too.
+            for guard, timer in timers.items():
+                timer.spent = max(timer.spent, own[guard].spent)
+
+    async def _listen(self, calls: Branches) -> None:
+        message: dict[str, Any] = {"start": True}
+        while True:
+            if "start" in message:
+                identity = [self._program.id, self._node, self._arguments]
+                await effect("child start", identity, self._start, repeatable=True, free=True)
+            message = await effect(
+                "child", None, self._receive, repeatable=True, on_timer="repeat", frozen=True
+            )
+            await self._handle(message, calls)
+            awaited = message.get("awaits")
+            if awaited and self._replies.keys().isdisjoint(awaited):
+                # With no effect in flight, the run can pause if the calls do.
+                self._is_waiting = True
+                await _wait()
+                self._is_waiting = False
 
     async def _start(self) -> None:
         code = await self._program.code()
@@ -313,6 +326,9 @@ class _Call:
         """What the child awaits a reply to. None while it works on a question."""
         self._answer: Any = None
         self._speaking = Lock()
+        self._clock = Guard(None, None)
+        """It never trips. Its timer measures the call, for the child's own time guards."""
+        self._timed = 0
         self._reported = len(current_branch().run.charged)
 
     async def serve(self, asked: dict[str, Any]) -> None:
@@ -324,10 +340,17 @@ class _Call:
             if event not in FUNCTION_EVENTS
         ]
         branch.callbacks = (*relays, *branch.callbacks)
-        try:
+        branch.guards = (*branch.guards, self._clock)
+        branch.timers[self._clock] = Timer(math.inf)
+
+        async def perform() -> dict[str, Any]:
             arguments = unpack(asked["arguments"], keeps_code=asked["name"] == "library")
-            value = await self._perform(asked["name"], arguments)
-            reply = {"value": _without_keys(pack(value))}
+            return {"value": _without_keys(pack(await self._perform(asked["name"], arguments)))}
+
+        try:
+            time = asked["time"]
+            reply = await (perform() if time is None else within(perform, cost=None, time=time))
+            reply = {"late": True} if isinstance(reply, Failure) else reply
         except Rejection as rejection:
             reply = {"rejected": rejection.reason}
         except Exception as error:
@@ -367,7 +390,7 @@ class _Call:
             while self._id is None:  # The branch that put the last question was cancelled.
                 await _wait()
             call_id, self._id = self._id, None
-            self.child.reply(call_id, {**reply, "spent": self._spent()})
+            self.child.reply(call_id, {**reply, "spent": self._spent(), "took": self._took()})
             while self._id is None and not is_last:
                 await _wait()
             return None if is_last else unpack(self._answer)
@@ -379,6 +402,14 @@ class _Call:
         if (speaker := self._speaking.owner) is not None:
             speaker.forgive_time()
             speaker.stop_waiting()
+
+    def _took(self) -> int:
+        """The working time since the last reply."""
+        if current_branch() is not self.branch:  # It is counted when the branches join.
+            return 0
+        self.branch.count_time()
+        before, self._timed = self._timed, self.branch.timers[self._clock].spent
+        return self._timed - before
 
     def _spent(self) -> list[tuple[Any, ...]]:
         """The charges of this call's branch and those beneath it, since the last time."""

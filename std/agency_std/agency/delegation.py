@@ -50,6 +50,8 @@ def delegate(module: ModuleType) -> None:
 
 
 def _stand_in(signature: Signature, address: list[str]) -> Callable[..., Any]:
+    may_stop = signature.origin in ("std::shell", "std::http")
+
     @functools.wraps(signature.body)
     async def ask_parent(*arguments: Any, **named: Any) -> Any:
         given = signature.bind(arguments, named)
@@ -65,7 +67,9 @@ def _stand_in(signature: Signature, address: list[str]) -> Callable[..., Any]:
             "agentCwd": agent_cwd.value or "",
             "variables": environment_overlay(),
         }
-        value = await call_parent("library", asked, run_block)
+        value = await call_parent(
+            "library", asked, run_block, on_timer="fail" if may_stop else "wait"
+        )
         return results[0] if results else value
 
     return activate(replace(signature, body=ask_parent))

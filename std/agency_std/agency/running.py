@@ -236,6 +236,7 @@ async def run_code(
     cwd: str = "",
     dir: str = "",
     tools: list[Any] = OMITTED["[]"],
+    max_depth: float | None = USUAL.depth,
 ) -> Result[Any]:
     """Check Agency source, run one of its nodes in a child process, and give that node's value.
 
@@ -250,8 +251,9 @@ async def run_code(
     @param cwd - The directory that its relative paths start from
     @param dir - The directory whose .agency files it may import; empty for none
     @param tools - Functions that it may call by name. They run in this process.
+    @param maxDepth - How deeply children may nest, up to 10
     """
-    limits = limits_of(wall_clock, memory, ipc_payload, stdout, max_cost, lowers=False)
+    limits = limits_of(wall_clock, memory, ipc_payload, stdout, max_cost, max_depth, lowers=False)
     toolset = Toolset(tools) if listed(tools) else None
     return await run_source(source, limits, toolset, node=node, args=args, cwd=cwd, directory=dir)
 
@@ -280,4 +282,4 @@ async def code_tool(
 @library(name="_callTool")
 async def call_tool(name: str, args: dict[str, Any]) -> Any:
     """In a child, call one of the `tools` that it was given. Their names do this for it."""
-    return await call_parent("tool", {"name": name, "given": args}, may_stop=False)
+    return await call_parent("tool", {"name": name, "given": args})

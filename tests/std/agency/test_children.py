@@ -116,6 +116,7 @@ def main(body, before=""):
     [
         (main("let i = 0\nwhile (i < 10) { const j = i + 1 }"), {"wallClock": 100}, "wall_clock"),
         (main('return "a".repeat(40) + "!" =~ re/^(a+)+$/'), {"wallClock": 100}, "wall_clock"),
+        (main('write("/", "") with reject\nwhile (true) {}'), {"wallClock": 100}, "wall_clock"),
         (main("sleep(1h)"), {"wallClock": 100}, "wall_clock"),
         (
             main(
@@ -463,3 +464,27 @@ async def test_a_child_cannot_start_children_without_number(run):
         return [r.data.limit for r in results if isFailure(r)].filter(\\l -> l == "children").length
     """
     assert (await run(main(body, 'import { runCode } from "std::agency"')))["value"] >= 1
+
+
+async def test_a_childs_own_time_guard_can_be_granted_more_or_stop_its_command(parent, run):
+    counting = "let n = 0\nwhile (n < 200000) { n += 1 }\nreturn n"
+    paused = await parent.main(main(f"const r = guard(time: 1) {{ {counting} }}\nreturn r catch 0"))
+    assert [each.effect for each in paused.interrupts] == ["std::guard"]
+    result = await parent.main.resume(paused.checkpoint, [approve({"maxTime": 60_000})])
+    assert result.data == {"value": 200000}
+
+    body = 'const r = guard(time: 50) { return bash("sleep 60") }\nreturn isFailure(r)'
+    assert await run(
+        main(body, 'import { bash } from "std::shell"'),
+        {"wallClock": 5000},
+        handler=lambda intr: reject() if intr["effect"] == "std::guard" else approve(),
+    ) == {"value": True}
+
+
+async def test_a_child_has_threads_of_its_own(run):
+    body = (
+        'thread { llm("Hello") }\nreturn [t.summary for t in (listThreads() catch []) if t.summary]'
+    )
+    model = ScriptedModel([{"return": "Hi"}, {"return": {"summary": "A greeting"}}])
+    source = main(body, '// @tc-nocheck\nimport { listThreads } from "std::thread"')
+    assert await run(source, model=model) == {"value": ["A greeting"]}

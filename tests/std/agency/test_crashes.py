@@ -88,7 +88,7 @@ def test_killing_the_parent_at_random_points_repeats_no_effect(app, tmp_path):
     chance, kills = random.Random(1), 0
     while True:
         # Each attempt replays more, so it is given longer.
-        process = app(CHILD, 400 + 900 * kills + chance.randrange(400))
+        process = app(CHILD, 500 + 2000 * kills + chance.randrange(500))
         returned = process.communicate()[0].splitlines()
         if process.returncode != -signal.SIGKILL:
             break
