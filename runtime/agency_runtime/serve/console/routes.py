@@ -1,5 +1,6 @@
 """The console's files, and the routes that only its pages call."""
 
+import json
 from collections.abc import Mapping
 from contextlib import aclosing
 from pathlib import Path
@@ -11,7 +12,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 from typing_extensions import TypedDict
 
-from agency_runtime.core import Verdict
+from agency_runtime.core import JournalEntry, Verdict
 from agency_runtime.host import CheckpointError, KeptRun, Options, Record, RunHandle, events
 from agency_runtime.providers import provider_keys
 from agency_runtime.serve.bodies import NEW_RUN, Answer, json_response, read_body
@@ -20,9 +21,10 @@ from agency_runtime.serve.service import Problem, Service, answer_run
 from agency_runtime.stores import RunSummary, SqlStore, Status
 
 from .sources import Sources
-from .views import RunView, listed, version_of
+from .views import RunView, listed, redacts, version_of
 
 PAGE_SIZE = 50
+_MOST_REMEMBERED = 50_000
 
 _STATIC = Path(__file__).with_name("static")
 _FILES = {"/": "index.html"} | {f"/console/{each.name}": each.name for each in _STATIC.iterdir()}
@@ -69,6 +71,7 @@ class Console:
         self._only_served = only_served
         self._exports = {(each.node.source, each.node.name): each for each in exports}
         self._sources = Sources([each.node for each in exports], source)
+        self._redactions: dict[tuple[str, float], list[JournalEntry]] = {}
 
     def table(self) -> list[Route]:
         return [
@@ -86,6 +89,8 @@ class Console:
         return FileResponse(path, headers=_HEADERS, media_type=_TYPES.get(path.suffix))
 
     async def program(self, request: Request) -> Response:
+        for export in self._exports.values():
+            await export.prepare()
         exports = [
             {"name": e.name, "node": e.node.name, "kind": e.kind}
             | {"description": e.description, "schema": e.input_schema}
@@ -132,9 +137,10 @@ class Console:
             return Response(status_code=204, headers={"Cache-Control": "no-store"})
         # With no keys, so that none is put back into what is shown.
         kept, export = KeptRun(self._store, run.id, {}), self._export(run)
+        related = await self._redactions_in(run.conversation_id) if run.conversation_id else []
         try:
             record = await kept.read()
-            view = RunView(record, await _events_of(kept, record), self._sources)
+            view = RunView(record, await _events_of(kept, record), related, self._sources)
         except CheckpointError as error:
             raise Problem(409, str(error)) from None
         parameters = [each.name for each in export.node.signature.parameters] if export else []
@@ -162,6 +168,19 @@ class Console:
         except CheckpointError as error:
             raise Problem(409, str(error)) from None
         return json_response({})
+
+    async def _redactions_in(self, conversation_id: str) -> list[JournalEntry]:
+        """A value that one turn has redacted is among the messages of the others."""
+        if len(self._redactions) > _MOST_REMEMBERED:
+            self._redactions = {}
+        known, found = self._redactions, []
+        for turn in await self._store.runs(conversation_id=conversation_id):
+            if (key := (turn.id, turn.updated_at)) not in known:
+                stored = await self._store.load(turn.id)
+                rows = (row for row in (stored.journal if stored else ()) if '"redact' in row)
+                known[key] = [e for row in rows if redacts(e := JournalEntry(*json.loads(row)))]
+            found += known[key]
+        return found
 
     def _export(self, run: RunSummary) -> Export | None:
         return self._exports.get((run.source, run.node))

@@ -9,14 +9,15 @@ from agency_runtime.builds import recorded_source
 from agency_runtime.host import Node
 from agency_runtime.serve.exports import Json
 
-_LINES_AROUND = 4
+_LINES_AROUND = 3
 
 
 class Sources:
-    """Files are looked for in `folder`, and then wherever `nodes` were built from."""
+    """Files are looked for in `folder`, where `nodes` were built from, and in `src` and here."""
 
     def __init__(self, nodes: Iterable[Node[..., Any]], folder: Path | None) -> None:
-        self._roots = [root for root in dict.fromkeys([folder, *map(_root_of, nodes)]) if root]
+        roots = [folder, *map(_root_of, nodes), Path.cwd() / "src", Path.cwd()]
+        self._roots = [root for root in dict.fromkeys(roots) if root]
 
     def excerpt(self, place: str | None, when: float) -> Json | None:
         """It is `edited` if the file is newer than `when`, so that the line may have moved."""
@@ -37,7 +38,7 @@ class Sources:
         return {"place": place}
 
 
-def _root_of(node: Node[..., Any]) -> Path | None:
+def _root_of(node: Node[..., Any]) -> Path:
     file = Path(node.signature.body.__code__.co_filename).absolute()
     root = file.parents[node.source.count("/")]
-    return root if file.suffix == ".agency" else recorded_source(root)
+    return root if file.suffix == ".agency" else recorded_source(root) or root.with_name("src")

@@ -2,7 +2,7 @@
 
 import { follow, get, parse, poll, post } from "./api.js";
 import {
-  asText, empty, fill, h, heading, icon, isRecord, labelled, link, messageItems, notice,
+  asText, empty, fill, h, heading, icon, labelled, link, messageItems, notice,
   remembered, runLink, sourceView, sync, syncLatest, tags, valueView, when,
 } from "./ui.js";
 
@@ -37,11 +37,13 @@ class Card {
     this.remark = h(".remark");
     this.controls = h("fieldset", this.#form());
     this.footer = h("footer", this.remark, this.controls);
-    const hasData = !isRecord(asked.value) || Object.keys(asked.value).length > 0;
+    // A guard's message has all its figures.
+    const data = asked.effect === "std::guard" ? { draft: asked.value.draftValue ?? undefined } : asked.value;
+    const hasData = asText(data) !== "{}";
     const question = h(
       ".question",
       h("h3", asked.text || "Go on?"),
-      hasData && valueView(asked.value, { whole: true }),
+      hasData && valueView(data, { whole: true }),
       asked.source && sourceView(asked.source),
     );
     this.element = h(
@@ -143,7 +145,8 @@ function valueField({ effect, value: data, source }, draft) {
       read: () => (isCost ? { maxCost: +more.value } : { maxTime: more.value * 1000 }),
     };
   }
-  const isWanted = USES_VALUE.test(source?.lines?.[source.line - source.first] ?? "");
+  // With no source to tell by, it is offered.
+  const isWanted = source && (!source.lines || USES_VALUE.test(source.lines[source.line - source.first]));
   const text = remembered(`${draft} value`, h("input"));
   const kinds = ["Text", "JSON"].map((name) => h("option", name));
   const kind = remembered(`${draft} kind`, h("select", { "aria-label": "Read it as" }, kinds));

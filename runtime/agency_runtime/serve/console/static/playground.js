@@ -104,7 +104,9 @@ function fieldFor(given, root, path, isRequired) {
   let schema = forms?.length === 1 ? { ...given, ...forms[0] } : given;
   schema = { ...root.$defs?.[schema.$ref?.split("/").at(-1)], ...schema };
   const name = path.at(-1);
-  if (schema.properties && isRequired && path.length <= DEEPEST_FORM) {
+  const isNullable = forms?.length < given.anyOf?.length;
+  const isNeeded = isRequired && !isNullable;
+  if (schema.properties && isNeeded && path.length <= DEEPEST_FORM) {
     const { element, read } = objectFields(schema, root, path);
     return { element: h("fieldset.group", h("legend", name), element), read };
   }
@@ -118,7 +120,7 @@ function fieldFor(given, root, path, isRequired) {
   } else if (schema.type === "string") {
     field = schema.format
       ? h("input", { type: schema.format === "date" ? "date" : "text", placeholder })
-      : h("textarea", { rows: 2, placeholder });
+      : h("textarea", { rows: 1, placeholder });
     [read, kind] = [String, schema.format ?? "text"];
   } else if (["number", "integer"].includes(schema.type)) {
     field = h("input", { type: "number", step: schema.type === "number" ? "any" : 1, placeholder });
@@ -126,14 +128,15 @@ function fieldFor(given, root, path, isRequired) {
   } else if (!schema.type) {
     read = (text) => (/^\s*([[{"]|(-?[1-9][\d.]*|0|true|false|null)\s*$)/.test(text) ? parse(text) : text);
   }
-  field.required = isRequired && read !== String;
+  field.required = isNeeded && read !== String;
   remembered(JSON.stringify(path), field);
-  const about = h("small", [kind, !isRequired && "optional"].filter(Boolean).join(" · "));
+  const about = h("small", [kind, !isNeeded && "optional"].filter(Boolean).join(" · "));
   return {
     element: labelled([name, " ", about], field, schema.description && h("small", schema.description)),
     read() {
       try {
-        return field.value || (isRequired && read === String) ? read(field.value) : undefined;
+        if (field.value || (isNeeded && read === String)) return read(field.value);
+        return isRequired ? null : undefined;
       } catch (error) {
         field.focus();
         throw new Error(`${name}: ${error.message}`);

@@ -34,7 +34,7 @@ export function runsPage(page, { signal, query, program }) {
         "form",
         { onsubmit, role: "search" },
         field("node", "Node", "Node", { list: "nodes" }),
-        field("tag", "Tag", "Tag, as name=value"),
+        field("tag", "Tag", "tag=value"),
         field("conversation", "Conversation", "Conversation"),
         h("datalist", { id: "nodes" }, nodes.map((value) => h("option", { value }))),
         h("button", "Filter"),

@@ -167,7 +167,7 @@ export function tags(run) {
   );
 }
 
-export const isRecord = (value) =>
+const isRecord = (value) =>
   value !== null && typeof value === "object" && !Array.isArray(value) && !JSON.isRawJSON?.(value);
 
 export const asText = (value) =>
@@ -212,7 +212,7 @@ export function sourceView({ place, line, first, lines, edited }) {
   return h(
     "figure.source",
     h("figcaption", place, remark && h("span", remark)),
-    rows && h("pre", { tabIndex: 0 }, h("", rows)),
+    rows && h("pre", rows),
   );
 }
 
