@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from agencyc import resolve as r
+from agencyc.analyze.kinds import Kind, nearest_optional
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
@@ -15,7 +16,6 @@ from .branching import choose
 from .builder import Builder
 from .failures import check_declared_owner
 from .fields import field_of, field_type
-from .kinds import Kind, nearest_optional
 
 Link = TypeVar("Link", n.Member, n.Index, n.Slice, n.Call)
 

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from agencyc import resolve as r
+from agencyc.analyze.kinds import Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import python as py
 from .builder import Builder
-from .kinds import Kind
 from .literals import text
 
 _Part = str | n.Expression

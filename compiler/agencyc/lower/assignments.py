@@ -3,18 +3,18 @@
 from collections.abc import Callable
 
 from agencyc import resolve as r
+from agencyc.analyze.kinds import LOGICAL, NUMERIC, Kind
 from agencyc.syntax import nodes as n
 
 from . import python as py
 from . import references, variables
 from .access import owner_type, slice_operands
 from .appending import appended
-from .builder import Builder
+from .builder import Builder, Destination
 from .conditions import truth
-from .destinations import Destination, Discard, Store, validation
+from .destinations import Discard, Store, validation
 from .failures import operand
 from .fields import field_type
-from .kinds import LOGICAL, NUMERIC, Kind
 from .operators import arithmetic, operands
 from .patterns import destructure
 

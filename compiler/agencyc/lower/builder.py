@@ -5,14 +5,17 @@ Lowering an expression gives a Python expression, and may first emit statements 
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agencyc import resolve as r
+from agencyc.analyze.kinds import Kinds
+from agencyc.analyze.usage import Usages
 from agencyc.check import Checked
 from agencyc.check import types as t
 from agencyc.diagnostics import Diagnostic, error
@@ -20,20 +23,44 @@ from agencyc.syntax import nodes as n
 
 from . import python as py
 from .imports import Imports
-from .kinds import Kinds
 from .names import Names, TopLevel
-from .prompts import call_names
-from .usage import Usages
 from .variance import crosses_python_type, mentions_python, needs_cast
-
-if TYPE_CHECKING:
-    from .destinations import Destination, Return
 
 _TYPED_ELSEWHERE = (n.Name, n.Member, n.Call)
 """The expressions whose type mypy does not adapt to their place, as it does a literal's."""
 
 _MAX_EXPRESSION_DEPTH = 40
 """Anything deeper is computed in steps, well within what Python's parser accepts."""
+
+
+class Destination(ABC):
+    """Where a value goes. `destinations` has the kinds."""
+
+    @property
+    def reads_value(self) -> bool:
+        return True
+
+    @abstractmethod
+    def give(self, b: Builder, value: py.Expr, node: n.Expression | None = None) -> None:
+        """Emit what takes `value`, which is the lowering of `node`."""
+
+    def expects(self, b: Builder) -> t.Type:
+        return t.ANY
+
+    def give_nothing(self, b: Builder) -> None:
+        """Emit what takes the null of a body that ends without a value."""
+        self.give(b, py.NONE)
+
+    def prepare(self, b: Builder) -> None:  # noqa: B027
+        """Emit what must come before several branches that each give a value."""
+
+
+class Exit(Destination):
+    """The way out of a function."""
+
+    @abstractmethod
+    def fail(self, b: Builder, failure: py.Expr) -> None:
+        """Return a failure, as any function can whatever its type."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +78,7 @@ class Frame:
 
     parent: Frame | None
     scope: r.Scope
-    exit: Return | None = None
+    exit: Exit | None = None
     """None where no statement can stand: at module level, and in a tag."""
     arms: list[Destination] = field(default_factory=list)
     """The exits of the open match arms. `return` means the last of them, if there is one."""
@@ -96,7 +123,8 @@ class Builder:
         self.names = Names(module)
         self.imports = Imports(self.names)
         self.usages = Usages(module)
-        self.call_names = call_names(module)
+        self.call_names: dict[n.Call, str] = {}
+        """The name of each call that words a prompt."""
         self.kinds = Kinds(self.bindings, self.usages.of, checked)
         self.types = TypeTable()
         self.diagnostics: list[Diagnostic] = []

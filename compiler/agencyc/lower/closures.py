@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from agencyc import resolve as r
+from agencyc.analyze.kinds import Kind
 from agencyc.check import types as t
 
 from . import python as py
@@ -12,7 +13,6 @@ from . import variables
 from .annotations import spell
 from .builder import Builder, Frame
 from .destinations import Return
-from .kinds import Kind
 
 
 @dataclass(slots=True)

@@ -2,12 +2,12 @@
 
 from decimal import Decimal
 
+from agencyc.analyze.kinds import NUMERIC, PLAIN, Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import python as py
 from .builder import Builder
-from .kinds import NUMERIC, PLAIN, Kind
 
 ORDERINGS = {"<": "less", "<=": "at_most", ">": "greater", ">=": "at_least"}
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from agencyc import resolve as r
+from agencyc.analyze.kinds import Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
@@ -14,7 +15,6 @@ from .builder import Builder
 from .closures import add_locals, closure
 from .conditions import test
 from .destinations import Return
-from .kinds import Kind
 from .loops import inside, iterable_of, loop_target, tick
 from .patterns import Test, bind, destructure
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from agencyc.analyze.kinds import Kind
 from agencyc.syntax import nodes as n
 
 from . import python as py
@@ -12,7 +13,6 @@ from .branching import choose, perhaps
 from .builder import Builder
 from .destinations import Temporary
 from .failures import check_owner, unless_result
-from .kinds import Kind
 from .patterns import Test, bind, fit, subject_of
 
 

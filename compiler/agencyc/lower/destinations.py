@@ -1,6 +1,5 @@
 """Where a value goes: returned, stored or dropped. Each arm of a `match` sends its own there."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from agencyc import resolve as r
@@ -11,27 +10,7 @@ from agencyc.syntax import nodes as n
 from . import drafts, failures, variables
 from . import python as py
 from .annotations import as_value, is_loose, spell
-from .builder import Builder
-
-
-class Destination(ABC):
-    @property
-    def reads_value(self) -> bool:
-        return True
-
-    @abstractmethod
-    def give(self, b: Builder, value: py.Expr, node: n.Expression | None = None) -> None:
-        """Emit what takes `value`, which is the lowering of `node`."""
-
-    def expects(self, b: Builder) -> t.Type:
-        return t.ANY
-
-    def give_nothing(self, b: Builder) -> None:
-        """Emit what takes the null of a body that ends without a value."""
-        self.give(b, py.NONE)
-
-    def prepare(self, b: Builder) -> None:  # noqa: B027
-        """Emit what must come before several branches that each give a value."""
+from .builder import Builder, Destination, Exit
 
 
 class Discard(Destination):
@@ -85,7 +64,7 @@ class Store(Destination):
 
 
 @dataclass(slots=True)
-class Return(Destination):
+class Return(Exit):
     """The exit of a function. With `validated`, its values are checked against that type."""
 
     type: t.Type
@@ -114,7 +93,6 @@ class Return(Destination):
         return t.ANY if self.validated else self.type
 
     def fail(self, b: Builder, failure: py.Expr) -> None:
-        """Return a failure, as any function can whatever its type."""
         if not is_loose(self.type) and not isinstance(t.shape(self.type), t.Result):
             failure = py.call(b.typing("cast"), spell(b, self.type, self.hint), failure)
         b.emit(py.Return(failure))

@@ -6,12 +6,12 @@ What they cannot see is a value's type, and the failure behind the null of a mis
 
 from agency_runtime.values import Failure, result_fields
 from agencyc import resolve as r
+from agencyc.analyze.usage import Source
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import python as py
 from .builder import Builder
-from .usage import Source
 
 _FAILURE_FIELDS = frozenset(result_fields(Failure("")))
 _RESULT_FIELDS = _FAILURE_FIELDS | {"value"}

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
+from agencyc.analyze.kinds import Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import failures
 from . import python as py
 from .builder import Builder
-from .kinds import Kind
 
 
 def null(_b: Builder, _node: n.Null) -> py.Expr:

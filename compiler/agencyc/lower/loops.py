@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from agencyc.analyze.kinds import Kind
 from agencyc.syntax import nodes as n
 
 from . import python as py
@@ -10,7 +11,6 @@ from . import variables
 from .builder import Builder
 from .conditions import test
 from .failures import operand
-from .kinds import Kind
 from .patterns import Nested, bind, destructure, target_for
 
 

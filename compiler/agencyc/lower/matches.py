@@ -6,9 +6,9 @@ from agencyc.syntax import nodes as n
 from . import python as py
 from . import variables
 from .branching import Case, emit_cases
-from .builder import Builder
+from .builder import Builder, Destination
 from .conditions import also, test
-from .destinations import ArmExit, Destination
+from .destinations import ArmExit
 from .failures import check_match
 from .patterns import bind, fit, subject_of
 from .statements import yield_value

@@ -20,7 +20,7 @@ _SHARING_NOTE = (
 
 
 def module(b: Builder) -> py.Module:
-    exports = _exports(b)
+    exports, b.call_names = _exports(b), prompts.call_names(b.module)
     with b.capture() as body:
         _definitions(b)
     if body:

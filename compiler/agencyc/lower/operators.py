@@ -3,6 +3,7 @@
 from functools import partial
 
 from agencyc import resolve as r
+from agencyc.analyze.kinds import LOGICAL, PLAIN, Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
@@ -14,7 +15,6 @@ from .builder import Builder
 from .comparisons import ORDERINGS, equality, ordering
 from .conditions import condition, logical
 from .destinations import validation
-from .kinds import LOGICAL, PLAIN, Kind
 from .literals import text
 from .patterns import is_type
 from .references import global_row

@@ -1,6 +1,7 @@
 """A function's parameters: its signature, and what its body does with them first."""
 
 from agencyc import resolve as r
+from agencyc.analyze.usage import parameters_of
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
@@ -10,7 +11,6 @@ from .annotations import annotation, approximate, is_loose
 from .builder import Builder, Local
 from .destinations import validation
 from .names import pascal_case
-from .usage import parameters_of
 
 Owner = n.Function | n.Block | n.Finalize
 

@@ -3,20 +3,15 @@
 It names each call, and says which parts of its prompt are wording. The rest is data.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from agency_runtime.models.sites import Prompts, fingerprint
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
 from . import python as py
-
-if TYPE_CHECKING:
-    from .builder import Builder
+from .builder import Builder
 
 _TABLE = "__prompts__"
 

@@ -8,10 +8,10 @@ from agencyc.syntax import nodes as n
 
 from . import python as py
 from . import variables
-from .builder import Builder
+from .builder import Builder, Destination
 from .calls import arguments
 from .closures import closure
-from .destinations import Destination, Discard, Return
+from .destinations import Discard, Return
 from .failures import is_worth_logging
 from .functions import block, finish
 

@@ -4,10 +4,10 @@ from agencyc.syntax import nodes as n
 
 from . import python as py
 from .branching import Case, emit_cases
-from .builder import Builder
+from .builder import Builder, Destination
 from .calls import goto, is_node_call
 from .conditions import test
-from .destinations import Destination, Discard, Temporary
+from .destinations import Discard, Temporary
 from .patterns import bind
 
 

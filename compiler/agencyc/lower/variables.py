@@ -1,13 +1,13 @@
 """Reading, assigning and declaring variables."""
 
 from agencyc import resolve as r
+from agencyc.analyze.kinds import Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import python as py
 from .annotations import approximate, is_loose, spell
 from .builder import Builder, Frame, Local
-from .kinds import Kind
 
 _SELF_EVIDENT = (Kind.COUNT, Kind.STRING, Kind.BOOLEAN)
 
