@@ -98,13 +98,16 @@ def test_the_coding_agent_edits_remembers_and_asks_before_it_commits(inside, mod
     )
     ada = {"name": "Ada", "type": "person", "observations": ["Wants greetings in lower case"]}
     facts = json.dumps({"response": {"entities": [ada], "relations": [], "expirations": []}})
-    model_server.default = lambda request: next(steps, "Done.") if request.tool_names else facts
+    model_server.default = lambda request: (
+        next(steps, "Done.") if "gitCommit" in str(request.body) else facts
+    )
     task = '{"repo":"scratch","task":"greetings"}'
-    run = f"-m agencyc run coder.agency --args {task} --model gpt-4o-mini"
+    # Anthropic has no embeddings, for which each process would import litellm.
+    run = f"-m agencyc run coder.agency --args {task} --model claude-haiku-4-5"
 
     paused = python(f"{run} --checkpoint paused.json")
     assert paused.returncode == 4 and "Fix the greeting" in paused.stdout + paused.stderr
-    assert "Annotate each function" in str(model_server.requests[1].turns)
+    assert "Annotate each function" in str(model_server.requests[1].body)
     assert (git("status --short"), git("log")) == ("A  hello.py\n", "")
     assert not (folder / "out.py").exists()
 
@@ -113,5 +116,4 @@ def test_the_coding_agent_edits_remembers_and_asks_before_it_commits(inside, mod
     assert git("show HEAD:hello.py") == 'print("hello")\n'
 
     assert python(run).returncode == 0
-    asked = [request for request in model_server.requests if request.tool_names][-1]
-    assert "lower case" in str(asked.turns)
+    assert "Wants greetings in lower case" in str(model_server.requests[-1].body)
