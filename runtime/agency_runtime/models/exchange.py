@@ -10,6 +10,7 @@ from agency_runtime.core import (
     check_budget,
     current_branch,
     current_run,
+    decide,
     note_place,
     notify,
 )
@@ -134,12 +135,12 @@ class Exchange:
                     return unwrap(await self._validate(answer, is_last=True))
             if calls is None or calls.is_past_limit:
                 can_correct = self._expected.can_correct(reply)
-                is_last = not can_correct or corrections == self._options.validation_retries
+                is_last = not can_correct or corrections >= self._options.validation_retries
                 result = await self._validate(self._expected.read(reply), is_last=is_last)
                 await check_fit("unfit answer", isinstance(result, Failure), _OTHER_TYPE)
                 if isinstance(result, Success):
                     return result.value
-                if is_last:
+                if not decide("correction", not is_last):
                     return mismatch(result.error, reply.text) if can_correct else result
                 corrections += 1
                 await self._ask_for_correction(result.error, corrections)

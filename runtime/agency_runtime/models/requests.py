@@ -6,6 +6,7 @@ from agency_runtime.core import (
     Entry,
     Thread,
     current_branch,
+    decide,
     environment_overlay,
     is_observed,
     notify,
@@ -87,9 +88,10 @@ class Requests:
             self._thread.last = self._prompt.previous
 
     async def _fall_back(self, failed: RequestFailed, toolbox: Toolbox) -> ChatReply:
-        for name in self._options.models[1:]:
-            if failed.error.reason == "contentPolicy":
-                break
+        others = list(self._options.models[1:])
+        while decide("fallback", bool(others) and failed.error.reason != "contentPolicy"):
+            # A replay may tell of more models than the call now has.
+            name = others.pop(0) if others else self._options.model
             provider = self._options.provider_of(name)
             model = model_settings().client.info(name, provider)
             await check_affordable(name, is_priced=model.priced)

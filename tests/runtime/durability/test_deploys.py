@@ -162,6 +162,15 @@ async def test_a_refusal_says_what_differs_and_uses_up_nothing(body, changes, re
     assert not isinstance(await resume(deploys.first, paused), Paused)
 
 
+@pytest.mark.parametrize(("before", "after", "data"), [(1, 0, 3), (0, 1, "failed")])
+async def test_the_number_of_corrections_can_change(before, after, data):
+    replies = iter(["many", {"return": 3}])
+    deploys = Deploys(f'const a: any = count()\nraise x::y("?")\nreturn if isFailure(a) then "failed" else a }}\ndef count(): number {{ return llm("Hi", validationRetries: {before})', lambda _: next(replies))  # fmt: skip
+    paused = await deploys.first("Ann")
+    edited = deploys.edited(f"Retries: {before}", f"Retries: {after}")
+    assert (await resume(edited, paused)).data == data
+
+
 async def test_a_loop_of_like_calls_lives_through_a_deploy_and_its_rollback():
     deploys = Deploys('for (i in range(4)) {\nthread { llm("Hi", tools: [refund]) }\nraise x::y("?") }\nreturn 1')  # fmt: skip
     result, edited = await deploys.first("Ann"), deploys.edited("mony", "money")
@@ -183,6 +192,9 @@ async def test_a_run_lives_through_several_deploys():
         (1, "retries: 2", "retries: 2, backoff: { initial: 2s }", "ok"),
         (2, "retries: 2", "retries: 0", "ok"),
         (2, "retries: 1", "retries: 5", "failed"),
+        (1, 'retries: 0, model: ["a", "b"]', 'model: "b"', "ok"),
+        (2, 'retries: 1, model: ["a", "b"]', 'retries: 3, model: ["b", "a"]', "ok"),
+        (1, "retries: 0", 'model: ["a", "b"]', "failed"),
     ],
 )
 async def test_how_a_failed_request_is_followed_up_can_change(failures, before, after, data):
