@@ -77,7 +77,7 @@ async def serve(model, listener):
     print(f"Serving the console at {address}\nA refund waits there. Ctrl-C stops.", file=sys.stderr)
     if sys.stdout.isatty():
         webbrowser.open(address)
-    config = uvicorn.Config(create_app(agent, name="Refunds"), log_level="warning")
+    config = uvicorn.Config(create_app(agent, name="Refunds", console=True), log_level="warning")
     await uvicorn.Server(config).serve([listener])
 
 

@@ -113,7 +113,9 @@ def out(tmp_path_factory):
 @pytest.fixture
 def serve(out, project):
     with ExitStack() as servers:
-        yield lambda **options: servers.enter_context(on_a_thread(create_app(out, **options)))
+        yield lambda **options: servers.enter_context(
+            on_a_thread(create_app(out, console=True, **options))
+        )
 
 
 @pytest.fixture
@@ -344,7 +346,7 @@ def test_runs_are_filtered_and_paged(serve, visit, postgres_url):
 
 
 def test_a_mounted_console_asks_for_the_key(out, project, visit):
-    host = Starlette(routes=[Mount("/agent", create_app(out, api_key="sesame"))])
+    host = Starlette(routes=[Mount("/agent", create_app(out, api_key="sesame", console=True))])
     with on_a_thread(host) as client:
         assert client.get("/agent/console/runs").status_code == 401
         assert "frame-ancestors 'none'" in client.get("/agent/").headers["content-security-policy"]
@@ -356,9 +358,9 @@ def test_a_mounted_console_asks_for_the_key(out, project, visit):
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
 
 
-def test_it_can_be_left_out(serve):
-    client = serve(console=False)
-    assert {client.get(path).status_code for path in ("/", "/console/runs")} == {404}
+def test_a_host_gets_it_only_by_asking(out, project):
+    with on_a_thread(create_app(out)) as client:
+        assert {client.get(path).status_code for path in ("/", "/console/runs")} == {404}
 
 
 def test_the_command_opens_an_applications_store(out, serve, visit):

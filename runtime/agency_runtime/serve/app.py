@@ -36,14 +36,14 @@ def create_app(
     max_body_bytes: int = MAX_BODY_BYTES,
     task_queue: str | None = None,
     grace: float = GRACE_SECONDS,
-    console: bool = True,
+    console: bool = False,
     **options: Unpack[Options],
 ) -> Starlette:
     """Serve the exports of a built folder, package or module, or else the nodes that are given.
 
     `options` are those of `with_options`, and apply to every run. The store is `runs.db` unless
     they name another. When the server stops, runs get `grace` seconds to pause or finish.
-    The `console`, at `/`, shows any caller every run of these exports, with its errors.
+    With `console`, the page at `/` shows any caller every run of these exports, with its errors.
     """
     access = Access(api_key, allowed_hosts, allowed_origins, max_body_bytes)
     service = Service(program, options, task_queue=task_queue, grace=grace)

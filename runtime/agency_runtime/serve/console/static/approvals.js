@@ -173,24 +173,31 @@ function conversationBefore({ threads }, asked) {
 
 export function inboxPage(page, { signal }) {
   const [list, end] = [h(".stack"), h(".stack")];
-  const followed = new Map();
+  const followed = new Set();
   let limit = RUNS_AT_ONCE;
   fill(page, heading("Inbox", "Runs that wait for a person's decision."), list, end);
 
-  function add({ id }) {
+  /** Resolves once its cards are there, so that they keep the list's order. */
+  function add(id) {
+    const { promise, resolve } = Promise.withResolvers();
     const own = new AbortController();
     const approvals = new Approvals(list, { inInbox: true, refresh: () => lookAgain() });
     const show = (run) => {
       approvals.show(run);
-      if (!["running", "paused"].includes(run.status)) own.abort();
+      resolve();
+      if (["running", "paused"].includes(run.status)) return;
+      own.abort();
+      followed.delete(id); // it may be recovered, and ask again
     };
     const onRefusal = (error) => {
       if (error.status === 404) approvals.lose();
       else list.append(notice("bad", `The run ${id} cannot be shown. ${error.message}`));
       own.abort();
+      resolve();
     };
     const lookAgain = follow(AbortSignal.any([signal, own.signal]), id, show, onRefusal);
-    followed.set(id, own.signal);
+    followed.add(id);
+    return promise;
   }
 
   const refresh = poll(signal, async () => {
@@ -203,7 +210,7 @@ export function inboxPage(page, { signal }) {
     } while (next && waiting.length <= limit);
     const unseen = waiting.filter(({ id }) => !followed.has(id));
     const room = Math.max(0, limit - (waiting.length - unseen.length));
-    unseen.slice(0, room).forEach(add);
+    for (const { id } of unseen.slice(0, room)) await add(id);
     const onclick = () => {
       limit += RUNS_AT_ONCE;
       refresh();

@@ -159,6 +159,7 @@ function turnView(signal, id, { inChat = false } = {}) {
     syncLatest(replies, messageItems(own), 50, "replies");
     approvals.show(run);
     sync(ending, [
+      run.problem && ["problem", run.problem, (text) => notice("bad", text)],
       run.error && ["error", run.error, errorView],
       run.result && !isRepeat && ["result", run.result, ({ value }) => h(".result", h("h4", "Result"), valueView(value))],
       ["status", [run.status, run.cost], () =>
