@@ -63,7 +63,7 @@ def member(b: Builder, node: n.Member) -> py.Expr:
         is_certain = b.kinds.certain(node.value) in (Kind.ARRAY, Kind.STRING)
         return b.builtin("len", value) if is_certain else b.helper("length", value)
     if _may_be_lazy(b, node):
-        read = py.call(b.runtime("attribute", "calls"), value, py.string(name))
+        read = py.call(b.runtime("attribute"), value, py.string(name))
         return py.with_looseness(b.awaited(read), True)
     return _result_field(b, node, value) or field_of(b, value, owner_type(b, node), name)
 

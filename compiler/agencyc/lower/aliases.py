@@ -41,7 +41,7 @@ def _value_parameters(b: Builder, node: n.TypeDeclaration) -> list[py.Expr]:
         else py.string(spell_name(each.name.text))
         for each in node.value_parameters
     ]
-    return [py.Call(b.runtime("Parameters", "schemas"), items)]
+    return [py.Call(b.runtime("Parameters"), items)]
 
 
 def local_alias(b: Builder, node: n.TypeDeclaration) -> None:

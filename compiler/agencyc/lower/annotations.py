@@ -26,7 +26,7 @@ def spell(b: Builder, type: t.Type, hint: str = "") -> py.Expr:
             item = spell(b, t.ANY if element is t.NEVER else element, f"{hint}Item")
             return py.Subscript(b.imports.builtin("list"), [item])
         case t.Record(key, value):
-            keys = b.runtime("NumberKey", "schemas") if key is t.NUMBER else spell(b, key, hint)
+            keys = b.runtime("NumberKey") if key is t.NUMBER else spell(b, key, hint)
             return py.Subscript(b.imports.builtin("dict"), [keys, spell(b, value, f"{hint}Value")])
         case t.Object():
             is_loose_object = type.inferred or type.open
@@ -36,8 +36,7 @@ def spell(b: Builder, type: t.Type, hint: str = "") -> py.Expr:
         case t.Function():
             return _function(b, type, hint)
         case t.Instance(name, arguments):
-            home = "schemas" if name == "Schema" else "values"
-            return _applied(b, b.runtime(name, home), arguments, hint)
+            return _applied(b, b.runtime(name), arguments, hint)
         case t.Variable(name):
             return type_variable(b, name)
         case t.Named():
@@ -151,7 +150,7 @@ def _primitive(b: Builder, type: t.Primitive) -> py.Expr:
     if type is t.OBJECT:
         return spell(b, t.Record(t.STRING, t.ANY))
     if type is t.REGEX:
-        return b.runtime("Regex", "values")
+        return b.runtime("Regex")
     return py.NONE if t.is_null(type) else b.typing("Never" if type is t.NEVER else "Any")
 
 
@@ -165,7 +164,7 @@ def _union(b: Builder, members: Sequence[t.Type], hint: str) -> py.Expr:
             spelt = spell(b, member, hint + _variant_name(member) * (len(members) > 1))
             others += [] if spelt in others else [spelt]
         elif isinstance(member.value, float):
-            exactly = py.call(b.runtime("Exactly", "schemas"), py.constant(member.value))
+            exactly = py.call(b.runtime("Exactly"), py.constant(member.value))
             others.append(annotated(b, _primitive(b, t.NUMBER), [exactly]))
         else:
             literals.append(py.constant(member.value))
@@ -218,7 +217,7 @@ def _named(b: Builder, type: t.Named, hint: str) -> py.Expr:
     if not type.values or not type.values.expressions:
         return spelt
     values = [deferred(b, value, type.values.module) for value in type.values.expressions]
-    return annotated(b, spelt, [py.Call(b.runtime("Arguments", "schemas"), values)])
+    return annotated(b, spelt, [py.Call(b.runtime("Arguments"), values)])
 
 
 def _inline_object(b: Builder, type: t.Object, hint: str) -> py.Expr:

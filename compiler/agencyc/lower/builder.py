@@ -275,15 +275,18 @@ class Builder:
         self.frame.awaits = True
         return py.awaited(value)
 
-    def runtime(self, name: str, package: str = "") -> py.Name:
-        return self.imports.name(f"agency_runtime.{package}".rstrip("."), name)
+    def runtime(self, name: str) -> py.Name:
+        return self.imports.name("agency_runtime.lang", name)
+
+    def method(self, name: str) -> py.Name:
+        return self.imports.name("agency_runtime.methods", name)
 
     def typing(self, name: str) -> py.Name:
         return self.imports.name("typing", name)
 
     def helper(self, name: str, *arguments: py.Expr) -> py.Expr:
         """A call of one of the functions that give values JavaScript's behaviour."""
-        return py.Call(self.runtime(name, "values"), arguments)
+        return py.Call(self.runtime(name), arguments)
 
     def builtin(self, name: str, *arguments: py.Expr) -> py.Expr:
         return py.Call(self.imports.builtin(name), arguments)

@@ -106,7 +106,7 @@ def direct_arguments(b: Builder, node: n.Call, slots: Sequence[Slot]) -> list[py
 def _schema_argument(b: Builder, node: n.Call, python_names: dict[str, str]) -> list[py.Expr]:
     if injected := b.checked.injected_schema(node):
         name, type = injected
-        schema = py.call(b.runtime("schema", "schemas"), as_value(b, type, "Expected"))
+        schema = py.call(b.runtime("schema"), as_value(b, type, "Expected"))
         return [keyword(python_names.get(name, name), schema)]
     return []
 

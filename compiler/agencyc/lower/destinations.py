@@ -127,7 +127,7 @@ def validation(
     is_answer = isinstance(node, n.Call) and b.checked.llm_output(node)
     if is_answer and not may_have_validators(type):
         return b.helper("as_result", value)  # llm() has checked its shape
-    check = b.runtime("validated_answer" if is_answer else "validate", "schemas")
+    check = b.runtime("validated_answer" if is_answer else "validate")
     return b.awaited(py.call(check, value, as_value(b, type, hint)))
 
 

@@ -35,7 +35,7 @@ def call_method(b: Builder, node: n.Call, callee: n.Member) -> py.Expr:
     value, *items = arguments(b, [callee.value, *given])
     if receiver == "Schema" and name in _SCHEMA_METHODS and len(given) == 1:
         return b.awaited(py.Call(py.Attribute(value, _SCHEMA_METHODS[name]), items))
-    dynamic = py.Call(b.runtime("call_method", "methods"), [value, py.string(name), *items])
+    dynamic = py.Call(b.method("call_method"), [value, py.string(name), *items])
     return py.with_looseness(b.awaited(dynamic), True)
 
 

@@ -157,7 +157,7 @@ def pipe(b: Builder, node: n.Pipe) -> py.Expr:
     stage = node.stage.value if isinstance(node.stage, n.Catch) else node.stage
     if isinstance(stage, n.Member) and stage not in b.bindings and not global_row(b, stage):
         operands = [*b.operands([node.value, stage.value]), py.string(stage.name.text)]
-        piped = b.awaited(py.Call(b.runtime("pipe_to_method", "methods"), operands))
+        piped = b.awaited(py.Call(b.method("pipe_to_method"), operands))
     else:
         piped = b.awaited(py.Call(b.runtime("pipe"), b.operands([node.value, stage])))
     if not isinstance(node.stage, n.Catch):
@@ -174,6 +174,4 @@ def cast(b: Builder, node: n.Cast) -> py.Expr:
 
 
 def schema(b: Builder, node: n.Schema) -> py.Expr:
-    return py.call(
-        b.runtime("schema", "schemas"), as_value(b, b.checked.written(node.type), "Shape")
-    )
+    return py.call(b.runtime("schema"), as_value(b, b.checked.written(node.type), "Shape"))

@@ -133,8 +133,8 @@ def is_type(b: Builder, subject: py.Expr, type: t.Type) -> py.Expr:
         return b.helper(_TYPE_TESTS[type], subject)
     spelt = as_value(b, type, "Pattern")
     if any(map(_may_validate, t.reachable(type))):
-        return b.awaited(py.call(b.runtime("is_type", "schemas"), subject, spelt))
-    return py.call(b.runtime("has_shape", "schemas"), subject, spelt)
+        return b.awaited(py.call(b.runtime("is_type"), subject, spelt))
+    return py.call(b.runtime("has_shape"), subject, spelt)
 
 
 def _may_validate(type: t.Type) -> bool:

@@ -55,7 +55,7 @@ def throw(b: Builder, message: str) -> py.Expr:
 
 def implementation(b: Builder, row: Row) -> py.Expr:
     """The helper behind a built-in method, function or constant."""
-    return b.imports.name(row.module, row.helper)
+    return b.method(row.helper)
 
 
 def global_row(b: Builder, node: n.Expression) -> Row | None:

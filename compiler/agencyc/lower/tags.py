@@ -18,7 +18,7 @@ def tag_metadata(b: Builder, tags: Sequence[n.Tag], module: r.Module) -> list[py
     """What `Annotated` holds for `@validate` and `@jsonSchema`. Other tags leave no trace."""
     return [
         py.Call(
-            b.runtime(_METADATA[tag.name.text], "schemas"),
+            b.runtime(_METADATA[tag.name.text]),
             [deferred(b, argument, module) for argument in tag.arguments],
         )
         for tag in tags

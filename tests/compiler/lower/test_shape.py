@@ -22,3 +22,11 @@ def function_with(step):
 def test_a_function_that_can_pause_looks_like_one_that_cannot():
     pausing, plain = function_with('interrupt("Dear?")'), function_with('print("Dear?")')
     assert pausing.replace("await interrupt(", "await print_(") == plain
+
+
+def test_every_built_in_is_where_generated_code_looks_for_it():
+    from agency_runtime import methods
+
+    called = [row for each in methods.ROWS for row in (each, each.plain) if row]
+    helpers = [row for row in called if row.module.startswith(methods.__name__)]
+    assert all(getattr(methods, row.helper) is row.implementation for row in helpers)
