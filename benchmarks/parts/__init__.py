@@ -8,6 +8,7 @@ from benchmarks.parts import (
     compiler,
     concurrency,
     editing,
+    facts,
     growth,
     library,
     memory,
@@ -34,5 +35,6 @@ PARTS = {
     "compiler": compiler.measure,
     "editing": editing.measure,
     "library": library.measure,
+    "facts": facts.measure,
     "growth": growth.measure,
 }

@@ -23,8 +23,8 @@ _RUNS, _STEPS_ON_WORKERS = 40, 10
 
 
 def measure(repeats):
-    postgres = _server("AGENCY_TEST_POSTGRES", "PostgreSQL")
-    temporal = _server("AGENCY_TEST_TEMPORAL", "Temporal")
+    postgres = server("AGENCY_TEST_POSTGRES", "PostgreSQL")
+    temporal = server("AGENCY_TEST_TEMPORAL", "Temporal")
     schema = f"benchmark_{secrets.token_hex(4)}"
     in_schema = {"PGOPTIONS": f"-c search_path={schema}"}
     with ExitStack() as stack:
@@ -33,7 +33,7 @@ def measure(repeats):
         urls = {"SQLite": f"sqlite:///{stack.enter_context(TemporaryDirectory(dir=HOME))}/runs.db"}
         ours = stack.enter_context(worker(_STORING, **in_schema))
         if postgres:
-            stack.enter_context(_own_schema(ours, postgres, schema))
+            stack.enter_context(own_schema(ours, postgres, schema))
             urls["PostgreSQL"] = postgres
         theirs = stack.enter_context(worker(_CHECKPOINTING, **in_schema))
         tables = _effect_tables(ours, theirs, urls, repeats)
@@ -45,14 +45,14 @@ def measure(repeats):
     return tables
 
 
-def _server(variable, name):
+def server(variable, name):
     if not os.environ.get(variable):
         click.echo(f"Skipping the rows for {name}: `source .ci/servers` sets {variable}.", err=True)
     return os.environ.get(variable)
 
 
 @contextmanager
-def _own_schema(ours, url, name):
+def own_schema(ours, url, name):
     ours.time("execute", url, f"CREATE SCHEMA {name}", expect=None)
     try:
         yield

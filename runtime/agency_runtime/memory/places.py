@@ -2,7 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +21,7 @@ _MOST_OPEN = 32
 
 _open: dict[tuple[Path, int], SqliteStore] = {}
 """By file and process, the latest used last. An application may have a folder for each user."""
+_users = Counter[SqliteStore]()
 _opening = threading.Lock()
 
 
@@ -25,38 +29,51 @@ class Place:
     """A scope in a file in `folder`, or under that folder's name in a run store's PostgreSQL."""
 
     def __init__(self, folder: str, scope: str, run_store: RunStore | None) -> None:
+        self._store: Callable[[], AbstractContextManager[SqlStore]]
         if isinstance(run_store, SqlStore) and not isinstance(run_store, SqliteStore):
-            self._store, self._name = run_store, [os.path.normpath(folder), scope]
+            self._store = lambda: nullcontext(run_store)
+            self._name = [os.path.normpath(folder), scope]
         else:
-            self._store, self._name = _store_in(Path(folder).resolve()), [scope]
+            self._store, self._name = partial(_store_in, Path(folder).resolve()), [scope]
 
     async def read(self, work: Callable[[Tables], T]) -> T:
-        return await self._store.transact(
-            SCHEMA, lambda database: work(Tables(database, self._name)), writes=False
-        )
+        return await self._transact(work, writes=False)
 
     async def write(self, work: Callable[[Tables], T]) -> T:
-        return await self._store.transact(
-            SCHEMA, lambda database: work(Tables(database, self._name)), writes=True
-        )
+        return await self._transact(work, writes=True)
 
     async def erase(self) -> None:
-        await self.write(Tables.erase)
-        await self._store.erase_deleted()
+        with self._store() as store:
+            await self.write(Tables.erase)
+            await store.erase_deleted()
+
+    async def _transact(self, work: Callable[[Tables], T], *, writes: bool) -> T:
+        with self._store() as store:
+            return await store.transact(
+                SCHEMA, lambda database: work(Tables(database, self._name)), writes=writes
+            )
 
 
-def _store_in(folder: Path) -> SqliteStore:
+@contextmanager
+def _store_in(folder: Path) -> Iterator[SqliteStore]:
+    """Once many are open, those that have been idle longest are closed."""
     key = (folder / _FILE, os.getpid())
     with _opening:
-        store = _open.pop(key, None) or SqliteStore(key[0], schema=SCHEMA)
+        store = _open.pop(key) if key in _open else SqliteStore(key[0], schema=SCHEMA)
         _open[key] = store
-        oldest = _open.pop(next(iter(_open))) if len(_open) > _MOST_OPEN else None
-    if oldest is not None:
-        oldest.close()
-    if not store.path.exists():
-        store.close()  # or it would go on with a file that has been removed
-        folder.mkdir(parents=True, exist_ok=True)
-    return store
+        _users[store] += 1
+    try:
+        if not store.path.exists():
+            store.close()  # or it would go on with a file that has been removed
+            folder.mkdir(parents=True, exist_ok=True)
+        yield store
+    finally:
+        with _opening:
+            _users[store] -= 1
+            idle = [key for key, each in _open.items() if not _users[each]]
+            for key in idle[: max(0, len(_open) - _MOST_OPEN)]:
+                del _users[_open[key]]
+                threading.Thread(target=_open.pop(key).close).start()  # It waits for the disk.
 
 
 async def erase_memory(

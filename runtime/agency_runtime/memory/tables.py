@@ -59,6 +59,7 @@ _FACTS_OF_AN_ENTITY = 20
 _TERMS = 40
 _FACTS_OF_A_TERM = 2000
 _BEST_FACTS = 200
+_NEAREST = 100
 _LEAST_COSINE = 0.3
 _TURNS_AT_ONCE = 20
 _TURNS_ARE_TAKEN_SECONDS = 600
@@ -233,7 +234,7 @@ class Tables:
                 read.numbers.append(number)
                 read.bits.append(int.from_bytes(new))
             distances = [(bits ^ each).bit_count() for each in read.bits]
-        nearest = heapq.nsmallest(_BEST_FACTS, range(len(distances)), key=distances.__getitem__)
+        nearest = heapq.nsmallest(_NEAREST, range(len(distances)), key=distances.__getitem__)
         select = "SELECT number, vector FROM agency_memory_vectors"
         rows = self._among(select, "number", [read.numbers[at + 1] for at in nearest])
         scored = sorted(((cosine(wanted, vector), n) for n, vector in rows), reverse=True)
