@@ -3,10 +3,10 @@
 import base64
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from agency_runtime.core import RunVariable, current_run, environment_overlay
-from agency_runtime.providers import without_keys
+from agency_runtime.providers import StreamPiece, without_keys
 from agency_runtime.providers.headers import variables_in
 from agency_runtime.providers.key_forms import argument_name, base64_forms, is_worth_hiding
 
@@ -81,3 +81,47 @@ def command_environment() -> dict[str, str]:
         if not _KEY_NAME.fullmatch(name) and not any(key in value for key in keys)
     }
     return {**inherited, **environment_overlay()}
+
+
+class SecretJoiner:
+    """Puts a secret that a model streams into one piece, where a store can recognise it.
+
+    Pieces are held while they could be the start of one. If they are not, they go on as they came.
+    """
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self._secrets = list(filter(is_worth_hiding, secrets))
+        self._held: list[StreamPiece] = []
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._held)
+
+    def add(self, piece: StreamPiece) -> list[StreamPiece]:
+        """Give the pieces that can go on now."""
+        ready = self.release() if self._held and self._held[0].type != piece.type else []
+        self._held.append(piece)
+        text = "".join(each.text for each in self._held)
+        if len(self._held) > 1 and any(secret in text for secret in self._secrets):
+            self._held = [StreamPiece(piece.type, text)]
+        begun = max((_begun(secret, text) for secret in self._secrets), default=0)
+        kept = len(self._held)
+        while begun > 0:
+            kept -= 1
+            begun -= len(self._held[kept].text)
+        ready += self._held[:kept]
+        del self._held[:kept]
+        return ready
+
+    def release(self) -> list[StreamPiece]:
+        held, self._held = self._held, []
+        return held
+
+
+def _begun(secret: str, text: str) -> int:
+    """How many of the text's last characters are the start of the secret, short of all of it."""
+    start = max(len(text) - len(secret), -1)
+    while (start := text.find(secret[0], start + 1)) >= 0:
+        if secret.startswith(text[start:]):
+            return len(text) - start
+    return 0

@@ -24,11 +24,13 @@ from agency_runtime.values import AgencyError, deep_copy
 
 from .attempts import Attempt, HeldBack, Outcome, Outdated, is_final, reply_of
 from .events import describe_call, describe_reply
+from .keys import SecretJoiner
 from .sizes import CHARS_PER_TOKEN
 
 _MOST_WAITING = 256
 _LONGEST_STALL_SECONDS = 2
 _WATCH_SECONDS = 0.1
+_LONGEST_HOLD_SECONDS = 1
 _JSON_START = re.compile(r"[{\[]")
 
 Event = tuple[str, dict[str, Any]]
@@ -86,6 +88,7 @@ class _Reader:
         self._arrival = anyio.Event()
         self._taken = anyio.Event()
         self._pieces: list[StreamPiece] = []
+        self._joiner = SecretJoiner(current_run().setup.secrets.values() if wants_pieces else ())
         self._ending: Outcome = {}
         self._has_given_ending = False
         self._crash: Exception | None = None
@@ -115,7 +118,7 @@ class _Reader:
             return {"outdated": True, **_estimate(reservation.abandon())}
         self._is_pulled = True
         try:
-            await self._arrival.wait()
+            await self._wait_for_pieces()
         finally:
             self._is_pulled = False
         self._arrival = anyio.Event()
@@ -125,6 +128,19 @@ class _Reader:
         self._taken.set()
         self._has_given_ending = bool(self._ending)
         return {"pieces": list(map(_stored, pieces)), **self._ending} if pieces else self._ending
+
+    async def _wait_for_pieces(self) -> None:
+        while True:
+            if not self._joiner.is_holding:
+                await self._arrival.wait()
+            else:
+                with anyio.move_on_after(_LONGEST_HOLD_SECONDS):
+                    await self._arrival.wait()
+            if self._ending or not self._arrival.is_set():
+                self._pieces += self._joiner.release()
+            if self._pieces or self._ending or self._crash is not None:
+                return
+            self._arrival = anyio.Event()
 
     def stop(self) -> None:
         if self._scope is not None and not self._ending:
@@ -160,9 +176,9 @@ class _Reader:
                 characters += len(item.text)
                 reservation.streamed_tokens = 1 + characters // CHARS_PER_TOKEN
                 if self._wants_pieces:
-                    self._pieces.append(item)
+                    self._pieces += self._joiner.add(item)
                     self._arrival.set()
-                if len(self._pieces) == _MOST_WAITING:
+                if len(self._pieces) >= _MOST_WAITING:
                     self._taken = anyio.Event()
                     # Its branch may be waiting for the very place that this request holds.
                     with anyio.move_on_after(_LONGEST_STALL_SECONDS):

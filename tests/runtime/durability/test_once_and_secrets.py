@@ -2,9 +2,10 @@
 
 import pytest
 
-from agency_runtime import CheckpointError, approve
+from agency_runtime import CheckpointError, approve, events
 from agency_runtime.stores import open_store
 from tests.support.agents import agent, echo
+from tests.support.model_server import Events, chunk
 
 pytestmark = pytest.mark.anyio
 
@@ -104,3 +105,15 @@ async def test_a_conversation_says_the_same_or_is_refused(
     if is_stored:
         shown = await open_store(sqlite_url).messages("ada")
         assert shown[0] == {"role": "user", "content": "<secret DEFAULT_PASSWORD>"}
+
+
+async def test_a_secret_that_is_streamed_in_pieces_is_not_stored(reset, model_server, tmp_path):
+    pieces = ["We", "ll", ": Wel", "come", "123", "45, W", "hy W"]
+    chunks = [chunk({"content": piece}) for piece in pieces]
+    model_server.script(Events([*chunks, chunk(finish_reason="stop")]))
+    run = await reset.with_options(store=f"sqlite:///{tmp_path}/kept.db").start("a")
+    heard = [each.text async for each in run.events() if isinstance(each, events.Text)]
+    assert "".join(heard) == "".join(pieces)
+    stored = b"".join(file.read_bytes() for file in tmp_path.glob("kept.db*"))
+    assert b"Well" in stored
+    assert b": Wel" not in stored
