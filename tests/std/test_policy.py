@@ -25,6 +25,22 @@ def decision(policy, effect, **data):
     return verdict and verdict["type"]
 
 
+@pytest.mark.parametrize("joint", ["; ", " && ", " | ", " & ", "\n", " $(", " `"])
+def test_a_rule_for_one_command_is_not_fooled_by_a_second(joint):
+    def decided(pattern, action, command):
+        policy = {"std::bash": [{"match": {"command": pattern}, "action": action}]}
+        return decision(policy, "std::bash", command=command)
+
+    line = f"git status{joint}rm x"
+    assert decided("git *", "approve", line) is None
+    assert decided("@(git|ls) *", "approve", line) is None
+    assert decided("git *", "approve", "git log > notes") is None
+    assert decided("rm *", "reject", line) == "reject"
+    assert decided("git *", "approve", "git log $BRANCH") == "approve"
+    assert decided("git * && ls *", "approve", "git pull && ls -l") == "approve"
+    assert decided("*", "approve", "git pull; ls") == "approve"
+
+
 @pytest.mark.parametrize(
     ("pattern", "fitting", "unfitting"),
     [

@@ -1,6 +1,8 @@
 """What a policy is, and how it decides."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
@@ -36,6 +38,9 @@ Policy: TypeAlias = dict[str, list[PolicyRule]]
 
 _PATH_FIELDS = frozenset({"dir", "cwd", "src", "dest", "target", "filepath"})
 _TREE_FIELDS = ("src", "dest", "target")
+_SHELL_OPERATOR = re.compile(r"[;&|<>`\n]|\$\(")
+_COMMAND_ENDS = re.compile(r"[;&|()`\n]")
+_CHOICES = re.compile(r"[@?*+!]\([^)]*\)")
 
 
 def policy_problem(policy: Any) -> str | None:
@@ -157,6 +162,12 @@ def _fits(
         opposite = None if broadly is None else not broadly
         return not _fits(interrupt, key, pattern[1:], directory, opposite, False)
     text = to_text(value).removeprefix("./")
+    if key == "command" and interrupt.get("effect") == "std::bash" and broadly is not None:
+        if not broadly and _adds_commands(text, pattern):
+            return False
+        fits = matcher(pattern.removeprefix("./"), dot=True, slash=True)
+        if broadly and any(fits(part.strip()) for part in _COMMAND_ENDS.split(text)):
+            return True
     if key in _PATH_FIELDS and pattern.partition("/")[0] == "." and text.startswith("/"):
         here = directory or os.path.realpath(".")
         pattern = escape(here.removesuffix("/")) + pattern[1:] or "/"
@@ -167,6 +178,14 @@ def _fits(
     # `a/**` covers `a` itself.
     covers_root = pattern.endswith("/**") and not (is_sparing and key in _TREE_FIELDS)
     return covers_root and bool(matches(text + "/"))
+
+
+def _adds_commands(line: str, pattern: str) -> bool:
+    """Whether a command line chains, substitutes or redirects more than the pattern spells out."""
+    if not pattern.strip("*{},/"):
+        return False
+    spelt = _CHOICES.sub(lambda group: group[0].replace("|", ""), pattern).replace("\\", "")
+    return bool(Counter(_SHELL_OPERATOR.findall(line)) - Counter(_SHELL_OPERATOR.findall(spelt)))
 
 
 def _verdict(rule: Mapping[str, Any]) -> Verdict:
