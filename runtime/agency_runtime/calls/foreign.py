@@ -110,7 +110,8 @@ def pack(value: Any, other: Callable[[Any], int | None] | None = None) -> Any:
         if not isinstance(part, Handle):
             part = _handle_for(part, "Python")
         current_run().keepsakes[part.token] = part
-        return [part.token, part.kind, part.source, callable(part), 1 if part.is_version_1 else 2]
+        version = 1 if part.is_version_1 else 2
+        return [part.token, part.kind, part.source, callable(part), version, part.has_truth]
 
     return encode(value, describe)
 
@@ -119,9 +120,10 @@ def unpack(data: Any, other: Any = None) -> Any:
     def find(described: Any) -> Any:
         if not isinstance(described, list):
             return other(described)
-        token, kind, source, is_callable, version, *_ = *described, 1
+        token, kind, source, is_callable, version, *rest = *described, 1
         made = CallableHandle if is_callable else Handle
         absent = made(token, kind, source, is_version_1=version == 1)
+        absent.has_truth = len(rest) > 1 and bool(rest[0])
         return current_run().keepsakes.setdefault(token, absent)
 
     return decode(data, find)

@@ -119,7 +119,8 @@ def index(target: Any, key: Any, /) -> Any:
             return target[position] if 0 <= position < len(target) else None
     elif isinstance(target, dict):
         if type(key) is str:
-            return target.get(key)
+            found = target.get(key)
+            return target.get(_key_written(key, target)) if found is None else found
         return target.get(key if _is_own_key(key, target) else to_text(key))
     elif isinstance(target, Handle) and not target.is_version_1:
         return read("[]", _item, target, key, may_block=True)
@@ -129,6 +130,15 @@ def index(target: Any, key: Any, /) -> Any:
 def _is_own_key(key: object, target: dict[Any, Any]) -> bool:
     """A dict made in Python may have keys that are integers, dates and so on."""
     return (type(key) is int or isinstance(key, Classed) or is_scalar(key)) and key in target
+
+
+def _key_written(text: str, target: dict[Any, Any]) -> Any:
+    """The key that `Object.keys` gives as `text`, in a dict whose keys are not strings."""
+    if text in target or isinstance(next(iter(target), ""), str):
+        return text
+    if (position := _position(text)) is not None and position in target:
+        return position
+    return next((key for key in target if to_text(key) == text), text)
 
 
 def _item(target: Any, key: Any) -> Any:

@@ -5,14 +5,14 @@ import math
 from decimal import Decimal
 from typing import TypeGuard, TypeVar
 
-from .crossing import plain_scalar
+from .crossing import plain_scalar, python_truth
 from .dates import Date
 from .errors import AgencyError, too_deep
 from .instances import Instance
 from .json_text import stand_in, to_json
 from .keyed import Map, Set
 from .numbers import MAX_EXACT, format_number, normalize, parse_number
-from .records import Record, python_kind
+from .records import Handle, Record, python_kind
 from .results import Failure, Success, usable
 from .scalars import instant_of_day, is_scalar, scalar_text
 
@@ -30,7 +30,9 @@ def truthy(value: Value | None, /) -> TypeGuard[Value]:
     if isinstance(value, (int, float)):
         return value != 0 and value == value
     if isinstance(value, (list, dict)):
-        return True
+        return not isinstance(value, Record) or python_truth(value)
+    if isinstance(value, Handle):
+        return python_truth(value)
     plain = plain_scalar(usable(value))
     if isinstance(plain, (str, int, float)) or is_scalar(plain):
         return bool(plain) and bool(plain == plain)

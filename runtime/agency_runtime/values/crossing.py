@@ -12,7 +12,7 @@ from types import GeneratorType
 from typing import Any
 
 from .classes import ClassName
-from .errors import AgencyError, Unsaved, Unshowable, too_deep
+from .errors import AgencyError, Replay, Unsaved, Unshowable, too_deep
 from .forms import Fields, Form, added_fields, form_of, has_own_json, hidden_names, own_json
 from .instances import Instance
 from .records import Classed, Handle, Items, Record, classed, records_in, same_data
@@ -390,6 +390,23 @@ def read(name: str, action: Callable[..., Any], *operands: Any, may_block: bool 
 
 def _always(*_: object) -> bool:
     return True
+
+
+def python_truth(value: Record | Handle) -> bool:
+    """What the object's `__bool__` says. Without one it is true, as an empty array is."""
+
+    def truth(target: Any) -> bool:
+        try:
+            return bool(target)
+        except (TypeError, ValueError):  # It declines, as a data frame does, but it is not null.
+            return True
+
+    if isinstance(value, Handle):
+        is_asked = value.has_truth and not value.is_version_1
+    else:
+        kind = value.kind.find(value.form.fits)
+        is_asked = hasattr(kind or object, "__bool__") and not Replay.is_version_1()
+    return not is_asked or read("bool", truth, value, may_block=isinstance(value, Handle))
 
 
 def attribute_reading(target: Record | Handle, name: str) -> Reading:

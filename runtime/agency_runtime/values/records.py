@@ -246,12 +246,13 @@ class Handle:
     So a replay needs only the handle, and the object must exist only if it is used afterwards.
     """
 
-    __slots__ = ("is_version_1", "kind", "source", "target", "token")
+    __slots__ = ("has_truth", "is_version_1", "kind", "source", "target", "token")
 
     def __init__(
         self, token: str, kind: str, source: str, target: Any = GONE, *, is_version_1: bool = False
     ) -> None:
         self.token, self.kind, self.source, self.target = token, kind, source, target
+        self.has_truth = hasattr(type(target), "__bool__")
         self.is_version_1 = is_version_1
         """It is of a journal for which operators took an object as text, and loops as empty."""
 

@@ -297,10 +297,27 @@ async def test_a_tools_parameters_come_from_its_annotations_fields_and_docstring
         ("const box = { c: client() }", "pay()\nconst r = try pay(box.c)"),
         ("const all = [client()]", "pay()\nfor (c in all) { c.ping() }"),
         ("shared = client()", "pay()\nuse()"),
+        ("const box = { c: client() }", "pay()\nopen(1, box)"),
+        ("const box = { c: client() }", "pay()\nopen(box: box, n: 1)"),
+        ("const box = { c: client() }", "pay()\nopen(1, { c: box.c })"),
+        ("const box = { c: client() }", "pay()\nconst same = box\nsame.c.ping()"),
+        ("const box = { c: client() }", "pay()\nconst { c } = box\nc.ping()"),
+        ("const box = { c: client() }", "pay()\nreturn [1].map(\\n -> box.c.ping())"),
+        ("const all = [client()]", "pay()\nall[0].ping()"),
+        ("const all = [{ c: client() }]", "pay()\nreturn [each.c.ping() for each in all]"),
+        ("const all = [{ c: client() }]", "pay()\nfor (each in all) { pay(each) }"),
+        ("const map = new Map([[1, client()]])", "pay()\npay(map.get(1))"),
+        ("const all = [{ c: client() }]", "pay()\nreturn all.map(\\each -> pay(each))"),
+        ("const all = [{ c: client() }]", "pay()\nreturn fork(all) as each { return pay(each) }"),
+        ("const all = [{ c: client() }]", "pay()\nreturn [pay(each) for each in all]"),
+        ("const box = { c: client() }", "pay()\ngoto last(box)"),
+        ("const made = try client()", "pay()\npay(made catch null)"),
     ],
 )
 async def test_a_value_that_was_lost_refuses_the_resume_and_keeps_the_pause(before, after):
     shared = "let shared: any = null\ndef use() { return shared.ping() }"
+    shared += "\ndef open(n: number, box: any) { return box.c.ping() }"
+    shared += "\nnode last(box: any) { return pay(box) }"
     main, helpers = program(f'{before}\nraise interrupt("go?")\n{after}', before=shared)
     paused = await main()
     with pytest.raises(CheckpointError, match="Client that client returned"):
@@ -318,16 +335,50 @@ async def test_a_value_that_was_lost_refuses_the_resume_and_keeps_the_pause(befo
         "pay()\npay(box.name)",
         "pay()\npay(typed.name, typed.inner.name)",
         "pay()\nc = client()\nc.ping()",
+        "pay()\nif (c != null) { pay() }",
+        "pay()\nbill(box, 2)\nbill(n: 2, box: box)",
+        "pay()\nconst same = box\npay(same.name)",
+        "pay()\nconst names = [1].map(\\n -> pay(box.name))",
         'if (answer == "x") { pay()\nc.ping() }',
     ],
 )
 async def test_a_lost_value_that_is_not_needed_is_no_obstacle(after):
     main, _ = program(
-        f'let c = client()\nconst box = {{ c, name: 1 }}\n{TYPED}\nconst answer = interrupt("go?")\n{after}\nreturn 1'
+        f'let c = client()\nconst box = {{ c, name: 1 }}\n{TYPED}\nconst answer = interrupt("go?")\n{after}\nreturn 1',
+        before="def bill(box: any, n: number) { return pay(box.name, n) }",
     )
     paused = await main()
     await main.check_resume(paused.checkpoint)
     assert (await main.resume(paused.checkpoint, [approve()])).data == 1
+
+
+async def test_an_object_is_as_true_as_its_class_says_across_a_pause():
+    helpers = """
+import dataclasses, numpy
+@dataclasses.dataclass
+class Verdict:
+    ok: bool
+    def __bool__(self): return self.ok
+class Closed:
+    def __bool__(self): return False
+def made(): return [Verdict(True), Verdict(False), Closed(), object(), numpy.zeros(2)]
+"""
+    source = """import { made } from "./truth.py"
+        node main() {
+          const truths = [Boolean(each) for each in made()]
+          raise interrupt("go?")
+          return truths
+        }"""
+    main = load(source, {"truth.py": helpers}).main
+    done = await main.resume((await main()).checkpoint, [approve()])
+    assert done.data == [True, False, False, True, True]
+
+
+async def test_a_dict_is_read_by_the_text_of_its_keys():
+    source = """import { made } from "./keys.py"
+        node main() { return made().map(\\d -> Object.keys(d).map(\\key -> d[key])) }"""
+    helpers = "import uuid\ndef made(): return [{7: 'a'}, {uuid.uuid4(): 'b'}]"
+    assert (await load(source, {"keys.py": helpers}).main()).data == [["a"], ["b"]]
 
 
 async def test_a_rejection_needs_no_lost_value():
