@@ -44,6 +44,7 @@ async def lifespan(_: FastAPI) -> AsyncIterator[None]:
     yield
     for watcher in watchers:
         watcher.cancel()
+    store.close()  # On SIGTERM, uvicorn exits without running Python's exit handlers.
 
 
 app = FastAPI(lifespan=lifespan)

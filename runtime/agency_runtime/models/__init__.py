@@ -15,8 +15,6 @@ from .conversation import (
     WAITING,
     SavedThreads,
     cancellation,
-    dump_threads,
-    load_threads,
     reachable_threads,
 )
 from .exchange import llm
@@ -84,7 +82,6 @@ __all__ = [
     "copies",
     "current_thread_id",
     "describe_threads",
-    "dump_threads",
     "end_turn",
     "ensure_system_message",
     "get_cost",
@@ -97,7 +94,6 @@ __all__ = [
     "keep_secret",
     "last_reply",
     "llm",
-    "load_threads",
     "make_tool",
     "model_settings",
     "reachable_threads",

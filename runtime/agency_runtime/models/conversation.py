@@ -51,13 +51,32 @@ class SavedThreads:
         """These with one more part, which brings them to the state of `store`."""
         return self.plus([self.changes(store, as_is=as_is)])
 
+    @staticmethod
+    def of(store: ThreadStore) -> "SavedThreads":
+        """A whole conversation in one part. It shares the store's own entries if it can."""
+        positions: dict[Entry | None, int | None] = {None: None}
+        part = NO_THREADS._changes(store, positions, as_is=False)
+        del part["dropped"]
+        turns = [entry.pop("turn") for entry in part["entries"] if "turn" in entry]
+        if turns:
+            return NO_THREADS.plus([part])
+        saved = SavedThreads()
+        saved.parts, saved._stored, saved._positions = [part], part["entries"], positions
+        saved._entries = [entry for entry in positions if entry is not None]
+        saved._add_threads(part)
+        return saved
+
     def changes(self, store: ThreadStore, *, as_is: bool = False) -> Part:
         """Unless `as_is`, it closes open tool calls, and omits what no later turn can reach."""
+        return self._changes(store, dict(self._positions), as_is=as_is)
+
+    def _changes(
+        self, store: ThreadStore, positions: dict[Entry | None, int | None], *, as_is: bool
+    ) -> Part:
         kept = list(store) if as_is else reachable_threads(store)
         for thread in () if as_is else kept:
             thread.abandon_calls()
             thread.settle()
-        positions = dict(self._positions)
         entries: list[dict[str, Any]] = []
         for thread in kept:
             for entry in reversed(_not_among(positions, thread)):
@@ -116,6 +135,9 @@ class SavedThreads:
         self._add_entries(part["entries"])
         if turns := {each["turn"] for each in part["entries"] if "turn" in each}:
             self.turns |= turns
+        self._add_threads(part)
+
+    def _add_threads(self, part: Part) -> None:
         for id in part.get("dropped", ()):
             del self._threads[id]
         for stored in part["threads"]:
@@ -167,20 +189,6 @@ NO_THREADS = SavedThreads()
 def cancellation(run_id: str) -> Part:
     """The part which says that a run, whose turn may have joined as it paused, will not go on."""
     return {"version": VERSION, "cancelled": run_id}
-
-
-def dump_threads(store: ThreadStore) -> Part:
-    """JSON-ready data for `load_threads`. A message that threads share is stored once."""
-    part = NO_THREADS.changes(store)
-    del part["dropped"]
-    for entry in part["entries"]:
-        entry.pop("turn", None)
-    return part
-
-
-def load_threads(data: Any) -> ThreadStore:
-    """The threads that `dump_threads` stored. Raises `ValueError` if the data is anything else."""
-    return NO_THREADS.plus([data]).threads()
 
 
 def reachable_threads(store: ThreadStore) -> list[Thread]:

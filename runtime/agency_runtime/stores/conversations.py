@@ -10,7 +10,6 @@ from agency_runtime.models import (
     NO_THREADS,
     SavedThreads,
     copies,
-    dump_threads,
     is_attachment,
     text_of,
 )
@@ -21,7 +20,6 @@ from .redaction import redact, restore_keys
 dump_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 _NONCE = '{"nonce":'
-_RECENT_BYTES = 32 << 20
 _RECENT_HOLDERS = 100
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
@@ -29,7 +27,8 @@ _ROLES = ("system", "developer", "user", "assistant", "tool")
 class Recent:
     """What was lately made of a holder's parts, so that a turn reads only the new ones."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_bytes: int = 32 << 20) -> None:
+        self._most_bytes = most_bytes
         self._kept: dict[str, tuple[Any, int]] = {}
 
     def get(self, holder: str) -> Any:
@@ -44,13 +43,17 @@ class Recent:
         kept = list(self._kept.items())
         total = sum(size for _, (_, size) in kept)
         for count, (oldest, (_, size)) in enumerate(kept):
-            if total <= _RECENT_BYTES and len(kept) - count <= _RECENT_HOLDERS:
+            if total <= self._most_bytes and len(kept) - count <= _RECENT_HOLDERS:
                 break
             self._kept.pop(oldest, None)
             total -= size
 
     def clear(self) -> None:
         self._kept.clear()
+
+
+_written = Recent(most_bytes=4 << 20)
+"""By its text, a conversation that a run has given its host, which the next turn brings back."""
 
 
 def write_part(part: Mapping[str, Any], keys: Mapping[str, str]) -> str:
@@ -70,7 +73,10 @@ def read_part(text: str, keys: Mapping[str, str], *, to_show: bool = False) -> A
 
 
 def write_conversation(threads: ThreadStore, keys: Mapping[str, str]) -> str:
-    return write_part(dump_threads(threads), keys)
+    saved = SavedThreads.of(threads)
+    text = write_part(saved.parts[0], keys)
+    _written.keep(text, saved, [text])
+    return text
 
 
 def read_conversation(
@@ -81,7 +87,8 @@ def read_conversation(
         return NO_THREADS
     try:
         if isinstance(given, str):
-            return NO_THREADS.plus([read_part(given.removeprefix("\ufeff"), keys)])
+            saved: SavedThreads | None = _written.get(given)
+            return saved or NO_THREADS.plus([read_part(given.removeprefix("\ufeff"), keys)])
         return NO_THREADS.after(_threads_of(given))
     except ValueError as error:
         raise ValueError(f"Cannot read the conversation: {error}") from None

@@ -8,8 +8,8 @@ import anyio
 import pytest
 
 from agency_runtime import Paused, approve, reject
-from agency_runtime.models import load_threads
 from agency_runtime.providers import ChatReply, Model, ToolCall, Usage, assistant_message
+from agency_runtime.stores.conversations import read_conversation
 from agency_runtime.testing import FakeClock
 from tests.support.programs import load, write
 
@@ -144,7 +144,7 @@ class Trial:
 def histories(result):
     """Ids follow the order in which branches ran, which differs from run to run."""
 
-    threads = load_threads(json.loads(result.conversation))
+    threads = read_conversation(result.conversation, {}).threads()
     return sorted(json.dumps(thread.messages()) for thread in threads)
 
 

@@ -7,10 +7,12 @@ from functools import partial
 import pytest
 
 from agency_runtime import Paused, RunFailed, approve, events, recover_abandoned
-from agency_runtime.models import load_threads
 from agency_runtime.stores import StoreError, open_store
+from agency_runtime.stores.conversations import read_conversation
+from agency_runtime.testing import FunctionModel
 from tests.support.agents import agent, echo
 from tests.support.model_server import Call, Say, Stall, calls, error
+from tests.support.programs import load
 from tests.support.servers import sql
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("echoing")]
@@ -350,7 +352,9 @@ async def test_turns_that_pause_fail_and_finish_in_any_order_each_join_once(
         except RunFailed:
             steps[name] = partial(chat.recover, name)
 
-    threads = load_threads(json.loads((await open_store(sqlite_url).conversation("ada")).text))
+    threads = read_conversation(
+        (await open_store(sqlite_url).conversation("ada")).text, {}
+    ).threads()
 
     def texts(thread):
         return [each["content"] for each in thread.messages()[thread.inherited :]]
@@ -369,3 +373,21 @@ async def test_turns_that_pause_fail_and_finish_in_any_order_each_join_once(
             [f"{name} fork", f"re: {name} fork"],
         )
     ]
+
+
+async def test_a_conversation_that_comes_back_is_the_same_in_any_process():
+    main = load("""
+    import { userMessage } from "std::thread"
+    node main(said: string) {
+      const reply = llm(said)
+      subthread { llm("aside") }
+      userMessage("unsent")
+      return reply
+    }""").main.with_options(model=FunctionModel(lambda request: str(len(request.messages))))
+    first = await main("one")
+    first.messages[0]["content"] = "changed by the host"
+    # With a space added it is not known as the text that this process wrote.
+    texts = (first.conversation, first.conversation, f"{first.conversation} ")
+    turns = [await main.with_options(conversation=text)("two") for text in texts]
+    assert {(turn.data, turn.conversation) for turn in turns} == {("4", turns[0].conversation)}
+    assert turns[0].messages[0]["content"] == "one"

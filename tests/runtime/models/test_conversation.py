@@ -5,12 +5,20 @@ import pytest
 
 from agency_runtime import models
 from agency_runtime.core import RunSetup, execute
-from agency_runtime.models import ModelSettings, dump_threads, llm, load_threads, subthread, thread
+from agency_runtime.models import NO_THREADS, ModelSettings, SavedThreads, llm, subthread, thread
 from agency_runtime.testing import ScriptedModel
 
 pytestmark = pytest.mark.anyio
 
 SAMPLE = Path(__file__).with_name("conversation_v1.json")
+
+
+def dump_threads(store):
+    return SavedThreads.of(store).parts[0]
+
+
+def load_threads(data):
+    return NO_THREADS.plus([data]).threads()
 
 
 async def play(program, replies=(), **setup):
