@@ -300,3 +300,8 @@ class ThreadStore:
         """An id for a tool call that no model made: nine letters and digits suit every provider."""
         self.calls_made += 1
         return f"own{self.calls_made:06}"
+
+    def note_call_id(self, id: str) -> None:
+        """Hear of an id from elsewhere, which `new_call_id` must not give again."""
+        if len(id) == 9 and id.startswith("own") and id[3:].isdecimal():
+            self.calls_made = max(self.calls_made, int(id[3:]))

@@ -197,6 +197,7 @@ class StoredConversation:
 def _replace_main_thread(latest: ThreadStore, given: ThreadStore) -> None:
     """Make the main thread hold the messages of another, keeping what is known of the same ones."""
     thread, new = latest.root(), _chain(given.root().last)
+    latest.calls_made = max(latest.calls_made, given.calls_made)
     old = _chain(thread.last)
     same = _count_alike(old, new)
     _relink(thread, old[same - 1] if same else None, new[same:])

@@ -13,7 +13,7 @@ from agency_runtime.models import (
     is_attachment,
     text_of,
 )
-from agency_runtime.providers import Message
+from agency_runtime.providers import Message, ToolCall, assistant_message
 
 from .redaction import redact, restore_keys
 
@@ -110,23 +110,37 @@ def messages_of(threads: ThreadStore) -> list[Message]:
 
 
 def _threads_of(messages: Sequence[Mapping[str, Any]]) -> ThreadStore:
+    """What a strict provider would refuse is mended, since it would fail every later turn."""
     threads = ThreadStore()
     thread = threads.root()
+    used: set[str] = set()
+    waiting: dict[str, str] = {}
+    """The id on the thread of each call that has no result yet, by the id that it was given."""
     for position, message in enumerate(messages):
-        if problem := _problem_with(message, thread.unanswered):
+        if problem := _problem_with(message, list(waiting)):
             raise ValueError(f"message {position} {problem}.")
         try:
             [plain] = copies([json.loads(dump_json(dict(message)))])
         except (TypeError, RecursionError) as error:
             raise ValueError(f"message {position} is not JSON: {error}.") from None
         if plain["role"] == "tool":
-            thread.answer(plain["tool_call_id"], plain["content"])
+            thread.answer(waiting.pop(plain["tool_call_id"]), plain["content"])
             continue
         plain.pop("tool_call_id", None)
-        if not plain.get("tool_calls"):
-            plain.pop("tool_calls", None)
+        calls, waiting = [], {}
+        for call in plain.pop("tool_calls", None) or ():
+            id = call["id"]
+            while not id or id in used:
+                id = threads.new_call_id()
+            used.add(id)
+            threads.note_call_id(id)
+            waiting.setdefault(call["id"], id)
+            calls.append(ToolCall(id, call["function"]["name"], call["function"]["arguments"]))
+        if plain["role"] == "assistant":
+            mended = assistant_message("", calls)
+            plain |= mended | {"content": plain.get("content") or mended["content"]}
         thread.abandon_calls()
-        thread.add(Entry({**plain, "content": plain.get("content")}))
+        thread.add(Entry(plain))
     return threads
 
 

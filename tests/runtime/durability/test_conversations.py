@@ -236,6 +236,27 @@ async def test_a_chat_is_shown_imported_and_cut_back(store_url, model_server):
     assert await open_store(store_url).messages("nobody") == []
 
 
+@pytest.mark.parametrize("model", ["gpt-4o-mini", "claude-sonnet-4-5"])
+async def test_an_imported_chat_is_made_fit_to_send(model, model_server):
+    def exchange(id, arguments):
+        call = {"id": id, "function": {"name": "look", "arguments": arguments}}
+        result = {"role": "tool", "tool_call_id": id, "content": "seen"}
+        return [{"role": "assistant", "tool_calls": [call]}, result]
+
+    imported = [{"role": "user", "content": "a"}, {"role": "assistant", "content": None}]
+    imported += [*exchange("c", ""), *exchange("c", "{cut"), *exchange("own000002", "{}")]
+    main = load("""
+    import { toolMessage } from "std::thread"
+    node main() {
+      toolMessage("look", {}, "seen")
+      return llm("b")
+    }""").main
+    model_server.default = "ok"
+    result = await main.with_options(conversation=imported, model=model)()
+    assert len({each["tool_call_id"] for each in result.messages if each["role"] == "tool"}) == 4
+    assert (result.data, model_server.rejected) == ("ok", [])
+
+
 @pytest.mark.parametrize(
     ("message", "problem"),
     [
