@@ -1,5 +1,6 @@
 """A parent that is killed while its child runs."""
 
+import os
 import random
 import signal
 import subprocess
@@ -16,6 +17,8 @@ from agencyc.config import Config
 from tests.support.programs import write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc")
+
+KILLS = int(os.environ.get("AGENCY_TEST_KILLS", "3"))
 
 FILES = {
     "src/main.agency": """
@@ -49,11 +52,14 @@ FILES = {
                 result = await node.answer(run_id, doubts)
             print(*result.data.value, sep="\\n")
 
-        steps, last_step = count(1), int(sys.argv[3])
+        steps, last_step, is_live = count(1), int(sys.argv[3]), False
 
         def on_step(frame, event, _):
+            # Steps count from the first new effect, so that every attempt gets further.
+            global is_live
             is_watched = frame.f_code.co_filename.endswith(("children/parent.py", "book.py"))
-            if is_watched and next(steps) == last_step:
+            is_live = is_live or frame.f_code.co_name == "record"
+            if is_live and is_watched and next(steps) == last_step:
                 os.kill(os.getpid(), signal.SIGKILL)
 
         threading.setprofile(on_step)
@@ -65,7 +71,7 @@ FILES = {
 CHILD = """
 node main() {
   const lanes = fork(["a", "b", "c"]) as lane {
-    return [record("${lane}${i} ${Math.random()}") for i in range(6)]
+    return [record("${lane}${i} ${Math.random()}") for i in range(KILLS * 5)]
   }
   return lanes.flat()
 }
@@ -85,16 +91,13 @@ def app(tmp_path):
 
 
 def test_killing_the_parent_at_random_points_repeats_no_effect(app, tmp_path):
-    chance, kills = random.Random(1), 0
-    while True:
-        # Each attempt replays more, so it is given longer.
-        process = app(CHILD, 500 + 2000 * kills + chance.randrange(500))
-        returned = process.communicate()[0].splitlines()
-        if process.returncode != -signal.SIGKILL:
-            break
-        kills += 1
-    assert (process.returncode, len(returned)) == (0, 18)
-    assert kills >= 2
+    chance, source = random.Random(1), CHILD.replace("KILLS", str(KILLS))
+    for _ in range(KILLS):
+        process = app(source, chance.randrange(1, 400))
+        process.communicate()
+        assert process.returncode == -signal.SIGKILL
+    returned = app(source).communicate()[0].splitlines()
+    assert len(returned) == KILLS * 15
     book = (tmp_path / "book.txt").read_text().splitlines()
     assert max(Counter(line.split()[0] for line in book).values()) == 1
     assert set(returned) - {"in doubt"} <= set(book)
