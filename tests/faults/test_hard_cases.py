@@ -160,7 +160,8 @@ async def test_a_branch_can_restore_while_its_sibling_works(model_server):
     """
     result = await finished(agent(source)[0])
     assert result.data == ["ok", "restored"]
-    assert 4 * REPLY_COST <= result.usage.cost + 1e-12 <= model_server.bill.cost + 2e-12
+    known_cost = result.usage.cost - result.usage.estimated_cost
+    assert 4 * REPLY_COST <= known_cost + 1e-12 <= model_server.bill.cost + 2e-12
 
 
 async def test_a_handler_that_throws_fails_the_action_and_not_the_run():

@@ -63,7 +63,7 @@ async def test_whatever_a_helper_raises_is_a_failure(kind, uses, body, message):
     [
         ("{1: 'a'}", {1: "a"}),
         ("{'$': 'foreign', 'value': 1}", {"$": "foreign", "value": 1}),
-        ("10**400", float("inf")),
+        ("10**400", 10**400),
         ("'\\ud800'", "\ud800"),
         ("[(n for n in range(2))]", [[0, 1]]),
         ("map(str, range(2))", ["0", "1"]),

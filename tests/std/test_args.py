@@ -93,7 +93,7 @@ def test_a_program_on_the_command_line(tmp_path):
           setTitle("greeter")
           const title = bash("ps -o args= -p $PPID") with approve
           print(args(), readStdin(), isTTY(), title.stdout.trim(), cwd())
-          exit(7) with approve
+          try exit(7) with approve
         }
     """)
     command = [sys.executable, "-m", "agencyc", "run", "main.agency", "--", "-a", "b"]

@@ -2,10 +2,11 @@
 
 import sqlite3
 from contextlib import closing
+from typing import Any
 
 from agency_runtime import idempotent
 
-ORDERS = {
+ORDERS: dict[str, dict[str, Any]] = {
     "A-1001": {"item": "cast-iron teapot", "dollars": 80},
     "A-1002": {"item": "tin of oolong", "dollars": 15},
 }

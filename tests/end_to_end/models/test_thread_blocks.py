@@ -156,16 +156,16 @@ async def test_lazy_summaries_are_requested_sixteen_at_a_time(server):
     assert (len(server.requests), server.most_in_flight) == (20, 16)
 
 
-async def test_a_failed_summary_is_tried_again_but_an_invalid_one_is_not(server):
-    server.script(error(400), "not JSON")
+async def test_a_summary_is_asked_for_until_one_can_be_used(server):
+    server.script(error(400), "not JSON", '{"summary": "usable"}')
     source = """
         node main() {
           thread { userMessage("a") }
-          return [summaries(), summaries(), summaries()]
+          return [summaries(), summaries(), summaries(), summaries()]
         }
     """
-    assert await run(SUMMARIES + source) == [[None, None], [None, ""], [None, ""]]
-    assert len(server.requests) == 2
+    assert await run(SUMMARIES + source) == [[None, None]] * 2 + [[None, "usable"]] * 2
+    assert len(server.requests) == 3
 
 
 async def test_an_eager_summary_is_best_effort_and_uses_no_id(server):

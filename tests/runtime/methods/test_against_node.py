@@ -29,7 +29,7 @@ const asOurs = (v) =>
       { index: v.index, input: v.input, groups: v.groups ? asOurs({ ...v.groups }) : null })
   : v instanceof URL || v instanceof URLSearchParams || v instanceof Error ? String(v)
   : v?.next ? asOurs([...v])
-  : v?.constructor === Object
+  : (v instanceof Object ? v.constructor === Object : v && typeof v === "object")
     ? Object.fromEntries(Object.entries(v).map(([key, item]) => [key, asOurs(item)]))
   : v;
 const run = (source) => {
