@@ -377,3 +377,17 @@ def taking(**properties):
 )
 def test_a_schema_that_providers_refuse_is_repaired(given, offered):
     assert repaired(given) == offered
+
+
+async def test_a_child_program_calls_a_servers_tools_by_their_types(stdio):
+    agent = stdio.agent("""
+        import { runCode } from "std::agency"
+        node main(source: string): any {
+          const result = runCode(source, tools: mcp("shop") catch [])
+          return if isFailure(result) then result.error else result.value
+        }
+    """)
+    source = 'node main() { return shop__order("Ada", [{ item: "pear", count: 2 }]) }'
+    assert "Ada ordered 2; note: none" in str((await agent(source)).data)
+    assert "error[AG" in (await agent(source.replace("2", '"two"'))).data
+    assert stdio.log("order") == ["Ada"]
