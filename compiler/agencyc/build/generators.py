@@ -77,14 +77,14 @@ async def _outcome(compilation: Compilation, entry: str) -> dict[str, Any]:
     async def code() -> str:
         return code_for_child(compilation, entry)
 
+    has_python = any(each.python_symbols for each in compilation.program.modules.values())
+    program = Program(entry, code, has_python)
     limits = Limits(TIME_LIMIT_MS, _MEMORY_LIMIT)
     grants = Grants(
         {"library": library_for_child("", is_pure=True)}, calls_models=False, approves=False
     )
     setup = RunSetup(handler=lambda _: reject("a generator has no effects"), output=lambda _: None)
-    run = await execute(
-        lambda: run_child(Program(entry, code), ENTRY_NODE, {}, limits, grants), setup
-    )
+    run = await execute(lambda: run_child(program, ENTRY_NODE, {}, limits, grants), setup)
     value = run.value if run.error is None else Failure(error_text(run.error))
     while isinstance(value, Success):
         value = value.value

@@ -15,6 +15,7 @@ from agency_runtime.children import Limits
 from agency_runtime.children.channel import Channel, as_bytes
 from agency_runtime.children.inside import Link
 from agency_runtime.values import AgencyError
+from agency_runtime.values.access import Python
 from agencyc.build.layout import packages_of
 from agencyc.build.runnable import Package, Unit
 
@@ -32,6 +33,7 @@ def serve(channel: Channel, sample: str) -> None:
     start = channel.receive_blocking()
     link = Link(channel, start)
     confine(link.limits, link.stop_at)
+    Python.is_out_of_reach = not start["hasPython"]
     sys.stderr = link
     loop.run_until_complete(link.run(partial(_load, "_child", start["code"], start["node"])))
 

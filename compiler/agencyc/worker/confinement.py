@@ -15,7 +15,6 @@ from typing import Any
 import agency_runtime
 import agency_std
 from agency_runtime.children import Limits
-from agency_runtime.values.access import Python
 
 _SET_PARENT_DEATH_SIGNAL = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
@@ -71,7 +70,6 @@ def confine(limits: Limits, stop_at: Callable[[str], None]) -> None:
     limit_memory(limits.memory + _ROOM_TO_STOP)
     _lower(resource.RLIMIT_CPU, math.ceil(most_seconds) + 1)
     _lower(resource.RLIMIT_FSIZE, 0)
-    Python.is_out_of_reach = True
     sys.addaudithook(_audit)
 
 

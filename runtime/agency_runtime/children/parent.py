@@ -66,6 +66,8 @@ class Program:
 
     id: str
     code: Callable[[], Awaitable[str]]
+    has_python: bool = False
+    """True only of a splice's generator, in a project that allows it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,6 +207,7 @@ class _Child:
         setup = self._branch.run.setup
         start = {
             "code": code,
+            "hasPython": self._program.has_python,
             "node": self._node,
             "arguments": self._arguments,
             "limits": asdict(self.limits),
