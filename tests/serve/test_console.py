@@ -4,10 +4,12 @@ import asyncio
 import queue
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -19,12 +21,16 @@ from agency_runtime.builds import import_build, modules_of
 from agency_runtime.host import recover_abandoned
 from agency_runtime.providers import ChatReply, Model, StreamPiece, assistant_message
 from agency_runtime.serve import create_app
+from agency_runtime.serve.app import gated_app
+from agency_runtime.serve.console import Console
+from agency_runtime.serve.gate import Access
+from agency_runtime.stores import open_store
 from tests.support.model_server import Call, calls, error
 from tests.support.servers import sql
 from tests.support.serving import Client, effects, on_a_thread
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-EXAMPLE = Path(__file__).parents[2] / "examples" / "refund"
+ROOT = Path(__file__).parents[2]
 MARKUP = "<img src=x onerror=\"document.title='hacked'\">"
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
@@ -393,8 +399,40 @@ def test_the_command_opens_an_applications_store(out, serve, visit):
     assert complete(recovered()) == ("without", "finished")
 
 
+@pytest.mark.parametrize("sample", ["run-store-v1", "runs-v1/models.store", "runs-v1/python.store"])
+def test_released_stores_are_shown(project, sample):
+    with closing(sqlite3.connect("runs.db")) as database:
+        database.executescript((ROOT / "fixtures" / "stored" / f"{sample}.sql").read_text())
+    console = Console("Old", open_store("sqlite:///runs.db"))
+    with on_a_thread(gated_app(console.table(), Access())) as client:
+        runs = client.get("/console/runs").json()["runs"]
+        shown = [client.get("/console/run", params={"id": run["id"]}).json() for run in runs]
+    assert [len(run["interrupts"]) for run in shown] == [len(run["waiting"]) for run in runs]
+    assert any(run["interrupts"] and run["steps"] for run in shown)
+
+
+def test_a_workers_run_is_answered_with_none_of_its_code(out, serve, temporal_address, monkeypatch):
+    monkeypatch.setenv("TEMPORAL_ADDRESS", temporal_address)
+    name = f"console-{uuid.uuid4()}"
+    served = serve(task_queue=name)
+    console = gated_app(Console("Desk", open_store("sqlite:///runs.db")).table(), Access())
+    with subprocess.Popen(agencyc("worker", out, "--task-queue", name)) as worker:
+        try:
+            run_id = start(served, "greet")
+            answers = {"i1": {"type": "approve", "value": "Ada"}}
+            with on_a_thread(console) as client:
+                client.post(
+                    "/console/run", json={"id": run_id, "action": "answer", "answers": answers}
+                )
+            assert served.events(run_id)[-1][2]["value"] == "Hello, Ada"
+        finally:
+            worker.terminate()
+
+
 def test_the_demo_needs_no_key(project, visit):
-    folder = shutil.copytree(EXAMPLE, "refund", ignore=shutil.ignore_patterns("out"))
+    folder = shutil.copytree(
+        ROOT / "examples" / "refund", "refund", ignore=shutil.ignore_patterns("out")
+    )
     subprocess.run(agencyc("build", "refund.agency", "-o", "out"), cwd=folder, check=True)
     with console_of([sys.executable, "demo.py"], cwd=folder) as client:
         page = visit(client)

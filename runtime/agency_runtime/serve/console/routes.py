@@ -151,21 +151,20 @@ class Console:
         body = await read_body(request, _ACTION)
         run = await self._find(body["id"])
         try:
-            handle = await self._handle(run)
             match body["action"]:
                 case "answer":
-                    await answer_run(handle, body.get("answers", {}))
+                    await answer_run(await self._handle(run), body.get("answers", {}))
                 case "recover":
-                    await handle.recover()
+                    await (await self._handle(run)).recover()
                 case "cancel":
-                    await handle.cancel()
-                    if (status := await handle.status()) != "cancelled":
+                    await (await self._handle(run)).cancel()
+                    if (status := (await self._find(run.id)).status) != "cancelled":
                         raise Problem(409, f"The run is over already. Its status is {status}.")
                 case "delete":
                     if run.status in ("running", "paused", "parked"):
-                        await handle.cancel()
+                        await (await self._handle(run)).cancel()
                     await self._store.delete_run(run.id)
-        except CheckpointError as error:
+        except (CheckpointError, ImportError, ConnectionError) as error:
             raise Problem(409, str(error)) from None
         return json_response({})
 
