@@ -21,7 +21,7 @@ from .python_operators import (
 )
 from .records import Classed, Handle, Record
 from .regexes import Regex
-from .results import usable
+from .results import Failure, usable
 
 _NUMBERS = frozenset({int, float})
 _BY_IDENTITY = frozenset({type(None), list, dict})
@@ -200,6 +200,11 @@ def greater(left: object, right: object, /) -> bool:
 def at_least(left: object, right: object, /) -> bool:
     """`>=`."""
     return at_most(right, left)
+
+
+_COMPARISONS = {"__lt__": less, "__le__": at_most, "__gt__": greater, "__ge__": at_least}
+for _name, _comparison in _COMPARISONS.items():
+    setattr(Failure, _name, _comparison)
 
 
 def _compare(symbol: str, test: Callable[[Any, Any], bool], left: object, right: object) -> bool:

@@ -1,6 +1,5 @@
 """The two kinds of Result."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, cast, overload
 
@@ -26,15 +25,6 @@ class _ReadLikeAnObject:
             return result_fields(self).keys()
 
         __getitem__ = get
-
-
-def _ordering(name: str) -> Callable[[object, object], Any]:
-    def compare(left: object, right: object) -> Any:
-        from . import operators  # which imports this module
-
-        return getattr(operators, name)(left, right)
-
-    return compare
 
 
 def _arithmetic(failure: object, other: object) -> Any:
@@ -78,8 +68,7 @@ class Failure(_ReadLikeAnObject):
 
     if not TYPE_CHECKING:
         # Any call can give a failure, and declared numbers and strings use Python's operators.
-        __lt__, __le__ = _ordering("less"), _ordering("at_most")
-        __gt__, __ge__ = _ordering("greater"), _ordering("at_least")
+        # `operators.py` adds the comparisons.
         __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _arithmetic
 
 
