@@ -15,7 +15,6 @@ from agency_runtime.models import NO_THREADS, SavedThreads
 from agency_runtime.stores.conversations import dump_json, read_conversation
 from agency_runtime.stores.redaction import redact, restore_keys
 
-from .forms import check_form
 from .results import CheckpointError
 
 FORMAT = "agency-checkpoint"
@@ -120,6 +119,8 @@ def read_checkpoint(text: str | bytes, keys: Mapping[str, str] | None = None) ->
 
     Without `keys`, any secret that was left out of it is only named.
     """
+    from .forms import check_form
+
     document = _parse(text)
     if isinstance(inner := document.get("document"), str):  # the object from `getCheckpoint`
         document = _parse(inner)
