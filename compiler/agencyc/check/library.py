@@ -1,32 +1,16 @@
 """The types of the standard library, read from its Python annotations."""
 
-import sys
-import typing
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from functools import cache
-from types import NoneType, UnionType
-from typing import Annotated, Any, get_args, get_origin
-
-from typing_extensions import is_typeddict
+from typing import Any, TypeVar, get_args, get_origin
 
 from agency_runtime import values
-from agency_runtime.schemas import Parameters
+from agency_runtime.schemas import Parameters, shapes
+from agency_runtime.schemas.annotations import declared_shape
 from agencyc import resolve as r
 
 from . import types as t
-
-_SIMPLE: dict[object, t.Type] = {
-    str: t.STRING,
-    float: t.NUMBER,
-    int: t.NUMBER,
-    bool: t.BOOLEAN,
-    None: t.NULL,
-    NoneType: t.NULL,
-    typing.Never: t.NEVER,
-    typing.NoReturn: t.NEVER,
-    values.Regex: t.REGEX,
-    values.Failure: t.Result(t.NEVER, t.ANY, "failure"),
-}
+from .rows import PRIMITIVES
 
 
 class Library:
@@ -66,14 +50,12 @@ class Library:
 
     def read(self, annotation: Any) -> t.Type:
         """The Agency type that `annotation` spells; `any` if there is none."""
-        if _is_definition(annotation):
-            binding = self._exported.get(id(annotation))
-            return self._name(annotation, binding.name if binding else annotation.__name__, binding)
-        return self._structure(annotation)
+        return self._type(declared_shape(annotation))
 
     def fields(self, typed_dict: Any) -> t.Object:
-        hints = typing.get_type_hints(typed_dict, include_extras=True)
-        return t.Object(tuple(self._field(typed_dict, *each) for each in hints.items()))
+        fields = self._expand(typed_dict)
+        assert isinstance(fields, t.Object)
+        return fields
 
     def _name(self, definition: Any, name: str, binding: r.StdType | None) -> t.Named:
         if id(definition) not in self._named:
@@ -82,47 +64,60 @@ class Library:
         return self._named[id(definition)]
 
     def _expand(self, definition: Any) -> t.Type:
-        if is_typeddict(definition):
-            return self.fields(definition)
-        if _is_definition(definition):
-            value = definition.__value__
-            if isinstance(value, str):
-                value = eval(value, vars(sys.modules[definition.__module__]))
-            return self.read(value)
-        return self._structure(definition)
+        shape = declared_shape(definition)
+        return self._type(shape.target if isinstance(shape, shapes.Named) else shape)
 
-    def _field(self, owner: Any, name: str, annotation: Any) -> t.Field:
-        qualifier = get_origin(annotation)
-        optional = qualifier is typing.NotRequired or (
-            name in owner.__optional_keys__ and qualifier is not typing.Required
-        )
-        type = self.read(annotation)
+    def _type(self, shape: shapes.Shape) -> t.Type:
+        match shape:
+            case shapes.Primitive(name):
+                return PRIMITIVES["number" if shape is shapes.INTEGER else name]
+            case shapes.Named(name, definition=definition):
+                binding = self._exported.get(id(definition))
+                return self._name(definition, binding.name if binding else name, binding)
+            case shapes.Literals(literals):
+                return t.union(*map(t.literal, literals))
+            case shapes.Union(options):
+                return t.union(*map(self._type, options))
+            case shapes.Array(items):
+                return t.Array(self._type(items))
+            case shapes.Record(items):
+                return t.Record(t.STRING, self._type(items))
+            case shapes.Object(fields, omissible):
+                return t.Object(
+                    tuple(self._field(*each, each[0] in omissible) for each in fields.items())
+                )
+            case shapes.InstanceOf(values.Failure):
+                return t.Result(t.NEVER, t.ANY, "failure")
+            case shapes.InstanceOf(values.Regex):
+                return t.REGEX
+            case shapes.Native(annotation):
+                return self._generic(annotation)
+        return t.ANY
+
+    def _field(self, name: str, shape: shapes.Shape, optional: bool) -> t.Field:
+        type = self._type(shape)
         return t.Field(name, t.nullable(type) if optional else type, optional)
 
-    def _structure(self, annotation: Any) -> t.Type:
+    def _generic(self, annotation: Any) -> t.Type:
+        """What matters to the checker, though no value is validated against it."""
         origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
-        first, second, *_ = (*arguments, Any, Any)
-        if isinstance(annotation, typing.TypeVar):
+        last = arguments[-1] if arguments else Any
+        if isinstance(annotation, TypeVar):
             return t.Variable(annotation.__name__)
-        if origin in (Annotated, typing.Required, typing.NotRequired, Awaitable):
-            return self.read(first)
-        if origin is Coroutine:
-            return self.read(arguments[-1])
-        if origin in (typing.Union, UnionType):
-            return t.union(*map(self.read, arguments))
-        if origin is typing.Literal:
-            return t.union(*(t.NULL if each is None else t.literal(each) for each in arguments))
-        if origin in (list, Sequence):
-            return t.Array(self.read(first))
-        if origin in (dict, Mapping):
-            return t.Record(t.STRING, self.read(second))
+        if origin in (Awaitable, Coroutine):
+            return self.read(last)
+        if origin is Sequence:
+            return t.Array(self.read(last))
+        if origin is Mapping:
+            return t.Record(t.STRING, self.read(last))
         if origin is values.Success:
-            return t.Result(self.read(first), t.NEVER, "success")
+            return t.Result(self.read(last), t.NEVER, "success")
         if origin is Callable:
-            known = isinstance(first, list)
-            parameters = tuple(t.Parameter(None, self.read(a)) for a in first) if known else None
-            return t.Function(parameters, self.read(second))
-        return _SIMPLE.get(origin, t.ANY)
+            taken = arguments[0] if arguments else ...
+            known = isinstance(taken, list)
+            parameters = tuple(t.Parameter(None, self.read(a)) for a in taken) if known else None
+            return t.Function(parameters, self.read(last))
+        return t.ANY
 
 
 def value_parameters(binding: r.StdType) -> tuple[tuple[str, ...], int]:
@@ -132,10 +127,6 @@ def value_parameters(binding: r.StdType) -> tuple[tuple[str, ...], int]:
         if isinstance(tag, Parameters):
             return tag.names, len(tag.names) - len(tag.defaults)
     return (), 0
-
-
-def _is_definition(annotation: Any) -> bool:
-    return is_typeddict(annotation) or type(annotation).__name__ == "TypeAliasType"
 
 
 class Libraries(dict[r.StdModule, Library]):

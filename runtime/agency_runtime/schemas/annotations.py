@@ -52,6 +52,14 @@ def shape_of(annotation: object) -> Shape:
         raise AgencyError("Cannot make a schema for a type that expands without end") from None
 
 
+def declared_shape(annotation: object) -> Shape:
+    """Read an annotation for the compiler's checker, which needs no values.
+
+    Tags are passed over. Type variables, functions and Results stay `Native`, with their parts.
+    """
+    return _Reader(as_declared=True).read(annotation, _Scope())
+
+
 @dataclass(frozen=True)
 class _Scope:
     """What the names inside a type's definition stand for."""
@@ -64,13 +72,19 @@ class _Scope:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, *, as_declared: bool = False) -> None:
+        self._as_declared = as_declared
         self._named: dict[object, shapes.Named] = {}
         self._unfinished: set[shapes.Named] = set()
 
     def read(self, annotation: Any, scope: _Scope) -> Shape:
         annotation = _resolve(annotation, scope.module)
         origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+        if self._as_declared:
+            if origin is Annotated:
+                return self.read(arguments[0], scope)
+            if origin is Callable or origin is Success or isinstance(annotation, TypeVar):
+                return scope.types.get(origin) or shapes.Native(annotation)
         if origin is Annotated:
             return shapes.ANY if annotation == Untyped else self._annotated(annotation, scope)
         if origin is Required or origin is NotRequired:
@@ -143,7 +157,8 @@ class _Reader:
     def _definition(self, definition: Any, arguments: tuple[Any, ...], outer: _Scope) -> Shape:
         given = [self.read(argument, replace(outer, arguments=[])) for argument in arguments]
         scope = replace(outer, module=definition.__module__, types={})
-        for position, variable in enumerate(getattr(definition, "__parameters__", ())):
+        variables = getattr(definition, "__parameters__", ())
+        for position, variable in enumerate(variables if given or not self._as_declared else ()):
             default = getattr(variable, "__default__", NoDefault)
             if position >= len(given):
                 given.append(self.read(Any if default is NoDefault else default, scope))
@@ -153,7 +168,7 @@ class _Reader:
         if named := self._named.get(key):
             named.recursive |= named in self._unfinished
             return named
-        named = self._named[key] = shapes.Named(definition.__name__)
+        named = self._named[key] = shapes.Named(definition.__name__, definition=definition)
         self._unfinished.add(named)
         if is_typeddict(definition):
             named.target = self._object(definition, scope)
@@ -171,7 +186,8 @@ class _Reader:
             fields[name] = self.read(annotation, scope)
             # Python cannot see a qualifier inside a string, so its own list may be wrong.
             optional = name in definition.__optional_keys__ and qualifier is not Required
-            if (optional or qualifier is NotRequired) and not shapes.allows_null(fields[name]):
+            is_filled_in = not self._as_declared and shapes.allows_null(fields[name])
+            if (optional or qualifier is NotRequired) and not is_filled_in:
                 omissible.add(name)
         return shapes.Object(fields, frozenset(omissible))
 

@@ -104,6 +104,7 @@ class Named:
     name: str
     target: "Shape" = ANY
     recursive: bool = False
+    definition: Any = None
 
 
 Shape: TypeAlias = (
