@@ -39,6 +39,8 @@ def main(parts, repeats, write):
             continue
         click.echo(f"{name} took {time.monotonic() - started:.0f} s.", err=True)
         click.echo("\n".join(map(report.markdown, tables)))
+        if missed := report.missed(tables):
+            click.echo(f"Missed:\n{missed}")
         if write:
             _publish(name, tables)
     if failed:

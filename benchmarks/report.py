@@ -8,23 +8,23 @@ from benchmarks.processes import LIMIT_SECONDS
 
 
 def with_results(page, results):
-    """`page` with each part's tables, and the two lists that sum them up."""
+    """`page` with each part's tables, without their targets, and where a peer is ahead."""
     parts = {part: list(map(Table.from_json, tables)) for part, tables in results.items()}
     for part, tables in parts.items():
-        page = fill(page, part, "\n".join(map(markdown, tables)))
+        page = fill(page, part, "\n".join(markdown(each, brief=True) for each in tables))
     everything = [table for tables in parts.values() for table in tables]
-    page = fill(page, "missed", missed(everything) or "None.\n")
     return fill(page, "ahead", ahead(everything) or "None.\n")
 
 
-def markdown(table):
+def markdown(table, *, brief=False):
     names = list(dict.fromkeys(name for row in table.rows for name in row.samples))
-    has_targets = any(row.targets for row in table.rows)
+    has_targets = not brief and any(row.targets for row in table.rows)
     lines = [[table.title, *names, *["Against the target"] * has_targets]]
     lines.append(["---", *["--:"] * len(names), *["---"] * has_targets])
     for row in table.rows:
         verdicts = "; ".join(_verdict(row, target) for target in row.targets)
-        lines.append([row.work, *(_figure(row, name) for name in names), *[verdicts] * has_targets])
+        figures = (_figure(row, name, brief) for name in names)
+        lines.append([row.work, *figures, *[verdicts] * has_targets])
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
@@ -60,12 +60,12 @@ def number(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2g}"
 
 
-def _figure(row, name):
+def _figure(row, name, brief=True):
     if name not in row.samples:
         return ""
     if not row.samples[name]:
         return f"over {LIMIT_SECONDS} s"
-    spread = round(row.spread(name) * 100) if name != REFERENCE else 0
+    spread = round(row.spread(name) * 100) if name != REFERENCE and not brief else 0
     return f"{number(row.median(name))} {row.unit}" + (f" ±{spread}%" if spread else "")
 
 

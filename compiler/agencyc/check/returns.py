@@ -42,10 +42,10 @@ def give(cx: Context, value: n.Expression) -> None:
 
 def _is_passed_on(type: t.Type, declared: t.Type | None) -> bool:
     """Any call can give a failure, so any function may return one. A `Result` says with what."""
-    if declared is None or any(isinstance(each, t.Result) for each in t.shapes(declared)):
-        return False
     shape = t.shape(type)
-    return isinstance(shape, t.Result) and shape.branch == "failure"
+    if declared is None or not (isinstance(shape, t.Result) and shape.branch == "failure"):
+        return False
+    return not any(isinstance(each, t.Result) for each in t.shapes(declared))
 
 
 def _is_only_called(cx: Context, value: n.Expression, declared: t.Type) -> bool:
