@@ -319,6 +319,10 @@ class StoredCustody(Custody):
         """False if the conversation has been saved since it was read."""
         began, start, before = time.monotonic(), self._start, self._state
         is_saving = entries is not None
+        # The program may just have used as a key what earlier rows hold as data.
+        keys = len(self._keys)
+        if has_new_keys := is_saving and keys > self._keys_left_out:
+            self.rewind(0)
         new = entries[self._saved :] if entries else ()
         last = (entries[-1] if entries else None) if is_saving else self._last_entry
         # An event that follows an entry which is not stored must wait for it.
@@ -329,7 +333,7 @@ class StoredCustody(Custody):
             state = replace(state, events=before.events + len(events), echoes=echoes)
         start.run_id, header, text, parts = self.run_id, self.header, None, dict[int, str]()
         # A resumed run can be given another budget or model, and a `goto` saves its threads.
-        if is_saving and start != self._stored_start:
+        if has_new_keys or (is_saving and start != self._stored_start):
             start, (header, parts) = replace(start), self._unsaved_parts()
             text = self._writer.start(start, header)
         progress = Progress(
@@ -353,7 +357,7 @@ class StoredCustody(Custody):
         self._state, self._last_entry, self._labels = state, last, None
         if is_saving:
             self._saved = progress.position + len(new)
-            self._confirmed_at, self._claim = began, None
+            self._confirmed_at, self._claim, self._keys_left_out = began, None, keys
         if text is not None:
             self._stored_start, self.header = start, header
         self.has_written.set()
