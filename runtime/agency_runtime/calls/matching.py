@@ -20,6 +20,8 @@ async def matches(text: object, pattern: object, /) -> bool:
         text = to_text(usable(text))
     if len(text) <= pattern.trivial_length:
         return pattern.occurs_in(text)
+    if pattern.occurs_early(text):
+        return True
     found = await _find(pattern, text, everywhere=False)
     return pattern.counts(found)
 

@@ -19,6 +19,8 @@ MAX_ALTERNATIVES = 10_000
 """The engine recurses for each `|` in native code, where running out of stack ends the process."""
 
 _FLAGS = "dgimsuvy"
+_EARLY_CHARACTERS = 128
+_LOOKS_AHEAD = re.compile(r"\$|\\[bB]|\(\?<?[=!]")
 # Escapes and classes are matched only to be skipped.
 _GROUP_OPENING = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|(\((?!\?))|\(\?<([^=!>][^>]*)>", re.DOTALL)
 
@@ -49,6 +51,7 @@ class _Program:
     group_names: list[str]
     """One for each capture group; empty if the group has no name."""
     estimate: Estimate
+    ignores_what_follows: bool
 
     def read(self, spans: Spans, text: str, encoded: bytes, start: int) -> Match:
         items = [None if span is None else encoded[span].decode() for span in spans]
@@ -72,7 +75,9 @@ def _compile(source: str, flags: str) -> _Program:
         raise AgencyError(f"Invalid regular expression /{source}/: {error}") from None
     openings = _GROUP_OPENING.findall(source)
     names = [name for plain, name in openings if plain or name]
-    return _Program(engine, names, Estimate(source, flags))
+    estimate = Estimate(source, flags)
+    is_blind = estimate.safe_length >= 0 and not _LOOKS_AHEAD.search(source)
+    return _Program(engine, names, estimate, is_blind)
 
 
 class Regex(Instance):
@@ -128,6 +133,12 @@ class Regex(Instance):
         """Like `find` and `first`, it cannot be interrupted: see `is_quick`."""
         found = self._program.engine.find(text)
         return found is not None and ("y" not in self.flags or found.range().start == 0)
+
+    def occurs_early(self, text: str) -> bool:
+        """Whether a long text's start already settles that it occurs."""
+        if not self._program.ignores_what_follows:
+            return False
+        return self.occurs_in(text[: max(0, min(self.trivial_length, _EARLY_CHARACTERS))])
 
     def find(self, text: str, *, everywhere: bool) -> list[Spans]:
         engine, numbers = self._program.engine, range(self.group_count + 1)

@@ -33,7 +33,7 @@ def rewrite_contents(value: Any, replace: Callable[[Any], Any]) -> Any:
         rewritten = [rewrite(item, replace) for item in value]
     elif isinstance(value, dict):
         if not SCALARS.issuperset(map(type, value)):
-            rewritten = {rewrite(k, replace): rewrite(v, replace) for k, v in value.items()}
+            rewritten = {_key(k, replace): rewrite(v, replace) for k, v in value.items()}
         elif SCALARS.issuperset(map(type, value.values())):
             return value
         else:
@@ -44,6 +44,12 @@ def rewrite_contents(value: Any, replace: Callable[[Any], Any]) -> Any:
     else:
         return value
     return value if has_same_contents(value, rewritten) else rewritten
+
+
+def _key(key: Any, replace: Callable[[Any], Any]) -> Any:
+    """One of Python's, such as a tuple, stays as it is if it would become a list or object."""
+    swapped = rewrite(key, replace)
+    return key if isinstance(swapped, (list, dict)) else swapped
 
 
 def has_same_contents(first: Any, second: Any) -> bool:

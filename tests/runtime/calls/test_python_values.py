@@ -374,6 +374,34 @@ def made(): return [Verdict(True), Verdict(False), Closed(), object(), numpy.zer
     assert done.data == [True, False, False, True, True]
 
 
+async def test_a_dict_goes_back_with_keys_that_agency_has_no_form_for():
+    source = """import { made, same } from "./keys.py"
+        node main() {
+          const table = made()
+          raise interrupt("go?")
+          return same(table)
+        }"""
+    helpers = """
+import dataclasses
+@dataclasses.dataclass(frozen=True)
+class Key:
+    n: int
+def made(): return {(1, "a"): 1, frozenset([2]): 2, Key(3): 3}
+def same(table): return table == made()
+"""
+    main = load(source, {"keys.py": helpers}).main
+    assert (await main.with_options(handler=lambda _: approve())()).data is True
+    assert (await main.resume((await main()).checkpoint, [approve()])).data is True
+
+
+async def test_a_long_texts_start_decides_a_match_only_where_its_end_cannot():
+    source = """node main(text: string) {
+      return [text =~ re/a+b/, text =~ re/b+$/, text =~ re/b\\b/, text =~ re/b(?![bc])/, text =~ re/c/]
+    }"""
+    found = (await load(source).main("a" + "b" * 5000 + "c")).data
+    assert found == [True, False, False, False, True]
+
+
 async def test_a_dict_is_read_by_the_text_of_its_keys():
     source = """import { made } from "./keys.py"
         node main() { return made().map(\\d -> Object.keys(d).map(\\key -> d[key])) }"""
