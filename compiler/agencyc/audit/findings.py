@@ -1,8 +1,10 @@
 """Follows the calls of one node's run, and notes what it finds at the end of each."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
+from agency_runtime.providers import DEFAULT_MODEL
 from agencyc import resolve as r
 from agencyc.check import argument_of
 from agencyc.check.effects.summaries import Does, Edge, Summaries, Under, Visit
@@ -13,14 +15,20 @@ from .report import APPROVALS, UNKNOWN, Approval, Effect, ModelCall, NodeAudit, 
 _APPROVING = Under.APPROVAL | Under.POSSIBLE_APPROVAL
 _CARRIED = _APPROVING | Under.COST_GUARD | Under.ELSEWHERE
 _CHOOSING_MODELS = ("setModel", "setLlmOptions")
+_ENABLING_MEMORY = ("enableMemory", "memory")
+_DEFAULT_EMBEDDINGS = "the default for memory's embeddings"
 _LOADING_SERVERS = ("loadMcpTools", "loadMcpToolsWithStatus")
 
 
 class _Step(NamedTuple):
-    """A way to arrive at a vertex. `named` is the latest step before it at a named function."""
+    """A way to arrive at a vertex. `named` is the latest step before it at a named function.
+
+    `limit` is the least cost that is written in a guard around it.
+    """
 
     visit: Visit
     under: Under
+    limit: float = math.inf
     edge: Edge | None = None
     named: "_Step | None" = None
     is_tool: bool = False
@@ -39,11 +47,11 @@ class _Step(NamedTuple):
         return names[::-1]
 
 
-def audit_node(node: r.Definition, summaries: Summaries, default_model: str) -> NodeAudit:
-    """What a run that starts at `node` may do."""
+def audit_node(node: r.Definition, summaries: Summaries, config: Mapping[str, Any]) -> NodeAudit:
+    """What a run that starts at `node` may do. `config` is what agency.json holds."""
     steps = list(_explore(node, summaries))
     has_approvals = any(step.under & _APPROVING for step in steps)
-    findings = _Findings(default_model, has_approvals)
+    findings = _Findings(config, has_approvals)
     for step in steps:
         findings.add(step)
     return findings.audit()
@@ -52,16 +60,18 @@ def audit_node(node: r.Definition, summaries: Summaries, default_model: str) -> 
 def _explore(node: r.Definition, summaries: Summaries) -> Iterator[_Step]:
     """Every call, nearest first, once for each set of handlers and guards that it can be under."""
     steps = [_Step(Visit(summaries.code[each]), Under.NOTHING) for each in (node, node.module)]
-    seen = {(step.visit, step.under) for step in steps}
+    seen = {step[:3] for step in steps}
     for step in steps:
         is_named = step.named is None or step.visit.vertex.subject is not None
         for edge, visit in step.visit.steps():
             is_tool = bool(edge.under & Under.TOOL_LIST) or (step.is_tool and not is_named)
             named = step if is_named else step.named
-            following = _Step(visit, _under(step.under, edge), edge, named, is_tool)
+            under = _under(step.under, edge)
+            limit = min(step.limit, _limit_of(edge)) if under & Under.COST_GUARD else math.inf
+            following = _Step(visit, under, limit, edge, named, is_tool)
             yield following
-            if (visit, following.under) not in seen:
-                seen.add((visit, following.under))
+            if following[:3] not in seen:
+                seen.add(following[:3])
                 steps.append(following)
 
 
@@ -73,9 +83,18 @@ def _under(outer: Under, edge: Edge) -> Under:
     return (outer | edge.under) & _CARRIED
 
 
+def _limit_of(edge: Edge) -> float:
+    if edge.module and isinstance(edge.place, n.Guard):
+        cost = argument_of(edge.place, None, "cost")
+        if cost and isinstance(written := _definition_of(cost, edge.module)[0], n.Number):
+            return written.value
+    return math.inf
+
+
 class _Findings:
-    def __init__(self, default_model: str, has_approvals: bool) -> None:
-        self._default_model, self._has_approvals = default_model, has_approvals
+    def __init__(self, config: Mapping[str, Any], has_approvals: bool) -> None:
+        self._default_model = config.get("client", {}).get("defaultModel") or DEFAULT_MODEL
+        self._memory, self._has_approvals = config.get("memory"), has_approvals
         self._effects: dict[tuple[str, Approval], _Step] = {}
         self._python: dict[str, _Step] = {}
         self._servers: dict[str, _Step] = {}
@@ -89,9 +108,9 @@ class _Findings:
         match subject := vertex.subject:
             case str():
                 self._effects.setdefault((subject, self._approval(step.under)), caller)
-            case r.PythonImport(name, source, attribute):
+            case r.PythonImport(_, source):
                 home = source if isinstance(source, str) else source.path
-                self._python.setdefault(f"{home}:{attribute or name}", step)
+                self._python.setdefault(f"{home}:{_python_name(subject, step)}", step)
             case r.StdFunction(name="mcp"):
                 for server in self._names(step, "an MCP server", 0, "server") or [UNKNOWN]:
                     self._servers.setdefault(server, step)
@@ -102,9 +121,17 @@ class _Findings:
                 self._unknown.setdefault("the effects and model calls of a child program", step)
             case r.StdFunction(name) if name in _CHOOSING_MODELS:
                 self._models.update(self._models_of(step))
+            case r.StdFunction(name) if name in _ENABLING_MEMORY:
+                models = self._names(step, "a model", None, "model", 0)
+                embeddings = self._names(step, "a model", None, "embeddings.model", 0)
+                self._models.update(models, embeddings or [_DEFAULT_EMBEDDINGS])
             case r.StdFunction(name) | r.Builtin(name) if vertex.own.does & Does.CALL_MODEL:
                 is_guarded = bool(step.under & Under.COST_GUARD)
-                self._model_calls.setdefault((caller.name, name, is_guarded), step)
+                key = (caller.name, name, is_guarded)
+                if key not in self._model_calls or step.limit > self._model_calls[key].limit:
+                    self._model_calls[key] = step
+                if is_guarded and step.limit == math.inf:
+                    self._unknown.setdefault("a guard's cost that is chosen at run time", step)
                 self._models.update(self._models_of(step) or [self._default_of(subject)])
             case None if vertex.own.does & Does.CALL_UNKNOWN:
                 self._unknown.setdefault("a function or an object that the host passes", caller)
@@ -155,6 +182,9 @@ class _Findings:
         return found
 
     def audit(self) -> NodeAudit:
+        if self._memory and self._model_calls:
+            embeddings = self._memory.get("embeddings", {}).get("model") or _DEFAULT_EMBEDDINGS
+            self._models.update(filter(None, [self._memory.get("model"), embeddings]))
         calls: list[Approval] = [level for name, level in self._effects if name == "mcp::call"]
         of_servers = max(calls, key=APPROVALS.index, default=APPROVALS[0])
         return NodeAudit(
@@ -170,7 +200,13 @@ class _Findings:
             hosted_tools=sorted(self._hosted_tools),
             models=sorted(self._models),
             model_calls=[
-                ModelCall(name=name, chain=step.chain(), caller=caller, guarded=guarded)
+                ModelCall(
+                    name=name,
+                    chain=step.chain(),
+                    caller=caller,
+                    guarded=guarded,
+                    max_cost=step.limit if step.limit < math.inf else None,
+                )
                 for (caller, name, guarded), step in sorted(self._model_calls.items())
             ],
             unknown=_reached(self._unknown),
@@ -179,6 +215,21 @@ class _Findings:
 
 def _reached(steps: dict[str, _Step]) -> list[Reached]:
     return [Reached(name=name, chain=steps[name].chain()) for name in sorted(steps)]
+
+
+def _python_name(used: r.PythonImport, step: _Step) -> str:
+    """With the fields that the call goes through, as in `db.drop`. `*` is all of a module."""
+    name, fields = used.attribute or "*", list[str]()
+    call, module = (step.edge.place, step.edge.module) if step.edge else (None, None)
+    part = call.callee if isinstance(call, n.Call) else call
+    while module and isinstance(part, n.Member):
+        fields.insert(0, part.name.text)
+        part = part.value
+        owner = module.bindings.get(part)
+        if isinstance(owner, r.PythonImport) and owner.source == used.source:
+            path = [*filter(None, [owner.attribute]), *fields]
+            return ".".join(path) if path[0] == name else name
+    return name
 
 
 def _is_plain_call(call: n.Call, step: _Step, module: r.Module) -> bool:
@@ -216,16 +267,17 @@ def _entry_strings(entry: n.Entry | n.Spread, module: r.Module, field: str) -> l
         return _strings(entry.value, module, field)
     if not isinstance(entry.key, n.String):
         return [UNKNOWN]
-    return _strings(entry.value, module) if entry.key.value == field else []
+    name, _, inner = field.partition(".")
+    return _strings(entry.value, module, inner or None) if entry.key.value == name else []
 
 
 def _definition_of(node: n.Node, module: r.Module) -> tuple[n.Node, r.Module]:
-    """The literal that a variable holds for good: a string, or anything in a static."""
+    """The literal that a variable holds for good: a string, a number, or anything in a static."""
     variable = module.bindings.get(node)
     if not (isinstance(variable, r.Variable) and variable.writes <= 1 and variable.statement):
         return node, module
     value = variable.statement.value
     is_whole = variable.statement.target is variable.declaration
-    if value and is_whole and (isinstance(value, n.String) or variable.kind == "static"):
+    if value and is_whole and (isinstance(value, n.String | n.Number) or variable.kind == "static"):
         return value, variable.module
     return node, module

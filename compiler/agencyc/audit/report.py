@@ -3,6 +3,7 @@
 Its JSON is committed and compared, so it has a version, a fixed order and no line numbers.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Literal, TypeAlias, get_args
 
@@ -43,6 +44,8 @@ class ModelCall(Reached):
 
     caller: str
     guarded: bool
+    max_cost: float | None = None
+    """The most that the guards around it allow, in dollars, if that is written in the source."""
 
 
 class NodeAudit(_Data):
@@ -115,10 +118,16 @@ def _added(old: NodeAudit, new: NodeAudit) -> Iterator[str]:
         yield from (f"{kind} {_line(each)}" for each in reached if each.name not in names)
     yield from (f"hosted tool {each}" for each in new.hosted_tools if each not in old.hosted_tools)
     yield from (f"model {each}" for each in new.models if each not in old.models)
-    unguarded = {(each.caller, each.name) for each in old.model_calls if not each.guarded}
     for call in new.model_calls:
-        if not call.guarded and (call.caller, call.name) not in unguarded:
+        same = [e for e in old.model_calls if (e.caller, e.name) == (call.caller, call.name)]
+        # A guarded call may move to another function, under a limit that the node had already.
+        others = [each for each in old.model_calls if each.guarded and not same]
+        if all(_allowance(each) < _allowance(call) for each in same + others):
             yield f"model call {_call_line(call)}"
+
+
+def _allowance(call: ModelCall) -> tuple[bool, float]:
+    return not call.guarded, math.inf if call.max_cost is None else call.max_cost
 
 
 def _line(reached: Reached, remark: str = "") -> str:
@@ -130,4 +139,5 @@ def _effect_line(effect: Effect) -> str:
 
 
 def _call_line(call: ModelCall) -> str:
-    return _line(call, "under a cost guard" if call.guarded else "no guard bounds it")
+    limit = "" if call.max_cost is None else f" of ${call.max_cost:.10g}"
+    return _line(call, f"under a cost guard{limit}" if call.guarded else "no guard bounds it")

@@ -49,7 +49,6 @@ def audit(path: Path, as_json: bool, agreed: Path | None, config_file: Path | No
 
 
 def _audit(path: Path, config_file: Path | None) -> Audit:
-    from agency_runtime.providers import DEFAULT_MODEL
     from agencyc.audit import Audit, audit_node
     from agencyc.build import SourceTree, agency_files
     from agencyc.config import load_config
@@ -66,13 +65,16 @@ def _audit(path: Path, config_file: Path | None) -> Audit:
     if not compilation.ok:
         show_diagnostics(tree, [each for each in compilation.diagnostics if each.is_error])
         sys.exit(Status.FAILED)
-    model = config.values.get("client", {}).get("defaultModel") or DEFAULT_MODEL
     nodes = {
-        f"{entry}:{name}": audit_node(each, compilation.checked.summaries, model)
+        f"{entry}:{name}": audit_node(each, compilation.checked.summaries, config.values)
         for entry in entries
         if entry in modules
-        for name, each in sorted(modules[entry].declared.values.items())
+        for name, each in sorted(
+            (modules[entry].exports.values | modules[entry].declared.values).items()
+        )
         if isinstance(each, Definition) and each.is_node
+        # A node that is exported again is served too, so it counts unless its own file does.
+        if each.module.path == entry or each.module.path not in entries
     }
     return Audit(version=1, nodes=nodes)
 

@@ -35,7 +35,16 @@ node main(question: string) {
 
 node calm() { return 1 }
 """
-BANK = "def pay(dollars):\n    return dollars\n"
+BANK = """
+from pydantic import BaseModel
+from shelves import db
+
+class Order(BaseModel):
+    def ship(self): ...
+
+def pay(dollars):
+    return dollars
+"""
 
 
 def audit(project, source, node="main"):
@@ -69,7 +78,7 @@ main.agency:main
     claude-haiku-4-5
     gpt-6-luna
   Model calls
-    llm (under a cost guard): main -> agent -> llm
+    llm (under a cost guard of $1): main -> agent -> llm
     llm (no guard bounds it): main -> llm
 """
     )
@@ -94,6 +103,41 @@ def test_whether_the_program_approves_an_effect_by_itself(body, approvals, proje
     source = f"""{PRELUDE}def trust(f: any) {{ return f() with approve }}
         node main(n: number) {{\n{body}\n}}"""
     assert {each["selfApproved"] for each in audit(project, source)["effects"]} == approvals
+
+
+@pytest.mark.parametrize(
+    ("body", "used"),
+    [
+        ("db.drop()", "bank.py:db.drop"),
+        ('os.path.exists("a")', "os:path.exists"),
+        ('os["sys" + "tem"]("ls")', "os:*"),
+        ('os.environ["MODE"] = "live"', "os:*"),
+        ('const order: Order = llm("Go")\norder.ship()', "bank.py:Order"),
+        ('llm("Go", tools: [ship])', "bank.py:Order"),
+    ],
+)
+def test_python_that_is_reached_through_objects_and_types(body, used, project):
+    source = f"""import {{ db, Order }} from "./bank.py"\nimport * as os from "os"
+        def ship(order: Order) {{ order.ship() }}\nnode main() {{\n{body}\n}}"""
+    assert [each["name"] for each in audit(project, source)["python"]] == [used]
+
+
+def test_the_models_of_memory_are_listed(project):
+    source = """import { enableMemory } from "std::memory"
+        node main() { enableMemory({ dir: "m", model: "a", embeddings: { model: "b" } }) }
+        node chat() { return llm("Go", model: "c") }"""
+    project.write({"src/agency.json": '{"memory": {"dir": "m", "model": "d"}}'})
+    assert [each["models"] for each in audit(project, source, None).values()] == [
+        ["c", "d", "the default for memory's embeddings"],
+        ["a", "b"],
+    ]
+
+
+def test_a_file_answers_for_the_nodes_that_it_exports_again(project):
+    inner = 'export node pay() { raise shop::pay("Pay?") }'
+    project.write({"main.agency": 'export { pay } from "./inner.agency"', "inner.agency": inner})
+    assert "shop::pay" in project.agencyc("audit", "main.agency").stdout
+    assert project.agencyc("audit", ".").stdout.count("shop::pay") == 1
 
 
 def test_what_cannot_be_followed_is_unknown(project):
@@ -125,6 +169,10 @@ def test_what_cannot_be_followed_is_unknown(project):
         ('"crm"', '"payroll"', "MCP server payroll"),
         ('"gpt-6-luna"', '"gpt-6"', "model gpt-6"),
         ("cost: $1", "time: 1m", "llm (no guard bounds it): main -> agent -> llm"),
+        ("cost: $1", "cost: $0.50", None),
+        ("cost: $1", "cost: $100", "llm (under a cost guard of $100)"),
+        ("cost: $1", "cost: question.length", "a guard's cost that is chosen at run time"),
+        ("return 1", 'return guard(cost: $1) { return llm("Go") }', "calm: model call llm"),
         ("tools: tools", 'hostedTools: ["web_search"]', "hosted tool web_search"),
     ],
 )

@@ -130,6 +130,11 @@ class Graph:
             self._effects[key] = Vertex("entry", effect, own)
         return self._effects[key]
 
+    @staticmethod
+    def touching(used: r.PythonImport) -> Vertex:
+        """Python that no call names: a type's validators and methods, or a setter."""
+        return Vertex("entry", used)
+
     def attaching(self) -> list[Vertex]:
         return [self.effect(each, is_implied=True) for each in ATTACHMENT_EFFECTS]
 

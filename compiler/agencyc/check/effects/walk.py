@@ -186,8 +186,11 @@ class Walker:
         return merged(self._entries[entry] for entry in node.entries)
 
     def _named_type(self, node: n.NamedType) -> None:
-        if isinstance(alias := self.module.bindings.get(node), r.Alias):
-            self.run(self.graph.function(alias).value.call, node)
+        match binding := self.module.bindings.get(node):
+            case r.Alias():
+                self.run(self.graph.function(binding).value.call, node)
+            case r.PythonImport():
+                self.run(self.graph.touching(binding), node)
         self.may_run(self.visit_all(n.children(node)), node)
 
     def _tag(self, node: n.Tag) -> None:
@@ -257,15 +260,17 @@ class Walker:
             self._bind(node.target, self._outliving(node.target, value))
         else:
             self.store(node.target.value, target, value)
+            if isinstance(
+                owner := self.module.bindings.get(self._root(node.target)), r.PythonImport
+            ):
+                self.run(self.graph.touching(owner), node.target)
         return merged((target, value)) if isinstance(node, n.CompoundAssign) else None
 
     def store(self, owner: n.Node, holder: Place | None, value: Place | None) -> None:
         """`value` is put into the array or object `owner`, whose place is `holder`."""
         if holder is None or value is None:
             return
-        root = owner
-        while isinstance(root, n.Member | n.Index) and root not in self.module.bindings:
-            root = root.value
+        root = self._root(owner)
         variable = self.module.bindings.get(root)
         if isinstance(variable, r.Variable):
             holder = self.graph.variable(variable)
@@ -273,6 +278,11 @@ class Walker:
             if root is owner and _is_fresh(variable):
                 return
         self.graph.stores.append((holder, value))
+
+    def _root(self, node: n.Node) -> n.Node:
+        while isinstance(node, n.Member | n.Index) and node not in self.module.bindings:
+            node = node.value
+        return node
 
     def _loop(self, node: n.For | n.Comprehension) -> Place | None:
         items = self.visit(node.iterable)
