@@ -93,6 +93,23 @@ def test_a_pause_stays_on_the_server_and_is_answered_once(serve, store_url):
     assert effects() == ["paid"]
 
 
+def test_two_people_may_answer_different_interrupts_at_once(serve):
+    client = serve()
+    asked = client.call("/node/both")["value"]["interrupts"]
+    pauses = [{"value": {"interrupts": [each]}} for each in asked]
+    with ThreadPoolExecutor() as pool:
+        replies = list(pool.map(lambda each: client.resume(each, APPROVE), pauses))
+    assert [each.status_code for each in replies] == [200, 200]
+    assert ["refunded 1", "refunded 2"] in [each.json()["value"] for each in replies]
+
+
+def test_a_run_may_have_an_id_in_any_script(serve):
+    client = serve()
+    client.post("/runs", json={"node": "greet", "runId": "注文"})
+    followed = client.get("/runs/注文/events")
+    assert (followed.status_code, followed.headers["X-Run-Id"]) == (200, "%E6%B3%A8%E6%96%87")
+
+
 def test_answers_carry_values_and_reasons_and_may_come_one_by_one(serve):
     client = serve()
     named = client.resume(client.call("/node/greet"), APPROVE | {"value": "Ada"})

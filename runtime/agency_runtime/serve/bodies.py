@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal, NotRequired, TypeVar
+from urllib.parse import quote
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from pydantic_core import from_json
@@ -83,7 +84,12 @@ def problem_response(problem: Problem) -> Response:
     return response
 
 
+def run_header(run_id: str) -> dict[str, str]:
+    """A header is ASCII, so the id is written as it would be in a URL."""
+    return {"X-Run-Id": quote(run_id, safe=":@")}
+
+
 def event_response(events: AsyncIterator[bytes], run_id: str, grace: float) -> Response:
     """When the server stops, the stream gets `grace` seconds to end."""
-    headers = {"X-Run-Id": run_id}
+    headers = run_header(run_id)
     return EventSourceResponse(events, headers=headers, sep="\n", shutdown_grace_period=grace)

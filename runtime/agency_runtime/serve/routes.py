@@ -16,7 +16,16 @@ from agency_runtime.host import Options, events
 from agency_runtime.stores import RunSummary
 from agency_runtime.values import to_json
 
-from .bodies import ANSWERS, ARGUMENTS, NEW_RUN, RESUME, event_response, json_response, read_body
+from .bodies import (
+    ANSWERS,
+    ARGUMENTS,
+    NEW_RUN,
+    RESUME,
+    event_response,
+    json_response,
+    read_body,
+    run_header,
+)
 from .exports import Export, Json
 from .service import Problem, Run, Service, answer_run, interrupt_json, value_json
 
@@ -113,7 +122,7 @@ class Routes:
             response = json_response({"success": False, **outcome, "runId": run.id}, status)
         else:
             response = json_response({"success": True, "value": outcome.get("value", outcome)})
-        response.headers["X-Run-Id"] = run.id
+        response.headers.update(run_header(run.id))
         return response
 
     async def _events(self, run: Run, seen: int) -> AsyncIterator[bytes]:

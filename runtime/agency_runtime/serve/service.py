@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger("agency_runtime.serve")
 
 _RECOVERY_SECONDS = 2
+_NEXT_PAUSE_SECONDS = 2
 
 
 class Problem(Exception):
@@ -222,12 +223,32 @@ class Service:
 
 
 async def answer_run(handle: RunHandle[Any], answers: Mapping[str, Any]) -> RunSummary:
-    """Gives the run as it was before. Interrupts that get no answer stay paused."""
-    before = await handle.summary()
-    waiting = {each.id: each for each in before.interrupts}
+    """Gives the run as it was before. Interrupts that get no answer stay paused.
+
+    Two people may answer different interrupts at once, so the later waits for the next pause.
+    """
+    while True:
+        if (before := await handle.summary()).status == "running":
+            with anyio.move_on_after(_NEXT_PAUSE_SECONDS), suppress(RunFailed):
+                await handle.wait()
+            before = await handle.summary()
+        _check_answers(before, answers)
+        try:
+            await handle.answer(answers, partial=True)
+        except CheckpointError as error:
+            if [each.id for each in await handle.interrupts()] != [e.id for e in before.interrupts]:
+                continue
+            logger.error("The run %s cannot go on: %s", handle.id, error)
+            message = "This server cannot continue the run, which stays paused."
+            raise Problem(409, f"{message} Its log has the cause.") from None
+        return before
+
+
+def _check_answers(run: RunSummary, answers: Mapping[str, Any]) -> None:
+    waiting = {each.id: each for each in run.interrupts}
     for name, verdict in answers.items():
         if name not in waiting:
-            raise _not_waiting(before, name)
+            raise _not_waiting(run, name)
         is_grant = waiting[name].effect == GUARD_EFFECT and verdict["type"] == "approve"
         if is_grant and not isinstance(verdict.get("value"), dict):
             raise Problem(
@@ -235,15 +256,6 @@ async def answer_run(handle: RunHandle[Any], answers: Mapping[str, Any]) -> RunS
                 f"{name} is a guard, so its value must grant more budget: "
                 '{"maxCost": DOLLARS} or {"maxTime": MILLISECONDS}.',
             )
-    try:
-        await handle.answer(answers, partial=True)
-    except CheckpointError as error:
-        if (now := await handle.summary()).state.pause_id != before.state.pause_id:
-            raise _not_waiting(now, next(iter(answers))) from None
-        logger.error("The run %s cannot go on: %s", handle.id, error)
-        message = "This server cannot continue the run, which stays paused. Its log has the cause."
-        raise Problem(409, message) from None
-    return before
 
 
 def interrupt_json(run: Run, interrupt: Interrupt) -> Json:
@@ -280,8 +292,9 @@ def _failure(run: Run, failure: Failure, cause: object) -> Json:
 
 
 def _not_waiting(run: RunSummary, name: str) -> Problem:
+    advice = ". If it is still open, it is asked at the next pause" * (run.status == "running")
     return Problem(
         409,
         f"The run does not wait for an answer to {name!r}, which may have been answered already. "
-        f"Its status is {run.status}.",
+        f"Its status is {run.status}{advice}.",
     )
