@@ -2,6 +2,7 @@
 
 import asyncio
 import queue
+import re
 import shutil
 import signal
 import sqlite3
@@ -221,7 +222,7 @@ def test_a_value_survives_a_reload_and_whoever_was_late_is_told(serve, visit):
     first.get_by_label("Value").fill("Ada")
     late.get_by_label("Reason").fill("No")
     expect(watching.get_by_role("article")).to_be_visible()
-    late.route("**/console/run?*version=?*", lambda route: route.fulfill(status=204))
+    late.route(re.compile("version=."), lambda route: route.fulfill(status=204))
     first.reload()
     press(first, "Approve")
     expect(first.get_by_text("You approved this.")).to_be_visible()

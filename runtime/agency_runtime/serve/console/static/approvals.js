@@ -2,8 +2,24 @@
 
 import { follow, get, parse, poll, post } from "./api.js";
 import {
-  asText, empty, fill, h, heading, icon, labelled, link, messageItems, notice,
-  remembered, runLink, sourceView, sync, syncLatest, tags, valueView, when,
+  asText,
+  empty,
+  fill,
+  h,
+  heading,
+  icon,
+  labelled,
+  link,
+  messageItems,
+  notice,
+  remembered,
+  runLink,
+  sourceView,
+  sync,
+  syncLatest,
+  tags,
+  valueView,
+  when,
 } from "./ui.js";
 
 const RUNS_AT_ONCE = 10;
@@ -38,7 +54,8 @@ class Card {
     this.controls = h("fieldset", this.#form());
     this.footer = h("footer", this.remark, this.controls);
     // A guard's message has all its figures.
-    const data = asked.effect === "std::guard" ? { draft: asked.value.draftValue ?? undefined } : asked.value;
+    const data =
+      asked.effect === "std::guard" ? { draft: asked.value.draftValue ?? undefined } : asked.value;
     const hasData = asText(data) !== "{}";
     const question = h(
       ".question",
@@ -52,7 +69,10 @@ class Card {
       h(
         "header",
         h("span.effect", icon("approval"), asked.effect === "unknown" ? "question" : asked.effect),
-        inInbox && [h("a", { href: runLink(run.id) }, h("b", run.node), " ", h("code", run.id)), tags(run)],
+        inInbox && [
+          h("a", { href: runLink(run.id) }, h("b", run.node), " ", h("code", run.id)),
+          tags(run),
+        ],
         when(run.updatedAt),
       ),
       h(".body", question, inInbox && conversationBefore(run, asked)),
@@ -70,7 +90,13 @@ class Card {
     };
     const approve = h("button.primary", icon("check"), "Approve");
     return [
-      h("form", { onsubmit: submitting("approve", value.read) }, value.fields, approve, value.reveal),
+      h(
+        "form",
+        { onsubmit: submitting("approve", value.read) },
+        value.fields,
+        approve,
+        value.reveal,
+      ),
       h(
         "form.rejecting",
         { onsubmit: submitting("reject", () => reason.value || undefined) },
@@ -139,14 +165,18 @@ const PAST = { approve: "approved", reject: "rejected" };
 function valueField({ effect, value: data, source }, draft) {
   if (effect === "std::guard") {
     const isCost = data.dimension === "cost";
-    const more = remembered(`${draft} value`, h("input", { type: "number", step: "any", min: 0, required: true }));
+    const more = remembered(
+      `${draft} value`,
+      h("input", { type: "number", step: "any", min: 0, required: true }),
+    );
     return {
       fields: labelled(isCost ? "More dollars" : "More seconds", more),
       read: () => (isCost ? { maxCost: +more.value } : { maxTime: more.value * 1000 }),
     };
   }
   // With no source to tell by, it is offered.
-  const isWanted = source && (!source.lines || USES_VALUE.test(source.lines[source.line - source.first]));
+  const isWanted =
+    source && (!source.lines || USES_VALUE.test(source.lines[source.line - source.first]));
   const text = remembered(`${draft} value`, h("input"));
   const kinds = ["Text", "JSON"].map((name) => h("option", name));
   const kind = remembered(`${draft} kind`, h("select", { "aria-label": "Read it as" }, kinds));
@@ -165,7 +195,8 @@ function valueField({ effect, value: data, source }, draft) {
 
 function conversationBefore({ threads }, asked) {
   const isWaiting = (thread) => thread.messages.at(-1).calls.some((call) => !call.result);
-  const thread = threads.find(({ id }) => id === asked.thread) ?? threads.findLast(isWaiting) ?? threads[0];
+  const thread =
+    threads.find(({ id }) => id === asked.thread) ?? threads.findLast(isWaiting) ?? threads[0];
   if (!thread) return null;
   const messages = syncLatest(h(".messages"), messageItems(thread.messages), 4, "messages");
   return h(".context", h("h4", "What led to it"), messages);
@@ -217,8 +248,15 @@ export function inboxPage(page, { signal }) {
     };
     const more = () => h("button.more", { onclick }, "Show more approvals");
     const clear = () =>
-      empty("check", "Nothing is waiting", "When a run needs a decision, it appears here. ",
-        h("a", { href: link("runs") }, "See all runs"));
-    sync(end, [!waiting.length && ["clear", 0, clear], (unseen.length > room || next) && ["more", 0, more]]);
+      empty(
+        "check",
+        "Nothing is waiting",
+        "When a run needs a decision, it appears here. ",
+        h("a", { href: link("runs") }, "See all runs"),
+      );
+    sync(end, [
+      !waiting.length && ["clear", 0, clear],
+      (unseen.length > room || next) && ["more", 0, more],
+    ]);
   });
 }

@@ -11,7 +11,13 @@ const PAGES = { inbox: inboxPage, runs: runsPage, playground: playgroundPage };
 const main = document.querySelector("main");
 const badge = h("span.badge");
 const links = Object.keys(PAGES).map((name) =>
-  h("a", { href: link(name), name }, icon(name), h("span", capitalized(name)), name === "inbox" && badge),
+  h(
+    "a",
+    { href: link(name), name },
+    icon(name),
+    h("span", capitalized(name)),
+    name === "inbox" && badge,
+  ),
 );
 const session = new AbortController();
 let visit = new AbortController();
@@ -44,7 +50,12 @@ function askForKey() {
   session.abort();
   visit.abort();
   // A key that a header cannot hold would fail every request, with no way back to this form.
-  const key = h("input", { type: "password", required: true, pattern: "[ -~]+", autocomplete: "current-password" });
+  const key = h("input", {
+    type: "password",
+    required: true,
+    pattern: "[ -~]+",
+    autocomplete: "current-password",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     sessionStorage.setItem("key", key.value);
@@ -64,7 +75,13 @@ function askForKey() {
 }
 
 function onKey(event) {
-  if (event.target.closest("input, textarea, select, dialog") || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (
+    event.target.closest("input, textarea, select, dialog") ||
+    event.ctrlKey ||
+    event.metaKey ||
+    event.altKey
+  )
+    return;
   const step = { j: 1, k: -1 }[event.key];
   if (step) {
     const items = [...main.querySelectorAll("[data-item]")];
@@ -94,4 +111,8 @@ const look = async () => {
   const waiting = runs.reduce((sum, run) => sum + run.waiting.length, 0);
   fill(badge, waiting > 0 && `${waiting}${next ? "+" : ""}`);
 };
-poll(session.signal, look, (error) => program || fill(main, h(".page", notice("bad", error.message))));
+poll(
+  session.signal,
+  look,
+  (error) => program || fill(main, h(".page", notice("bad", error.message))),
+);

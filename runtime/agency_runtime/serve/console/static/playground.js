@@ -4,8 +4,23 @@ import { follow, get, parse, poll, post } from "./api.js";
 import { Approvals } from "./approvals.js";
 import { errorView } from "./run.js";
 import {
-  asText, dollars, empty, fill, h, heading, icon, labelled, link, messageItems, notice, remembered,
-  runLink, status, sync, syncLatest, valueView,
+  asText,
+  dollars,
+  empty,
+  fill,
+  h,
+  heading,
+  icon,
+  labelled,
+  link,
+  messageItems,
+  notice,
+  remembered,
+  runLink,
+  status,
+  sync,
+  syncLatest,
+  valueView,
 } from "./ui.js";
 
 const DEEPEST_FORM = 3;
@@ -14,7 +29,11 @@ export function playgroundPage(page, { signal, query, program }) {
   const exports = program.exports.toSorted((a, b) => b.kind.localeCompare(a.kind));
   const chosen = exports.find(({ name }) => name === query.get("node")) ?? exports[0];
   if (!chosen) {
-    const advice = ["Start the console with ", h("code", "--program out/"), " to run its nodes here."];
+    const advice = [
+      "Start the console with ",
+      h("code", "--program out/"),
+      " to run its nodes here.",
+    ];
     return fill(page, heading("Playground"), empty("playground", "There is no program", advice));
   }
   const node = chosen.name;
@@ -29,11 +48,20 @@ export function playgroundPage(page, { signal, query, program }) {
     h("a", { href: link("playground", { node }), ariaCurrent: String(!isChat) }, "Form"),
     h("a", { href: link("playground", { node, chat }), ariaCurrent: String(!!isChat) }, "Chat"),
   );
-  const fresh = h("a.button", { href: link("playground", { node, chat: newConversation() }) }, "New chat");
+  const fresh = h(
+    "a.button",
+    { href: link("playground", { node, chat: newConversation() }) },
+    "New chat",
+  );
   fill(
     page,
-    heading("Playground", "These runs are real: they call models, spend money and act.",
-      h("select", { onchange, id: "node", "aria-label": "Node" }, options), parameter && modes, isChat && fresh),
+    heading(
+      "Playground",
+      "These runs are real: they call models, spend money and act.",
+      h("select", { onchange, id: "node", "aria-label": "Node" }, options),
+      parameter && modes,
+      isChat && fresh,
+    ),
     isChat ? chatView(signal, node, parameter, chat) : formView(signal, chosen, query.get("run")),
   );
 }
@@ -47,7 +75,8 @@ function newConversation() {
 function chatParameter({ properties = {}, required = [] }) {
   const name = required[0] ?? Object.keys(properties)[0];
   const { type, format, enum: choices } = properties[name] ?? {};
-  const isFree = (type ?? (properties[name]?.$ref || properties[name]?.anyOf ? "" : "string")) === "string";
+  const isFree =
+    (type ?? (properties[name]?.$ref || properties[name]?.anyOf ? "" : "string")) === "string";
   return required.length <= 1 && isFree && !format && !choices ? name : undefined;
 }
 
@@ -78,12 +107,23 @@ function formView(signal, { name: node, description, schema }, runId) {
     location.hash = link("playground", { node, run: id });
   };
   const about = description.split(/^\s*@param\b/m)[0].trim();
-  const form = submitting("form.panel.form", run, h("h2", node), about && h("p.text", about), fields.element,
-    h("button.primary", { id: "run" }, icon("playground"), "Run"));
-  form.onkeydown = ({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && form.requestSubmit();
+  const form = submitting(
+    "form.panel.form",
+    run,
+    h("h2", node),
+    about && h("p.text", about),
+    fields.element,
+    h("button.primary", { id: "run" }, icon("playground"), "Run"),
+  );
+  form.onkeydown = ({ key, ctrlKey, metaKey }) =>
+    key === "Enter" && (ctrlKey || metaKey) && form.requestSubmit();
   const output = runId
     ? h(".panel", turnView(signal, runId))
-    : empty("playground", "Nothing has run yet", "The run's replies, approvals and result appear here.");
+    : empty(
+        "playground",
+        "Nothing has run yet",
+        "The run's replies, approvals and result appear here.",
+      );
   return h(".halves", form, output);
 }
 
@@ -115,8 +155,17 @@ function fieldFor(given, root, path, isRequired) {
   let [field, read] = [h("textarea.json", { rows: 3, placeholder, spellcheck: false }), parse];
   let kind = schema.type ? `${schema.type}, as JSON` : "text or JSON";
   if (choices) {
-    const options = choices.map((choice) => h("option", { value: JSON.stringify(choice) }, asText(choice)));
-    [field, kind] = [h("select", h("option", { value: "" }, placeholder ? `Default (${placeholder})` : ""), options), ""];
+    const options = choices.map((choice) =>
+      h("option", { value: JSON.stringify(choice) }, asText(choice)),
+    );
+    [field, kind] = [
+      h(
+        "select",
+        h("option", { value: "" }, placeholder ? `Default (${placeholder})` : ""),
+        options,
+      ),
+      "",
+    ];
   } else if (schema.type === "string") {
     field = schema.format
       ? h("input", { type: schema.format === "date" ? "date" : "text", placeholder })
@@ -126,13 +175,18 @@ function fieldFor(given, root, path, isRequired) {
     field = h("input", { type: "number", step: schema.type === "number" ? "any" : 1, placeholder });
     [read, kind] = [(text) => (/^-?[1-9]\d*$/.test(text) ? parse(text) : +text), schema.type];
   } else if (!schema.type) {
-    read = (text) => (/^\s*([[{"]|(-?[1-9][\d.]*|0|true|false|null)\s*$)/.test(text) ? parse(text) : text);
+    read = (text) =>
+      /^\s*([[{"]|(-?[1-9][\d.]*|0|true|false|null)\s*$)/.test(text) ? parse(text) : text;
   }
   field.required = isNeeded && read !== String;
   remembered(JSON.stringify(path), field);
   const about = h("small", [kind, !isNeeded && "optional"].filter(Boolean).join(" · "));
   return {
-    element: labelled([name, " ", about], field, schema.description && h("small", schema.description)),
+    element: labelled(
+      [name, " ", about],
+      field,
+      schema.description && h("small", schema.description),
+    ),
     read() {
       try {
         if (field.value || (isNeeded && read === String)) return read(field.value);
@@ -152,33 +206,61 @@ function turnView(signal, id, { inChat = false } = {}) {
   const over = new AbortController();
   const show = (run) => {
     const isAtEnd = innerHeight + scrollY >= document.body.scrollHeight - 120;
-    const own = run.threads.flatMap(({ hidden, messages }) => (hidden ? [] : messages))
+    const own = run.threads
+      .flatMap(({ hidden, messages }) => (hidden ? [] : messages))
       .filter((message) => message.role === "assistant" && !message.isEarlier);
     const isRepeat = inChat && run.result?.value === own.at(-1)?.text;
-    sync(asked, [inChat && ["asked", run.arguments[0]?.[1] ?? "", (text) => h(".bubble.text", asText(text))]]);
+    sync(asked, [
+      inChat && ["asked", run.arguments[0]?.[1] ?? "", (text) => h(".bubble.text", asText(text))],
+    ]);
     syncLatest(replies, messageItems(own), 50, "replies");
     approvals.show(run);
     sync(ending, [
       run.problem && ["problem", run.problem, (text) => notice("bad", text)],
       run.error && ["error", run.error, errorView],
-      run.result && !isRepeat && ["result", run.result, ({ value }) => h(".result", h("h4", "Result"), valueView(value))],
-      ["status", [run.status, run.cost], () =>
-        h("p.outcome", status(run.status), h("small", dollars(run.cost)), h("a", { href: runLink(id) }, "Open the run"))],
+      run.result &&
+        !isRepeat && [
+          "result",
+          run.result,
+          ({ value }) => h(".result", h("h4", "Result"), valueView(value)),
+        ],
+      [
+        "status",
+        [run.status, run.cost],
+        () =>
+          h(
+            "p.outcome",
+            status(run.status),
+            h("small", dollars(run.cost)),
+            h("a", { href: runLink(id) }, "Open the run"),
+          ),
+      ],
     ]);
     if (inChat && isAtEnd) scrollTo(0, document.body.scrollHeight);
     if (["finished", "cancelled"].includes(run.status)) over.abort();
   };
-  const onRefusal = (error) => sync(ending, [["gone", error.message, (text) => notice("warn", text)]]);
+  const onRefusal = (error) =>
+    sync(ending, [["gone", error.message, (text) => notice("warn", text)]]);
   const refresh = follow(AbortSignal.any([signal, over.signal]), id, show, onRefusal);
   return h(".turn.stack", asked, replies, waiting, ending);
 }
 
 function chatView(signal, node, parameter, conversation) {
   const turns = h(".stack", { role: "log" });
-  const properties = { id: "message", rows: 1, required: true, placeholder: `Write to ${node}`, "aria-label": "Message" };
+  const properties = {
+    id: "message",
+    rows: 1,
+    required: true,
+    placeholder: `Write to ${node}`,
+    "aria-label": "Message",
+  };
   const message = remembered(conversation, h("textarea", properties));
   const send = async () => {
-    await post("runs", { node, args: { [parameter]: message.value }, conversationId: conversation });
+    await post("runs", {
+      node,
+      args: { [parameter]: message.value },
+      conversationId: conversation,
+    });
     message.forget();
     refresh();
   };
@@ -190,12 +272,19 @@ function chatView(signal, node, parameter, conversation) {
   };
   const refresh = poll(signal, async () => {
     const { runs, next } = await get("runs", { conversation });
-    const older = () => h("a.more.button", { href: link("runs", { conversation }) }, "See earlier turns");
-    const start = () => empty("model", "Start a conversation", "Each message is a run, which sees the turns before it.");
+    const older = () =>
+      h("a.more.button", { href: link("runs", { conversation }) }, "See earlier turns");
+    const start = () =>
+      empty(
+        "model",
+        "Start a conversation",
+        "Each message is a run, which sees the turns before it.",
+      );
     sync(turns, [
       next && ["older", 0, older],
       !runs.length && ["start", 0, start],
-      ...runs.toSorted((a, b) => a.createdAt - b.createdAt)
+      ...runs
+        .toSorted((a, b) => a.createdAt - b.createdAt)
         .map(({ id }) => [`run ${id}`, 0, () => turnView(signal, id, { inChat: true })]),
     ]);
   });

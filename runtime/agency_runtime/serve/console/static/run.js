@@ -3,23 +3,60 @@
 import { follow, post } from "./api.js";
 import { Approvals } from "./approvals.js";
 import {
-  asText, count, dollars, duration, empty, fill, h, icon, link, messageItems, notice, panel, plural,
-  runLink, shortened, sourceView, status, sync, syncLatest, tags, valueView, when,
+  asText,
+  count,
+  dollars,
+  duration,
+  empty,
+  fill,
+  h,
+  icon,
+  link,
+  messageItems,
+  notice,
+  panel,
+  plural,
+  runLink,
+  shortened,
+  sourceView,
+  status,
+  sync,
+  syncLatest,
+  tags,
+  valueView,
+  when,
 } from "./ui.js";
 
 const QUESTIONS = {
   cancel: ["Cancel this run?", "It stops for good. What it has done already is not undone."],
-  recover: ["Take this run over?", "It goes on from its last step. A process that is still working on it is stopped."],
-  delete: ["Delete this run?", "It is erased from the store. What it added to a conversation stays there."],
+  recover: [
+    "Take this run over?",
+    "It goes on from its last step. A process that is still working on it is stopped.",
+  ],
+  delete: [
+    "Delete this run?",
+    "It is erased from the store. What it added to a conversation stays there.",
+  ],
 };
 
 export function runPage(page, { signal, query, id }) {
-  const [top, said, alerts, waiting, content, side] = [h(""), h(""), h(".stack"), h(".stack"), h(".stack"), h(".stack")];
+  const [top, said, alerts, waiting, content, side] = [
+    h(""),
+    h(""),
+    h(".stack"),
+    h(".stack"),
+    h(".stack"),
+    h(".stack"),
+  ];
   const [threads, steps] = [h(".stack"), h(".timeline")];
   const tabs = h("nav.tabs", { "aria-label": "Views of the run" });
   let view = query.get("view") === "timeline" ? "timeline" : "messages";
   let latest;
-  fill(page, top, h(".stack", said, alerts, waiting, h(".columns", h(".stack", tabs, content), side)));
+  fill(
+    page,
+    top,
+    h(".stack", said, alerts, waiting, h(".columns", h(".stack", tabs, content), side)),
+  );
   const approvals = new Approvals(waiting, { refresh: () => refresh() });
 
   async function act(action) {
@@ -43,7 +80,10 @@ export function runPage(page, { signal, query, id }) {
       view = name;
       show(latest);
     };
-    return h("span", h("a", { href, onclick, ariaCurrent: String(isCurrent) }, name, h("small", count(number))));
+    return h(
+      "span",
+      h("a", { href, onclick, ariaCurrent: String(isCurrent) }, name, h("small", count(number))),
+    );
   }
 
   function show(run) {
@@ -56,19 +96,34 @@ export function runPage(page, { signal, query, id }) {
     ]);
     approvals.show(run);
     const sizes = Object.entries({ messages, timeline: run.steps.length });
-    sync(tabs, sizes.map(([name, size]) => [name, [name, size, name === view], tab]));
+    sync(
+      tabs,
+      sizes.map(([name, size]) => [name, [name, size, name === view], tab]),
+    );
     if (view === "timeline") showTimeline(steps, run);
     else showThreads(threads, run);
     const nothing = () =>
       view === "timeline"
         ? empty("runs", "No steps", "Model calls, tools and approvals appear here.")
-        : empty("model", "No messages", run.status === "running" ? "No model has replied yet." : "This run stored no conversation.");
+        : empty(
+            "model",
+            "No messages",
+            run.status === "running"
+              ? "No model has replied yet."
+              : "This run stored no conversation.",
+          );
     sync(content, [
-      Object.fromEntries(sizes)[view] ? [view, 0, () => (view === "timeline" ? steps : threads)] : ["nothing", [view, run.status], nothing],
+      Object.fromEntries(sizes)[view]
+        ? [view, 0, () => (view === "timeline" ? steps : threads)]
+        : ["nothing", [view, run.status], nothing],
     ]);
     sync(side, [
       run.result && ["result", run.result, ({ value }) => panel("Result", valueView(value))],
-      run.arguments.length > 0 && ["arguments", run.arguments, (given) => panel("Arguments", valueView(named(given)))],
+      run.arguments.length > 0 && [
+        "arguments",
+        run.arguments,
+        (given) => panel("Arguments", valueView(named(given))),
+      ],
       ["cost", [run.charges, run.maxCost, run.maxTime && run.elapsed], () => costView(run)],
       ["details", [run.status, run.elapsed, run.build], () => detailsView(run)],
     ]);
@@ -76,14 +131,19 @@ export function runPage(page, { signal, query, id }) {
 
   const refresh = follow(signal, id, show, (error) => {
     const title = error.status === 404 ? "No such run" : "This run cannot be shown";
-    fill(page, empty("search", title, error.message, " ", h("a", { href: link("runs") }, "See all runs")));
+    fill(
+      page,
+      empty("search", title, error.message, " ", h("a", { href: link("runs") }, "See all runs")),
+    );
   });
 }
 
-const named = (given) => Object.fromEntries(given.map(([name, value], at) => [name ?? `#${at + 1}`, value]));
+const named = (given) =>
+  Object.fromEntries(given.map(([name, value], at) => [name ?? `#${at + 1}`, value]));
 
 function title(run, act) {
-  const button = (action, name, selector = "button") => h(selector, { onclick: () => act(action) }, name);
+  const button = (action, name, selector = "button") =>
+    h(selector, { onclick: () => act(action) }, name);
   return h(
     "header.heading",
     h(
@@ -93,7 +153,8 @@ function title(run, act) {
     ),
     h(
       ".tools",
-      run.canRecover && button("recover", "Recover", run.status === "running" ? "button" : "button.primary"),
+      run.canRecover &&
+        button("recover", "Recover", run.status === "running" ? "button" : "button.primary"),
       ["running", "paused", "parked"].includes(run.status) && button("cancel", "Cancel"),
       button("delete", "Delete", "button.danger"),
     ),
@@ -108,7 +169,13 @@ function confirmed(action) {
     h("button", "Leave it"),
     h("button.danger", { value: "yes" }, `Yes, ${action} it`),
   );
-  const dialog = h("dialog", { "aria-label": question }, h("h2", question), h("p", consequence), choices);
+  const dialog = h(
+    "dialog",
+    { "aria-label": question },
+    h("h2", question),
+    h("p", consequence),
+    choices,
+  );
   document.querySelector("main").append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
@@ -123,7 +190,12 @@ export function errorView({ text, value, overBudget, source }) {
   const hasData = value != null && asText(value) !== "{}";
   return h(
     "section.error",
-    h("", h("h2", icon("alert"), overBudget ? "Over budget" : "The run failed"), shortened(".text", text), hasData && valueView(value)),
+    h(
+      "",
+      h("h2", icon("alert"), overBudget ? "Over budget" : "The run failed"),
+      shortened(".text", text),
+      hasData && valueView(value),
+    ),
     source && sourceView(source),
   );
 }
@@ -132,7 +204,15 @@ function showThreads(parent, { threads }) {
   const frame = ([id, label, from, hidden]) =>
     h(
       "section.panel.thread",
-      h("h2", label || (id === "t0" ? "Main thread" : "Thread"), h("code", id), h("small", [from && `branches from ${from}`, hidden && "hidden"].filter(Boolean).join(" · "))),
+      h(
+        "h2",
+        label || (id === "t0" ? "Main thread" : "Thread"),
+        h("code", id),
+        h(
+          "small",
+          [from && `branches from ${from}`, hidden && "hidden"].filter(Boolean).join(" · "),
+        ),
+      ),
       h(".messages"),
     );
   const draw = () => {
@@ -146,9 +226,12 @@ function showThreads(parent, { threads }) {
     parent.shown += 100;
     showThreads(parent, { threads });
   };
-  const more = () => h("button.more", { onclick }, `Show more threads (${count(threads.length - limit)})`);
+  const more = () =>
+    h("button.more", { onclick }, `Show more threads (${count(threads.length - limit)})`);
   sync(parent, [
-    ...threads.slice(0, limit).map((each) => [each.id, [each.id, each.label, each.parent, each.hidden], frame]),
+    ...threads
+      .slice(0, limit)
+      .map((each) => [each.id, [each.id, each.label, each.parent, each.hidden], frame]),
     threads.length > limit && ["more", [threads.length, limit], more],
   ]);
   draw();
@@ -170,7 +253,14 @@ function outline(steps) {
     if (step.branch === 0) place(step, 0);
     if (placed.has(step.branch)) continue;
     const ended = byBranch.get(step.branch).at(-1).ended;
-    rows.push({ kind: "branch", name: `Branch ${step.branch}`, began: step.began, ended, depth: 0, state: "done" });
+    rows.push({
+      kind: "branch",
+      name: `Branch ${step.branch}`,
+      began: step.began,
+      ended,
+      depth: 0,
+      state: "done",
+    });
     placeBranch(step.branch, 1);
   }
   return rows;
@@ -195,7 +285,13 @@ function showTimeline(parent, run) {
       h(
         "summary",
         { "data-item": "" },
-        h("span.name", { style: { paddingLeft: `${Math.min(step.depth, 6) * 18}px` } }, icon(step.kind), h("b", step.name === "unknown" ? "question" : step.name), h("small", state)),
+        h(
+          "span.name",
+          { style: { paddingLeft: `${Math.min(step.depth, 6) * 18}px` } },
+          icon(step.kind),
+          h("b", step.name === "unknown" ? "question" : step.name),
+          h("small", state),
+        ),
         h("span.track", h("i", { style: bar })),
         h("small", isPoint ? "" : duration(step.ended - step.began)),
       ),
@@ -204,7 +300,12 @@ function showTimeline(parent, run) {
       step.value != null && valueView(step.value),
     );
   };
-  syncLatest(parent, rows.map((row, at) => [at, [row, span, isLive], stepView]), 200, "steps");
+  syncLatest(
+    parent,
+    rows.map((row, at) => [at, [row, span, isLive], stepView]),
+    200,
+    "steps",
+  );
 }
 
 function meter(name, used, limit, format) {
@@ -212,7 +313,11 @@ function meter(name, used, limit, format) {
   return h(
     ".budget",
     h("meter", { value: share, low: 0.8, high: 0.999, optimum: 0, "aria-label": name }),
-    h("small", `${format(used)} of a ${format(limit)} ${name.toLowerCase()}`, h("span", `${Math.round(100 * share)}%`)),
+    h(
+      "small",
+      `${format(used)} of a ${format(limit)} ${name.toLowerCase()}`,
+      h("span", `${Math.round(100 * share)}%`),
+    ),
   );
 }
 
@@ -220,7 +325,15 @@ function costView({ cost, charges, maxCost, maxTime, elapsed }) {
   const chargeView = (charge) =>
     h(
       "li",
-      h("span", h("b", charge.model), h("small", `${count(charge.tokens - charge.output_tokens)} in · ${count(charge.output_tokens)} out`, charge.kind !== "completion" && ` · ${charge.kind}`)),
+      h(
+        "span",
+        h("b", charge.model),
+        h(
+          "small",
+          `${count(charge.tokens - charge.output_tokens)} in · ${count(charge.output_tokens)} out`,
+          charge.kind !== "completion" && ` · ${charge.kind}`,
+        ),
+      ),
       h("span", dollars(charge.cost), charge.estimated_cost > 0 && h("small", "partly estimated")),
     );
   return panel(

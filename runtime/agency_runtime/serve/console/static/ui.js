@@ -85,7 +85,10 @@ export function syncLatest(parent, items, size, noun) {
     syncLatest(parent, items, size, noun);
   };
   const more = () => h("button.more", { onclick }, `Show earlier ${noun} (${count(hidden)})`);
-  return sync(parent, [hidden > 0 && ["more", items.length + parent.shown, more], ...items.slice(-parent.shown)]);
+  return sync(parent, [
+    hidden > 0 && ["more", items.length + parent.shown, more],
+    ...items.slice(-parent.shown),
+  ]);
 }
 
 export function icon(name) {
@@ -149,7 +152,12 @@ setInterval(() => {
 export const status = (name) => h(`span.status.${name}`, name);
 
 export const notice = (tone, ...children) =>
-  h(`.notice.${tone}`, { role: "status" }, icon(tone === "good" ? "check" : "alert"), h("p", children));
+  h(
+    `.notice.${tone}`,
+    { role: "status" },
+    icon(tone === "good" ? "check" : "alert"),
+    h("p", children),
+  );
 
 export const empty = (name, title, ...children) =>
   h(".empty", icon(name), h("h2", title), h("p", children));
@@ -221,7 +229,13 @@ function callView(call) {
   const outcome = { failed: "failed", done: "", open: "no result yet" }[state];
   return h(
     `details.call.${state}`,
-    h("summary", icon("tool"), h("b", call.name), h("code", call.text.slice(0, 200)), h("small", outcome)),
+    h(
+      "summary",
+      icon("tool"),
+      h("b", call.name),
+      h("code", call.text.slice(0, 200)),
+      h("small", outcome),
+    ),
     h("h4", "Arguments"),
     shortened(".json", call.text),
     call.result && [h("h4", "Result"), valueView(call.result.value)],
