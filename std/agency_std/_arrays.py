@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import cmp_to_key
+from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
 
 from agency_runtime.calls import adapt
@@ -202,8 +203,12 @@ async def sort_by(arr: list[T], func: OfItem[T]) -> list[T]:
     @param arr - The items
     @param func - Gives an item's key
     """
+    pairs = await _keyed(arr, func)
+    kinds = {type(key) for key, _ in pairs}
+    if kinds == {str} or kinds <= {int, float}:
+        return [item for _, item in sorted(pairs, key=itemgetter(0))]
     order = cmp_to_key(lambda first, second: greater(first, second) - less(first, second))
-    return [item for _, item in sorted(await _keyed(arr, func), key=lambda pair: order(pair[0]))]
+    return [item for _, item in sorted(pairs, key=lambda pair: order(pair[0]))]
 
 
 @library

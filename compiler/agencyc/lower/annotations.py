@@ -34,7 +34,7 @@ def spell(b: Builder, type: t.Type, hint: str = "") -> py.Expr:
         case t.Result(value):
             return _applied(b, b.runtime("Result"), [value] * (value not in (t.ANY, t.NEVER)), hint)
         case t.Function():
-            return _function(b, type, hint)
+            return _function(b)
         case t.Instance(name, arguments):
             return _applied(b, b.runtime(name), arguments, hint)
         case t.Variable(name):
@@ -183,11 +183,10 @@ def _variant_name(member: t.Type) -> str:
     return ""
 
 
-def _function(b: Builder, type: t.Function, hint: str) -> py.Expr:
-    # A block may take fewer parameters than it is offered, so they are left open.
-    result = spell(b, t.ANY if t.is_null(type.result) else type.result, f"{hint}Result")
-    pending = py.Subscript(b.imports.name("collections.abc", "Awaitable"), [result])
-    return py.Subscript(b.imports.name("collections.abc", "Callable"), [py.ELLIPSIS, pending])
+def _function(b: Builder) -> py.Expr:
+    # A block may take fewer parameters than it is offered, and may be async or a lambda.
+    function = b.imports.name("collections.abc", "Callable")
+    return py.Subscript(function, [py.ELLIPSIS, b.typing("Any")])
 
 
 def _applied(b: Builder, generic: py.Expr, arguments: Sequence[t.Type], hint: str) -> py.Expr:

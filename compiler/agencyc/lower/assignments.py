@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from agencyc import resolve as r
 from agencyc.analyze.kinds import LOGICAL, NUMERIC, Kind
+from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import python as py
@@ -13,7 +14,7 @@ from .appending import appended
 from .builder import Builder, Destination
 from .conditions import truth
 from .destinations import Discard, Store, validation
-from .failures import operand
+from .failures import check, operand
 from .fields import field_type
 from .operators import arithmetic, operands
 from .patterns import destructure
@@ -28,6 +29,10 @@ def declaration(b: Builder, node: n.Declaration) -> None:
     elif node.value is None:
         destructure(b, target, py.NONE)
     else:
+        shapes = t.shapes(b.checked.type_of(node.value))
+        is_object = all(isinstance(each, t.Object) for each in shapes)
+        if isinstance(target, n.ObjectPattern) and is_object and not node.validated:
+            check(b, node.value)
         destructure(b, target, initial_value(b, node, node.value))
 
 

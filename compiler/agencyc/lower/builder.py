@@ -23,7 +23,7 @@ from agencyc.syntax import nodes as n
 
 from . import python as py
 from .imports import Imports
-from .names import Names, TopLevel
+from .names import Names, TopLevel, block_names
 from .variance import crosses_python_type, mentions_python, needs_cast
 
 _TYPED_ELSEWHERE = (n.Name, n.Member, n.Call)
@@ -92,6 +92,7 @@ class Frame:
     changed: set[r.Variable] = field(default_factory=set)
     """Those of them that it, or a function inside it, assigns to."""
     awaits: bool = False
+    """It waits, or calls the library. Either way a guard must be able to stop it."""
 
 
 @dataclass(slots=True)
@@ -142,9 +143,21 @@ class Builder:
         """The expressions whose values nothing looks at."""
         self.must_succeed: set[n.Node] = set()
         """The expressions that end the function if they give a failure."""
+        self.lambdas: set[n.Node] = set()
+        """The blocks whose callers take a plain function too."""
+        self.block_names = block_names(module)
+        self.must_await: set[n.Node] = set()
+        """The calls that are handed over as coroutines."""
         self.shares_loop_variables = False
+        self.returns_any = False
         self.statements: list[py.Statement] = []
         self.line = 0
+
+    @cached_property
+    def has_callbacks(self) -> bool:
+        """Whether the module may listen for calls, which then must all be awaited."""
+        functions = (each for each in self.bindings.values() if isinstance(each, r.StdFunction))
+        return any(each.name == "callback" for each in functions)
 
     @cached_property
     def literal_texts(self) -> set[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from types import NoneType
 
 from agency_runtime.core import REQUIRED
+from agency_std import pure
 from agencyc import resolve as r
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
@@ -13,6 +14,7 @@ from . import python as py
 from .annotations import as_value, is_loose
 from .builder import Builder
 from .functions import result_type
+from .imports import PURE_LIBRARY
 from .literals import element
 from .names import is_plain
 
@@ -116,9 +118,19 @@ def call_known(b: Builder, node: n.Call, callee: r.Definition | r.StdFunction) -
         return b.refuse(node, f"`{callee.name}` is a node", f"write `goto {callee.name}(...)`")
     if isinstance(callee, r.Definition):
         _note_expected_types(b, node, callee.syntax)
-    items = direct_arguments(b, node, slots_of(b, callee))
+        b.lambdas.update(values_given(node))
+    slots = slots_of(b, callee)
+    is_pure = isinstance(callee, r.StdFunction) and _has_pure_form(b, callee)
+    may_skip_await = is_pure and can_skip_await(b, node)
+    # Such a function takes at most one block, as its last parameter.
+    takes_block = may_skip_await and slots[-1].name == "func"
+    b.lambdas.update(values_given(node)[-1:] if takes_block else ())
+    items = direct_arguments(b, node, slots)
     if items is None:
         return call_value(b, node)
+    if may_skip_await and (not takes_block or has_lambda(items)):
+        assert isinstance(callee, r.StdFunction)
+        return without_await(b, b.imports.library(PURE_LIBRARY, callee.python_name), items)
     value: py.Expr = py.Call(b.expression(node.callee), items)
     if isinstance(callee, r.Definition):
         type = result_type(b, callee.syntax)
@@ -130,6 +142,32 @@ def call_known(b: Builder, node: n.Call, callee: r.Definition | r.StdFunction) -
         # Even a function with no result can give a failure, which mypy would not let us see.
         value, is_known = b.as_any(value), False
     return py.with_looseness(b.awaited(value), not is_known)
+
+
+def _has_pure_form(b: Builder, callee: r.StdFunction) -> bool:
+    summaries = b.checked.summaries
+    is_pure = callee in summaries.code and summaries.of(callee).is_pure
+    return is_pure and hasattr(pure, callee.python_name) and not b.has_callbacks
+
+
+def can_skip_await(b: Builder, node: n.Call) -> bool:
+    """A comprehension has no tick of its own: a guard stops it at the calls that it awaits."""
+    is_repeated = bool(b.frame.loops) and isinstance(b.frame.loops[-1], n.Comprehension)
+    return not (is_repeated or node in b.must_await or b.frame.exit is None)
+
+
+def values_given(node: n.Call) -> list[n.Node]:
+    values = [each.value if isinstance(each, n.NamedArgument) else each for each in node.arguments]
+    return [*values, *([node.block] if node.block else [])]
+
+
+def has_lambda(items: Sequence[py.Expr]) -> bool:
+    return any(isinstance(e.value if isinstance(e, py.Item) else e, py.Lambda) for e in items)
+
+
+def without_await(b: Builder, function: py.Expr, items: Sequence[py.Expr]) -> py.Expr:
+    b.frame.awaits = True
+    return py.with_looseness(py.Call(function, items), True)
 
 
 def _note_expected_types(b: Builder, node: n.Call, callee: n.Function) -> None:

@@ -35,14 +35,27 @@ class Closure:
         decorators: Sequence[py.Expr] = (),
     ) -> py.Name:
         """Emit the function. Made in a loop, it keeps that iteration's constants as defaults."""
-        from_loop = [each for each in self.frame.outer if _is_from_loop(b, each)]
-        defaults = [_pin(b, each) for each in from_loop if self._is_constant(b, each)]
-        b.shares_loop_variables |= any(
-            not self._is_constant(b, each) and not self.frame.outer[each] for each in from_loop
-        )
+        defaults = [_pin(b, each) for each in self._pinned(b)]
         body = self.statements(b)
         b.emit(py.Function(body, name, [*parameters, *defaults], returns, decorators))
         return py.Name(name)
+
+    def as_lambda(self, b: Builder, parameters: Sequence[py.Parameter]) -> py.Expr | None:
+        """The function as a lambda, if it is one expression that needs no frame."""
+        if self.frame.awaits or any(p.default or p.kind != "positional" for p in parameters):
+            return None
+        match self.statements(b):
+            case [py.Return(py.Expr() as value, remark="")]:
+                pinned = [b.locals[each].name for each in self._pinned(b)]
+                return py.Lambda([each.name for each in parameters], value, pinned)
+        return None
+
+    def _pinned(self, b: Builder) -> list[r.Variable]:
+        from_loop = [each for each in self.frame.outer if _is_from_loop(b, each)]
+        b.shares_loop_variables |= any(
+            not self._is_constant(b, each) and not self.frame.outer[each] for each in from_loop
+        )
+        return [each for each in from_loop if self._is_constant(b, each)]
 
     def block_decorators(self, b: Builder) -> list[py.Expr]:
         """What cannot wait cannot be stopped or rejected either, so it needs no frame."""

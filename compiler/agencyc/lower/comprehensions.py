@@ -16,6 +16,7 @@ from .closures import add_locals, closure
 from .conditions import test
 from .destinations import Return
 from .loops import inside, iterable_of, loop_target, tick
+from .names import word_for
 from .patterns import Test, bind, destructure
 
 
@@ -121,7 +122,7 @@ def _whole_item(b: Builder, node: n.Comprehension, *, is_alone: bool) -> py.Name
 
 def _branch(b: Builder, node: n.Comprehension, carried: Sequence[r.Variable]) -> py.Expr:
     """The block that `fork` or `race` runs for each item."""
-    name, exit = b.names.temporary("_branch"), Return(t.ANY)
+    name, exit = b.names.temporary(f"{node.mode}_{word_for(node.target) or 'item'}"), Return(t.ANY)
     with closure(b, b.module.scopes[node], exit) as nested:
         variables.add_binders(b, node.target, node.second, read_in=node.element)
         add_locals(b)

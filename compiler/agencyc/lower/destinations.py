@@ -82,11 +82,7 @@ class Return(Exit):
         if t.is_null(self.type) and value is py.NONE:
             b.emit(py.Return(None))
             return
-        if value.loose and not is_loose(self.type) and not t.is_null(self.type):
-            # Agency's `any` fits every type, but mypy wants that said before it is returned.
-            name = b.temporary("result")
-            b.emit(py.Assign(name, value, spell(b, self.type, self.hint)))
-            value = name
+        b.returns_any |= value.loose and not is_loose(self.type) and not t.is_null(self.type)
         b.emit(py.Return(value))
 
     def expects(self, b: Builder) -> t.Type:

@@ -99,9 +99,11 @@ def finish(b: Builder, exit: Return) -> None:
         exit.give_nothing(b)
 
 
-def block(b: Builder, node: n.Block, hint: str = "_block") -> py.Expr:
-    name = b.names.temporary(hint)
+def block(b: Builder, node: n.Block) -> py.Expr:
     nested, parameters = _function(b, node, Return(t.ANY), "Block")
+    if node in b.lambdas and (short := nested.as_lambda(b, parameters)):
+        return short
+    name = b.names.temporary(*b.block_names.get(node, ["block"]))
     return nested.define(b, name, parameters, b.typing("Any"), nested.block_decorators(b))
 
 

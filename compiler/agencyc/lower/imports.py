@@ -5,6 +5,8 @@ from collections import defaultdict
 from . import python as py
 from .names import Names
 
+PURE_LIBRARY = "agency_std.pure"
+
 
 class Imports:
     """Gives each imported thing a name on its first use. An import gives way to the author."""
@@ -13,6 +15,7 @@ class Imports:
         self._names = names
         self._bound: dict[tuple[str | None, str], py.Name] = {}
         self.entries: dict[str | None, list[py.Entry]] = defaultdict(list)
+        self._sources: dict[str, set[str]] = defaultdict(set)
         self.kept = {"annotations"}
 
     def name(self, module: str | None, name: str, preferred: str = "") -> py.Name:
@@ -20,6 +23,14 @@ class Imports:
         if (module, name) not in self._bound:
             self._add(module, name, preferred or name)
         return self._bound[module, name]
+
+    def library(self, module: str, name: str) -> py.Name:
+        """A library function. Of its two forms, the one that is used second says which it is."""
+        is_second = bool(self._sources[name] - {module})
+        self._sources[name].add(module)
+        suffix = "sync" if module == PURE_LIBRARY else "async"
+        is_twin = is_second and PURE_LIBRARY in self._sources[name]
+        return self.name(module, name, f"{name.rstrip('_')}_{suffix}" if is_twin else name)
 
     def pass_on(self, module: str, name: str, preferred: str) -> str:
         """Import something for other modules to use, and give its name here."""

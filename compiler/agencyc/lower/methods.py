@@ -9,12 +9,14 @@ from agencyc.syntax import nodes as n
 
 from . import python as py
 from .builder import Builder
-from .calls import arguments, is_function
+from .calls import arguments, can_skip_await, has_lambda, is_function, without_await
 from .references import implementation
 from .variance import mentions_python
 
 _FUNCTION_METHODS = frozenset({"partial", "describe", "rename", "preapprove"})
 _SCHEMA_METHODS = {"parse": "parse", "parseJSON": "parse_json"}
+_ASYNC = "_async"
+"""Ends the name of a helper that has a form without it, for a block that is a lambda."""
 _KNOWN_RESULTS = frozenset({"string", "number", "boolean", "string[]"})
 
 
@@ -31,6 +33,8 @@ def call_method(b: Builder, node: n.Call, callee: n.Member) -> py.Expr:
     receiver = b.kinds.receiver(callee.value)
     row = lookup(receiver, name) if receiver else None
     if row and fits(row, given):
+        if row.helper.endswith(_ASYNC) and can_skip_await(b, node):
+            b.lambdas.update(given[:1])
         return call_row(b, row, given, callee.value)
     value, *items = arguments(b, [callee.value, *given])
     if receiver == "Schema" and name in _SCHEMA_METHODS and len(given) == 1:
@@ -66,7 +70,10 @@ def call_row(b: Builder, row: Row, given: Sequence[n.Argument], *receiver: n.Exp
     for each in receiver if given and b.checked.has_python_types else ():
         if mentions_python(b.checked.type_of(each)):
             b.expected[each] = t.Array(t.ANY)
-    value: py.Expr = py.Call(implementation(b, row), arguments(b, [*receiver, *given]))
+    items = arguments(b, [*receiver, *given])
+    if has_lambda(items):
+        return without_await(b, b.method(row.helper.removesuffix(_ASYNC)), items)
+    value: py.Expr = py.Call(implementation(b, row), items)
     value = b.awaited(value) if row.is_async else value
     return py.with_looseness(value, row.returns not in _KNOWN_RESULTS)
 

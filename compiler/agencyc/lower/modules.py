@@ -17,6 +17,7 @@ _SHARING_NOTE = (
     py.Comment("A block made in a loop shares the variables that change, as in Agency."),
     py.Comment("ruff: noqa: B023, RUF100", directive=True),
 )
+_ANY_FITS_EVERY_TYPE = py.Comment("mypy: no-warn-return-any", directive=True)
 
 
 def module(b: Builder) -> py.Module:
@@ -26,6 +27,7 @@ def module(b: Builder) -> py.Module:
     if body:
         body[0].spaced = True
     body = [
+        *[_ANY_FITS_EVERY_TYPE] * b.returns_any,
         *_SHARING_NOTE * b.shares_loop_variables,
         *_constants(b),
         *exports,

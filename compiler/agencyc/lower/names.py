@@ -6,7 +6,9 @@ import unicodedata
 from collections.abc import Container, Iterable
 from functools import lru_cache
 
+from agency_runtime.methods.table import snake_case
 from agencyc import resolve as r
+from agencyc.syntax import nodes as n
 
 BUILTINS = frozenset({"bool", "dict", "float", "int", "isinstance", "len", "list", "range", "str"})
 """The built-ins that generated code names. A variable gives way to them, a definition does not."""
@@ -64,6 +66,44 @@ def spell_all(names: Iterable[str], *avoided: Container[str]) -> list[str]:
 def pascal_case(text: str) -> str:
     """`support_ticket` as `SupportTicket`, for naming a type after its place."""
     return "".join(word[:1].upper() + word[1:] for word in re.findall(r"[A-Za-z0-9]+", text))
+
+
+def word_for(node: n.Node | None) -> str:
+    """The author's word for what an expression gives, such as `status` for `order.status`."""
+    match node:
+        case n.Name(text) | n.NamePattern(text) | n.Member(_, n.Identifier(text)):
+            return text
+        case n.Call(inner) | n.Index(inner) | n.Try(inner):
+            return word_for(inner)
+    return ""
+
+
+def block_names(module: r.Module) -> dict[n.Node, list[str]]:
+    """Names for each block that say what it is for, the best first."""
+    names: dict[n.Node, list[str]] = {}
+    has_blocks = any(isinstance(each, n.Block) for each in module.scopes)
+    pending: list[tuple[n.Node, str, str]] = [(module.syntax, "", "")] * has_blocks
+    while pending:
+        node, user, target = pending.pop()
+        match node:
+            case n.Declaration(place) | n.Assign(place):
+                user, target = "", word_for(place)
+            case n.NamedArgument(n.Identifier(key)) | n.Entry(n.String(key)):
+                user, target = "", key
+            case n.Call(callee):
+                user = snake_case(word_for(callee))
+            case n.Guard() | n.Handle() | n.With():
+                user = "guard" if isinstance(node, n.Guard) else "handle"
+            case n.Block():
+                item = node.parameters[-1].name.text if node.parameters else ""
+                words = [each for each in (item, target) if each] or ["body"]
+                own = [f"{target}_block" if target else "block"]
+                names[node] = [f"{user}_{each}" for each in words] if user else own
+                user = target = ""
+            case n.Return() | n.ExpressionStatement():
+                user = ""
+        pending += [(child, user, target) for child in n.children(node)]
+    return names
 
 
 class PublicNames:
@@ -138,10 +178,11 @@ class Names:
         """Free the temporaries of the last top-level function."""
         self._in_function, self._counts = set(), {}
 
-    def temporary(self, hint: str) -> str:
+    def temporary(self, hint: str, *others: str) -> str:
         """A name that nothing else has in the current top-level function."""
-        hint = spell(hint)
         taken = (self._in_function, self._module_level, self._spelt, BUILTINS)
+        free = (each for each in others if not any(each in names for names in taken))
+        hint = spell(next(free, hint) if any(hint in names for names in taken) else hint)
         while True:
             count = self._counts[hint] = self._counts.get(hint, 0) + 1
             name = hint if count == 1 else f"{hint.rstrip('_')}_{count}"

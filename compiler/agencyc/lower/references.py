@@ -32,7 +32,7 @@ def name(b: Builder, node: n.Name | n.Member) -> py.Expr:
         case r.Definition() | r.Alias():
             return b.top_level(binding)
         case r.StdFunction() | r.StdType():
-            return b.imports.name(binding.module.python_module, binding.python_name)
+            return b.imports.library(binding.module.python_module, binding.python_name)
         case r.PythonImport():
             return _python_import(b, binding)
         case r.AliasParameter():

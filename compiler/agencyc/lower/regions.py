@@ -13,7 +13,7 @@ from .calls import arguments
 from .closures import closure
 from .destinations import Discard, Return
 from .failures import is_worth_logging
-from .functions import block, finish
+from .functions import finish
 
 _VERDICTS = tuple(r.Builtin(name) for name in ("approve", "reject", "propagate", "pass"))
 
@@ -28,7 +28,7 @@ def with_(b: Builder, node: n.With) -> None:
 
 def handled(b: Builder, handler: n.Block | n.Name | n.Member, lower: Callable[[], None]) -> None:
     """Emit what `lower` does, with `handler` hearing its interrupts."""
-    value = block(b, handler, "_handler") if isinstance(handler, n.Block) else b.expression(handler)
+    value = b.expression(handler)
     if not _takes_an_interrupt(b, handler):
         value = py.call(b.runtime("adapt"), value, py.constant(1))
     with b.capture() as body:
@@ -96,6 +96,7 @@ def _start(b: Builder, start: py.Expr, statement: n.Statement) -> list[py.Statem
         b.emit(py.Evaluate(py.call(start, arm)))
         return []
     b.unread.add(value)
+    b.must_await.add(value)
     lowered = b.expression(value)
     assert isinstance(lowered, py.Prefix)
     assert isinstance(lowered.value, py.Call)

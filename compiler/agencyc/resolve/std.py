@@ -12,13 +12,14 @@ STD_PREFIX = "std::"
 _PRELUDE = "std::index"
 _GROUP = "web"
 """A folder of modules, such as `std::web/search`, that is not one itself."""
+_NOT_MODULES = (_GROUP, "pure")
 _TABLES = frozenset({"EFFECTS", "EFFECT_SETS", "CONSTANTS", "UNAVAILABLE"})
 
 
 @cache
 def std_module_names() -> list[str]:
     found = pkgutil.iter_modules(agency_std.__path__)
-    names = [module.name for module in found if module.name[0] != "_" and module.name != _GROUP]
+    names = [each.name for each in found if each.name[0] != "_" and each.name not in _NOT_MODULES]
     grouped = pkgutil.iter_modules([f"{folder}/{_GROUP}" for folder in agency_std.__path__])
     names += (f"{_GROUP}/{module.name}" for module in grouped)
     return [STD_PREFIX + name for name in sorted(names)]

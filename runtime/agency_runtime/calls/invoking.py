@@ -71,6 +71,8 @@ def adapt(function: Any, count: int) -> AsyncFunction:
         fits = fewest <= count <= most
     elif is_native(function):
         code = (signature.body if signature else function).__code__
+        if code.co_name == "<lambda>" and "__source__" in function.__globals__:
+            return _awaitable(function, code.co_argcount, count)
         fits = code.co_argcount == count and bool(code.co_flags & CO_COROUTINE)
     else:
         _check_callable(function)
@@ -80,6 +82,19 @@ def adapt(function: Any, count: int) -> AsyncFunction:
         exact: AsyncFunction = function
         return exact
     return lambda *arguments: call(function, *arguments)
+
+
+def _awaitable(block: Callable[..., Any], takes: int, offered: int) -> AsyncFunction:
+    """For a block that is a lambda. Most take one item, which needs no tuple."""
+    missing = (None,) * (takes - offered)
+
+    async def of_one(item: Any, _position: Any = None, _all: Any = None, _more: Any = None) -> Any:
+        return block(item)
+
+    async def of_any(*arguments: Any) -> Any:
+        return block(*arguments[:takes] + missing)
+
+    return of_one if takes == 1 <= offered <= 4 else of_any
 
 
 async def pipe(value: Any, function: Any) -> Result[Any]:

@@ -10,13 +10,13 @@ import anyio
 
 from agency_runtime.values import AgencyError, Failure, FailureUsed
 
-from .branch import OUTSIDE_A_RUN, Branch, branch_variable
+from .branch import OUTSIDE_A_RUN, Branch, branch_variable, current_branch
 from .callbacks import notify
 from .frames import Frame, Scope
 from .guards import salvage
 from .outcomes import failure_from, report
 from .signals import Rejection, TooDeep, Unwind
-from .signatures import Signature, camel_case
+from .signatures import Signature, camel_case, signature_of
 from .ticks import rest
 from .trips import GuardTripped
 
@@ -122,6 +122,42 @@ def activate(signature: Signature) -> Callable[..., Coroutine[Any, Any, Any]]:
 
     signature.attach_to(call)
     return call
+
+
+def synchronous(function: Callable[..., Coroutine[Any, Any, Any]]) -> Callable[..., Any]:
+    """A pure library function or method, for callers that give it nothing that can wait.
+
+    It fails as the original does, but no callback hears of it.
+    """
+    signature = signature_of(function)
+    if signature is None:
+        return lambda *arguments: _finish(function(*arguments))
+
+    def call(*arguments: Any, **named: Any) -> Any:
+        branch = current_branch()
+        branch.tick_without_resting()
+        frame = Frame()
+        frame.caller = caller = branch.frame
+        frame.depth, frame.signature, frame.scope = caller.depth + 1, signature, None
+        frame.arguments, frame.named = arguments, named
+        branch.frame = frame
+        try:
+            return _refused_failure(frame) or _finish(signature.body(*arguments, **named))
+        except Exception as error:
+            return failure_from(error, frame)
+        finally:
+            branch.frame = caller
+
+    return call
+
+
+def _finish(running: Coroutine[Any, Any, Any]) -> Any:
+    try:
+        running.send(None)
+    except StopIteration as end:
+        return end.value
+    running.close()
+    raise AssertionError("the compiler awaits every call that can wait")
 
 
 async def _call_carefully(branch: Branch, frame: Frame) -> Any:

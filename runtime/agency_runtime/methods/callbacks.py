@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
 from agency_runtime.calls import adapt
+from agency_runtime.core import synchronous
 from agency_runtime.values import AgencyError, describe_kind, index, truthy
 
 from .arrays import array_from, flat
@@ -27,23 +28,23 @@ def _positions(array: list[Any]) -> Iterable[int]:
 
 
 @ARRAY.row("map", "(transform: (T, number, T[]) -> U): U[]")
-async def map_items(array: list[Any], transform: object) -> list[Any]:
+async def map_items_async(array: list[Any], transform: object) -> list[Any]:
     apply = callback(transform, 3)
     return [await apply(array[position], position, array) for position in _positions(array)]
 
 
 @ARRAY.row("flatMap", "(transform: (T, number, T[]) -> any): any[]")
-async def flat_map(array: list[Any], transform: object) -> list[Any]:
-    return flat(await map_items(array, transform))
+async def flat_map_items_async(array: list[Any], transform: object) -> list[Any]:
+    return flat(await map_items_async(array, transform))
 
 
 @ARRAY.row("forEach", "(action: (T, number, T[]) -> any): void")
-async def for_each_item(array: list[Any], action: object) -> None:
-    await map_items(array, action)
+async def for_each_item_async(array: list[Any], action: object) -> None:
+    await map_items_async(array, action)
 
 
 @GLOBAL.row("Array.from", "(source: any, transform?: (any, number) -> any): any[]")
-async def array_from_mapped(source: object, transform: object = None) -> list[Any]:
+async def array_from_mapped_async(source: object, transform: object = None) -> list[Any]:
     items = array_from(source)
     if transform is None:
         return items
@@ -52,7 +53,7 @@ async def array_from_mapped(source: object, transform: object = None) -> list[An
 
 
 @ARRAY.row("filter", f"{_TEST}: T[]")
-async def filter_items(array: list[Item], test: object) -> list[Item]:
+async def filter_items_async(array: list[Item], test: object) -> list[Item]:
     passes = callback(test, 3)
     kept = []
     for position in _positions(array):
@@ -74,32 +75,32 @@ async def _search(
 
 
 @ARRAY.row("find", f"{_TEST}: T | null")
-async def find(array: list[Item], test: object) -> Item | None:
+async def find_item_async(array: list[Item], test: object) -> Item | None:
     return (await _search(array, test, _positions(array)))[1]
 
 
 @ARRAY.row("findIndex", f"{_TEST}: number")
-async def find_index(array: list[Any], test: object) -> float:
+async def find_item_index_async(array: list[Any], test: object) -> float:
     return (await _search(array, test, _positions(array)))[0]
 
 
 @ARRAY.row("findLast", f"{_TEST}: T | null")
-async def find_last(array: list[Item], test: object) -> Item | None:
+async def find_last_async(array: list[Item], test: object) -> Item | None:
     return (await _search(array, test, reversed(range(len(array)))))[1]
 
 
 @ARRAY.row("findLastIndex", f"{_TEST}: number")
-async def find_last_index(array: list[Any], test: object) -> float:
+async def find_last_index_async(array: list[Any], test: object) -> float:
     return (await _search(array, test, reversed(range(len(array)))))[0]
 
 
 @ARRAY.row("some", f"{_TEST}: boolean")
-async def some(array: list[Any], test: object) -> bool:
-    return await find_index(array, test) >= 0
+async def some_item_async(array: list[Any], test: object) -> bool:
+    return await find_item_index_async(array, test) >= 0
 
 
 @ARRAY.row("every", f"{_TEST}: boolean")
-async def every(array: list[Any], test: object) -> bool:
+async def every_item_async(array: list[Any], test: object) -> bool:
     return (await _search(array, test, _positions(array), wanted=False))[0] < 0
 
 
@@ -107,12 +108,12 @@ _REDUCE = "(combine: (any, T, number, T[]) -> any, initial?: any): any"
 
 
 @ARRAY.row("reduce", _REDUCE)
-async def reduce_items(array: list[Any], combine: object, *initial: object) -> Any:
+async def reduce_items_async(array: list[Any], combine: object, *initial: object) -> Any:
     return await _fold(array, combine, initial, _positions(array))
 
 
 @ARRAY.row("reduceRight", _REDUCE)
-async def reduce_right(array: list[Any], combine: object, *initial: object) -> Any:
+async def reduce_right_async(array: list[Any], combine: object, *initial: object) -> Any:
     return await _fold(array, combine, initial, reversed(range(len(array))))
 
 
@@ -130,3 +131,19 @@ async def _fold(
     for position in remaining:
         total = await step(total, index(array, position), position, array)
     return total
+
+
+# Generated code calls these when its block is a lambda.
+array_from_mapped = synchronous(array_from_mapped_async)
+every_item = synchronous(every_item_async)
+filter_items = synchronous(filter_items_async)
+find_item = synchronous(find_item_async)
+find_item_index = synchronous(find_item_index_async)
+find_last = synchronous(find_last_async)
+find_last_index = synchronous(find_last_index_async)
+flat_map_items = synchronous(flat_map_items_async)
+for_each_item = synchronous(for_each_item_async)
+map_items = synchronous(map_items_async)
+reduce_items = synchronous(reduce_items_async)
+reduce_right = synchronous(reduce_right_async)
+some_item = synchronous(some_item_async)

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
+from agency_runtime.core import synchronous
 from agency_runtime.values import to_number, to_text
 
 from .callbacks import callback
@@ -26,15 +27,15 @@ def sort_as_text(array: list[Item]) -> list[Item]:
 
 
 @ARRAY.row("toSorted", _BY_FUNCTION)
-async def sorted_with(array: list[Item], compare: object = None) -> list[Item]:
+async def sorted_with_async(array: list[Item], compare: object = None) -> list[Item]:
     if compare is None:
         return sorted_as_text(array)
     return await _merge_sort(list(array), callback(compare, 2))
 
 
 @ARRAY.row("sort", _BY_FUNCTION)
-async def sort_with(array: list[Item], compare: object = None) -> list[Item]:
-    array[:] = await sorted_with(array, compare)
+async def sort_with_async(array: list[Item], compare: object = None) -> list[Item]:
+    array[:] = await sorted_with_async(array, compare)
     return array
 
 
@@ -55,3 +56,8 @@ async def _merge_sort(items: list[Item], compare: Callable[..., Awaitable[Any]])
             merged.append(left[from_left])
             from_left += 1
     return merged + left[from_left:] + right[from_right:]
+
+
+# Generated code calls these when its block is a lambda.
+sort_with = synchronous(sort_with_async)
+sorted_with = synchronous(sorted_with_async)

@@ -219,12 +219,16 @@ class Walrus(Expr):
 
 @dataclass(slots=True)
 class Lambda(Expr):
+    """Always an argument. It keeps the present values of the variables that are `pinned`."""
+
     parameters: Sequence[str]
     body: Expr
+    pinned: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        width = 8 + sum(len(name) + 2 for name in self.parameters)
-        self._measure(width, (self.body,), UNQUOTABLE, Binding.LAMBDA)
+        width = 8 + sum(len(name) + 2 for name in self.parameters) - bool(self.parameters)
+        width += sum(2 * len(name) + 3 for name in self.pinned) + 3 * bool(self.pinned)
+        self._measure(width, (self.body,), 0, Binding.LAMBDA)
 
 
 @dataclass(slots=True)

@@ -252,7 +252,12 @@ class Layout:
         return cst.NamedExpr(shared.Name(value.target.text), built, **parentheses)
 
     def function(self, value: py.Lambda, level: int, room: int, wrap: Wrapping) -> cst.Lambda:
-        parameters = cst.Parameters([shared.Param(shared.Name(name)) for name in value.parameters])
+        pinned = [
+            shared.Param(shared.Name(name), equal=EQUALS, default=shared.Name(name))
+            for name in value.pinned
+        ]
+        plain = [shared.Param(shared.Name(name)) for name in value.parameters]
+        parameters = cst.Parameters(plain, kwonly_params=pinned)
         body = self.build(value.body, level, room - (value.width - value.body.width))
         return cst.Lambda(parameters, body, **wrap)
 

@@ -13,6 +13,7 @@ from .expressions import (
     Expr,
     Infix,
     Item,
+    Lambda,
     Name,
     Number,
     Prefix,
@@ -47,7 +48,9 @@ def is_constant(value: Expr) -> bool:
 
 def is_stable(value: Expr) -> bool:
     """Whether evaluating it later, or twice, gives the very same value."""
-    return value.stable if isinstance(value, Name) else is_constant(value)
+    if isinstance(value, Name):
+        return value.stable
+    return is_constant(value) or isinstance(value, Lambda)
 
 
 def call(callee: Expr, /, *arguments: Expr, **named: Expr) -> Call:
