@@ -55,7 +55,7 @@ def _row(outcome: core.CoreSchema) -> core.CoreSchema:
 def _kind_of_row(row: Any) -> str | None:
     if type(row) is not list or len(row) < 2:
         return None
-    return row[1] if row[1] in ("answers", "pause") else "other"
+    return row[1] if row[1] in ("answers", "pause", "model request") else "other"
 
 
 # A string schema would refuse half of a surrogate pair, which a program's text can hold.
@@ -70,9 +70,11 @@ _START = {
     "max_cost": _LIMIT,
     "max_time_ms": _LIMIT,
 }
+_ATTEMPT = _object({"reply": _object({"model": _TEXT})}, total=False)
 _ROWS = {
     "answers": _row(_numbered(core.no_info_plain_validator_function(_check_answer))),
     "pause": _row(_numbered(_ANY)),
+    "model request": _row(core.nullable_schema(core.union_schema([_ATTEMPT, _TEXT]))),
     "other": _row(_ANY),
 }
 _INTERRUPT = _object(dict.fromkeys(("id", "effect", "message", "origin"), _TEXT))

@@ -18,7 +18,8 @@ def encode(body: Mapping[str, Any]) -> bytes:
 def decode(content: bytes) -> Any:
     """Raises `ValueError` or `RecursionError`."""
     try:
-        return from_json(content)
+        # By default it would keep every short string, such as ids and what users said.
+        return from_json(content, cache_strings="keys")
     except ValueError:
         # A server can cut a character in two, whether as bytes or as escapes.
         return json.loads(content.decode(errors="replace"))
