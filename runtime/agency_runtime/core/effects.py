@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from typing import Any, Literal, TypeVar, overload
 
 from agency_runtime.values import AgencyError, decode, encode
@@ -18,6 +19,8 @@ T = TypeVar("T")
 OnTimer = Literal["wait", "repeat", "fail", "skip"]
 
 WAKE_TIME = "wake time"
+
+_is_for_output = ContextVar("agency_for_output", default=False)
 
 
 @overload
@@ -174,10 +177,27 @@ async def sleep(ms: float, *, setting: bool = False) -> None:
         remaining -= run.elapsed - started
 
 
+async def for_output(reading: Awaitable[T]) -> T:
+    """Await what only a `print` gets. Its samples are not journaled, so a deploy can add them."""
+    token = _is_for_output.set(True)
+    try:
+        return await reading
+    finally:
+        _is_for_output.reset(token)
+
+
+async def sample(kind: str, read: Callable[[], T]) -> T:
+    """The effect that reads a clock or draws lots."""
+    if _is_for_output.get():
+        entry = current_run().journal.peek_past_output()
+        if not (entry and entry.version == 1 and entry.kind == kind):
+            return read()
+    return await effect(kind, None, read, keep_turn=True, repeatable=True, frozen=True)
+
+
 async def now() -> float:
     """Milliseconds since the epoch."""
-    clock = current_run().setup.clock
-    return await effect("clock", None, clock.now, keep_turn=True, repeatable=True, frozen=True)
+    return await sample("clock", current_run().setup.clock.now)
 
 
 async def write_output(text: str) -> None:

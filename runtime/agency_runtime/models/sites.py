@@ -37,6 +37,8 @@ def fingerprint(texts: Iterable[str]) -> str:
 class _Wording:
     """The pieces of a text that the source spells out, each known by its start and its length."""
 
+    pieces: Sequence["_Wording"] = ()
+
     def __init__(self, outline: Sequence[Any]) -> None:
         self.fingerprint: str = outline[0]
         self._head: str = outline[1]
@@ -80,6 +82,31 @@ class _Wording:
             start = spans.pop()[0] + 1
 
 
+class _Steps(_Wording):
+    """The wording of a text that is built up in steps, any of which may be skipped or repeated."""
+
+    def __init__(self, fingerprint: str, pieces: Sequence[Sequence[Any]]) -> None:
+        self.fingerprint = fingerprint
+        self.pieces = sorted(map(_Wording, pieces), key=lambda piece: -piece._first)
+
+    def data_in(self, text: str) -> list[str] | None:
+        used, data = self.split(text)
+        return data if used else None
+
+    def split(self, text: str) -> tuple[list[str], list[str]]:
+        """The fingerprints of the pieces that `text` has, and the data around them."""
+        used = []
+        for piece in self.pieces:
+            start = text.find(piece._head)
+            while start >= 0:
+                if piece.data_in(found := text[start : start + piece._first]) is not None:
+                    used.append(piece.fingerprint)
+                    text = text.replace(found, " ")
+                    break
+                start = text.find(piece._head, start + 1)
+        return used, [" ".join(text.split())]
+
+
 class Site(NamedTuple):
     """One `llm()` call in the source."""
 
@@ -103,7 +130,8 @@ class Prompts:
 
     A call has a fingerprint of its options, then the outline of its prompt's wording. `messages`
     has the outlines of the messages that the module adds to threads. For a call whose prompt is a
-    parameter, `callers` names the calls that give it.
+    parameter, `callers` names the calls that give it. For one whose prompt is built up in a
+    variable, `steps` has the outline of each piece of wording.
     """
 
     MODEL_IS_DATA = "*"
@@ -114,12 +142,13 @@ class Prompts:
         calls: Mapping[str, Sequence[Any]],
         messages: Sequence[Sequence[Any]] = (),
         callers: Mapping[str, Sequence[str]] | None = None,
+        steps: Mapping[str, Sequence[Sequence[Any]]] | None = None,
     ) -> None:
         self._sites = {
             name: Site(
                 self,
                 number,
-                _Wording(row[1:]),
+                _Steps(row[1], steps[name]) if steps and name in steps else _Wording(row[1:]),
                 row[0].endswith(self.MODEL_IS_DATA),
                 (callers or {}).get(name, ()),
             )
@@ -233,9 +262,14 @@ class Call:
         if exact != was_exact and data != had_data:
             return "this llm() call is given other data than the recorded one"
         # A message that is still in the module has not been reworded: it leads to another call.
-        elsewhere = {each.fingerprint for each in site.prompts.messages} if site else set()
+        wordings = [*site.prompts.messages, *site.wording.pieces] if site else []
+        elsewhere = {each.fingerprint for each in wordings}
         if exact != was_exact and elsewhere & {*messages} - {*self._messages}:
-            return "this llm() call follows other messages than the recorded one"
+            return "this llm() call follows other messages, or steps, than the recorded one"
+        is_built_alike = old and site and old[int(number)] == site.prompts.calls[site.number]
+        steps = {each.fingerprint for each in site.wording.pieces} if site else set()
+        if is_built_alike and steps & {*self._messages} - {*messages}:
+            return "this llm() call's prompt is built in other steps than the recorded one"
         had_options, options = was_exact.partition(".")[2], exact.partition(".")[2]
         if options != had_options:
             if (key, number, had_data, options) in self._replaced:
@@ -262,7 +296,13 @@ class Call:
         site, prompt = self._site, self._prompt
         text, *rest = prompt if isinstance(prompt, list) and prompt else [prompt]
         text = text.get("text", text) if isinstance(text, dict) else text
-        found = site.wording.data_in(text) if site and isinstance(text, str) else None
+        found = None
+        if site and isinstance(text, str):
+            if isinstance(site.wording, _Steps):
+                used, found = site.wording.split(text)
+                self._messages += used
+            else:
+                found = site.wording.data_in(text)
         said, data = [prompt], [[text] if found is None else found, *rest]
         for role, content in self._messages_before(thread):
             said.append(content)
