@@ -14,8 +14,9 @@ from .run import Run
 _REQUESTS = frozenset(
     f"{kind} request" for kind in ("model", "image", "embedding", "transcription", "speech")
 )
-_WAITS = frozenset({YIELD, TURN, WAKE_TIME, "sleep", "jitter", "window", "retry", "fallback"})
-_HARMLESS = OUTPUT | _WAITS | {"time", "clock", "random", "uuid", "abandoned charge"}
+_WAITS = frozenset({YIELD, TURN, WAKE_TIME, "sleep", "jitter", "window"})
+_CHOICES = frozenset({"retry", "fallback", "refusal of an unknown price"})
+_HARMLESS = OUTPUT | _WAITS | _CHOICES | {"time", "clock", "random", "uuid", "abandoned charge"}
 """The kinds of entry that can be forgotten, with the failed request that they follow."""
 
 

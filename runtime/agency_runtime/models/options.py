@@ -90,6 +90,11 @@ class Options:
                     attribute, checked = _read(name, value)
                     if checked != "":
                         setattr(self, attribute, checked)
+        if self.tool_choice and not self.tools:
+            # The first layer is the defaults, which are also for calls that have no tools.
+            self.tool_choice = next(
+                filter(None, (each.get("toolChoice") for each in layers[1:])), None
+            )
         if self.models:
             self.model, self.provider = self.models[0], self.provider_of(self.models[0])
         else:

@@ -94,7 +94,11 @@ class Requests:
             name = others.pop(0) if others else self._options.model
             provider = self._options.provider_of(name)
             model = model_settings().client.info(name, provider)
-            await check_affordable(name, is_priced=model.priced)
+            try:
+                await check_affordable(name, is_priced=model.priced)
+            except AgencyError as unpriced:
+                failed = failed.followed_by(name, RequestFailed(str(unpriced), failed.error))
+                continue
             try:
                 return await self._send_to(name, provider, model, toolbox)
             except RequestFailed as next_failed:

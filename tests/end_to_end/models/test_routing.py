@@ -64,6 +64,23 @@ async def test_a_fallback_without_a_price_is_refused_under_a_limit(server):
     assert 'The price of "openai/mine" is not known' in failure.error
 
 
+async def test_a_fallback_without_a_price_hides_neither_the_next_nor_the_outage(server):
+    server.script(error(503), "ok", error(503), error(503))
+    call = f'llm("Hi", model: ["{MODEL}", "openai/mine", "gpt-4o"], retries: 0)'
+    node = agent(f"node main(): string {{ return {call} }}").with_options(max_cost=1)
+    assert (await node()).data == "ok"
+    with pytest.raises(RunFailed) as failed:
+        await node()
+    assert (await node.resume(failed.value.checkpoint, [])).data == "ok"
+
+
+async def test_a_default_tool_choice_is_only_for_calls_with_tools(server):
+    body = 'setLlmOptions({ toolChoice: "required" })\nllm("a", tools: [pay])\nreturn llm("b")'
+    imported = 'import { setLlmOptions } from "std::llm"'
+    assert await run(f"{imported}\n{PAY}\nnode main() {{\n{body}\n}}") == "ok"
+    assert [each.body.get("tool_choice") for each in server.requests] == ["required", None]
+
+
 async def test_instructions_go_first_and_are_not_kept(server):
     server.script(calls(Call("pay")))
     body = 'systemMessage("Shop")\nllm("a", instructions: "In French", tools: [pay])\nllm("b")'
