@@ -1,6 +1,7 @@
 """What could be typed at the cursor, told from where a stand-in word lands in the tree."""
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
@@ -218,7 +219,10 @@ def _types(analysis: Analysis, owner: str) -> Iterator[Completion]:
 
 def _exports(target: r.Module | r.StdModule | r.PythonModule | None) -> Iterator[Completion]:
     if isinstance(target, r.PythonModule):
-        public = (each for each in target.names() if not each.startswith("_"))
+        # Python's frozen and built-in modules, such as `os` and `math`, have no source to read.
+        loaded = sys.modules.get(target.source) if isinstance(target.source, str) else None
+        names = list(target.names()) or (dir(loaded) if loaded else [])
+        public = (each for each in names if not each.startswith("_"))
         yield from (Completion(e, "class" if e[0].isupper() else "function") for e in public)
     elif target:
         for table in (target.exports.values, target.exports.types):

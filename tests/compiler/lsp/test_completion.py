@@ -44,6 +44,8 @@ IN_A_FILE = {
     'import { a } from "./sub/‸"': "./sub/user.agency -std::fs",
     'import * as desk from "./desk.agency"\nconst a = desk.‸': "refund",
     'import * as sh from "shutil"\nconst a = sh.‸': "copytree",
+    'import * as os from "os"\nconst a = os.‸': "getcwd",
+    'import { ‸ } from "math"': "sqrt",
     'import { refund } from "./desk.agency"\ndef f() raises <‸': "desk::refund",
     "def made() { return { a: 1 } }\ndef f() {\n  made().‸\n": "a",
     "‸": "def node import",
