@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, SupportsFloat, TypedDict
 
 from agency_runtime.host import Finished, node
 from agency_runtime.models import llm
@@ -43,6 +43,10 @@ class Attempt:
     @property
     def output(self) -> Any:
         return self.result.data
+
+    @property
+    def input(self) -> Any:
+        return self.test.get("input")
 
     @property
     def expected(self) -> Any:
@@ -93,6 +97,8 @@ class Contains(_Matching):
 
     async def grade(self, attempt: Attempt) -> Grade:
         wanted = to_text(self._wanted(attempt))
+        if isinstance(attempt.output, Failure):
+            return Grade(0, f"it gave a failure: {attempt.output.error}")
         return Grade(1) if wanted in to_text(attempt.output) else Grade(0, f"lacks {wanted!r}")
 
 
@@ -114,18 +120,17 @@ class _FunctionGrader(Grader):
     function: Callable[..., Any]
 
     async def grade(self, attempt: Attempt) -> Grade:
-        parameters = inspect.signature(self.function).parameters.values()
-        arguments = [
-            getattr(attempt, each.name, attempt)
-            for each in parameters
-            if each.default is each.empty and each.kind is not each.VAR_KEYWORD
-        ]
-        given = self.function(*arguments)
+        bound = inspect.signature(self.function).bind_partial()
+        for name, each in bound.signature.parameters.items():
+            is_wanted = each.default is each.empty or hasattr(attempt, name)
+            if is_wanted and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+                bound.arguments[name] = getattr(attempt, name, attempt)
+        given = self.function(*bound.args, **bound.kwargs)
         given = await given if inspect.isawaitable(given) else given
         grade = given if isinstance(given, Grade) else Grade(given)
-        if not (isinstance(grade.score, int | float) and 0 <= grade.score <= 1):
+        if not (isinstance(grade.score, SupportsFloat) and 0 <= float(grade.score) <= 1):
             raise ValueError(f"it gave {given!r}, not a bool, a number from 0 to 1 or a Grade")
-        return grade
+        return Grade(float(grade.score), str(grade.feedback))
 
 
 def grader(function: Callable[..., Any], /, **options: Any) -> Grader:

@@ -5,7 +5,7 @@ import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,12 +16,15 @@ import anyio
 from agency_runtime import BudgetExceeded, Finished, Interrupt, Node, RunFailed, Verdict, reject
 from agency_runtime.evals import Attempt, Grade, judge
 from agency_runtime.host import Options
+from agency_runtime.lang import call, node
 from agency_runtime.schemas import InvalidArguments
-from agency_runtime.values import AgencyError, to_json, to_plain
+from agency_runtime.values import AgencyError, Failure, to_json, to_plain
 from agencyc.errors import ProjectError
 
 from .results import Mark, Score
 from .suites import Case
+
+_UNFINISHED = "not finished: the budget was used up"
 
 
 @dataclass(slots=True)
@@ -39,27 +42,47 @@ class Evaluation:
     async def run(self, cases: Sequence[Case], on_done: Callable[[Score], None]) -> list[Score]:
         for case in cases:
             self._arguments(case)
-        scores = [Score(id=case.id) for case in cases]
+        scores = [Score(id=case.id, error=_UNFINISHED, over_budget=True) for case in cases]
         waiting = deque(enumerate(cases))
         # A process has one working folder.
         workers = 1 if any(case.files for case in cases) else min(self.parallel, len(cases))
-        # Each worker holds its own part of the budget, so that together they cannot pass it.
-        free, idle = self.budget, workers
 
         async def work() -> None:
-            nonlocal free, idle
             while waiting:
-                share = min(free / min(idle, len(waiting)), self.case_budget)
                 number, case = waiting.popleft()
-                held = share if share < math.inf else 0
-                free, idle = free - held, idle - 1
-                await self._attempt(case, f"{self.id}-{number + 1}", share, scores[number])
-                free, idle = free + held - scores[number].cost, idle + 1
-                on_done(scores[number])
+                score = Score(id=case.id, run_id=f"{self.id}-{number + 1}")
+                try:
+                    await self._attempt(case, score)
+                except anyio.get_cancelled_exc_class():
+                    score.error, score.over_budget = _UNFINISHED, True
+                    raise
+                finally:
+                    scores[number] = score
+                on_done(score)
 
-        async with anyio.create_task_group() as tasks:
-            for _ in range(workers):
-                tasks.start_soon(work)
+        async def run_all() -> None:
+            async with anyio.create_task_group() as tasks:
+                for _ in range(workers):
+                    tasks.start_soon(work)
+
+        # Runs that a helper starts share the limit of the run that called it.
+        @node(pauses=False)
+        async def evaluation() -> None:
+            await call(run_all)
+
+        with suppress(BudgetExceeded):
+            await (
+                run_all()
+                if self.budget == math.inf
+                else evaluation.with_options(max_cost=self.budget)()
+            )
+        for score in scores:
+            if score.run_id and score.error == _UNFINISHED:
+                # Left as running, it would be taken up by the next server on this store.
+                store = self.node.kept(score.run_id).store
+                await store.cancel(score.run_id)
+                stored = await store.summary(score.run_id)
+                score.cost = max(score.cost, stored.cost if stored else 0)
         return scores
 
     def _arguments(self, case: Case) -> list[Any]:
@@ -76,38 +99,37 @@ class Evaluation:
             )
         return arguments
 
-    async def _attempt(self, case: Case, run_id: str, limit: float, score: Score) -> None:
-        if limit < 0:
-            score.error, score.over_budget = "not run: the budget was used up", True
-            return
-        node = self.node.with_options(
-            run_id=run_id,
+    async def _attempt(self, case: Case, score: Score) -> None:
+        agent = self.node.with_options(
+            run_id=score.run_id,
             tags={"eval": self.id, "case": case.id},
-            max_cost=limit,
+            max_cost=self.case_budget,
             max_time=case.written.get("timeoutSec", self.case_seconds),
             answer=_reject_all,
         )
         started = time.monotonic()
         with _working_folder(case.files) as folder:
             try:
-                result = await node.run(self._arguments(case))
+                result = await agent.run(self._arguments(case))
             except InvalidArguments as problem:
-                score.error = str(problem)
+                score.run_id, score.error = None, str(problem)
                 return
             except RunFailed as failed:
                 _charge_failure(score, failed)
-                score.run_id, score.error = run_id, str(failed)
+                score.error = str(failed)
                 return
             finally:
                 score.seconds = round(time.monotonic() - started, 3)
-            score.run_id, score.cost = run_id, result.usage.cost
-            await self._grade(case, result, folder, limit, score)
+            score.cost = result.usage.cost
+            if isinstance(result.data, Failure) and result.data.is_uncaught_error:
+                score.error = result.data.error
+            else:
+                await self._grade(case, result, folder, score)
 
-    async def _grade(
-        self, case: Case, result: Finished[Any], folder: Path, limit: float, score: Score
-    ) -> None:
+    async def _grade(self, case: Case, result: Finished[Any], folder: Path, score: Score) -> None:
         async def ask_judge(goal: str | None = None, expected: Any = None) -> Grade:
-            asked = judge.with_options(**self.judging | {"max_cost": max(0, limit - score.cost)})
+            left = max(0, self.case_budget - score.cost)
+            asked = judge.with_options(**self.judging | {"max_cost": left})
             wanted = None if expected is None else to_json(expected)
             try:
                 verdict = await asked(goal, wanted, to_json(result.data))

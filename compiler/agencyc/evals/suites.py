@@ -12,12 +12,13 @@ from typing import Any
 from agency_runtime.evals import Grader, LlmJudge, grader
 from agencyc.errors import ProjectError
 from agencyc.files import read_json, shown
-from agencyc.shapes import ANYTHING, POSITIVE, TEXT, Shape, check_shape
+from agencyc.shapes import AMOUNT, ANYTHING, TEXT, Shape, check_shape
 
+_LONGEST_ID = 200
 _CASE: Shape = {
     **dict.fromkeys(("id", "goal", "files", "graders"), TEXT),
     **dict.fromkeys(("input", "expected"), ANYTHING),
-    "timeoutSec": POSITIVE,
+    "timeoutSec": AMOUNT,
     "tags": [TEXT],
 }
 
@@ -36,7 +37,13 @@ def read_suite(path: Path, graders: Sequence[Grader] = ()) -> list[Case]:
     cases = []
     for file, default_id, written in _written_cases(path):
         case_id = written.get("id", default_id)
+        if not (case_id.isprintable() and 0 < len(case_id) <= _LONGEST_ID):
+            raise ProjectError(
+                f"{shown(file)}: the id {case_id!r} must be 1 to {_LONGEST_ID} printable characters"
+            )
         files, own = (_attached(file, written, *each) for each in _ATTACHED.items())
+        if files and not files.is_dir():
+            raise ProjectError(f"{shown(file)}: `files` must name a folder, not {shown(files)}")
         chosen = [*graders, *(load(own) if own else ())]
         if not chosen and written.keys().isdisjoint({"goal", "expected"}):
             raise ProjectError(

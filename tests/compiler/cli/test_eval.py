@@ -75,6 +75,8 @@ def test_a_model_judges_each_case_which_is_a_stored_run(evaluate, model_server, 
         ("[grader(lambda test: test['id'] == 'peru', must_pass=True, weight=0)]", [0, 1], 1),
         ("[ExactMatch()]", [1, 0], 1),
         ("[lambda output: None]", [0, 0], 1),
+        ("[lambda *, input, expected=None: (input, expected) == ('France', 'Paris')]", [1, 0], 0),
+        ("[lambda output: __import__('decimal').Decimal('0.5')]", [0.5, 0.5], 0),
     ],
 )
 def test_graders_are_weighed_and_a_gate_fails_the_command(
@@ -85,11 +87,40 @@ def test_graders_are_weighed_and_a_gate_fails_the_command(
     assert ([each["score"] for each in done.cases], done.exit_code) == (scores, status)
 
 
-def test_the_budget_covers_all_runs_and_judges(evaluate, model_server):
+def test_the_budget_covers_all_runs_and_judges(evaluate, model_server, project):
     limit = 10 * REPLY_COST
     done = evaluate("--repeat", "20", "--parallel", "2", "--max-cost", str(limit))
     assert (done.exit_code, len(done.cases)) == (3, 40)
     assert 0 < model_server.bill.cost <= limit + 2 * REPLY_COST
+    assert sum(each["cost"] for each in done.cases) >= limit - 2 * REPLY_COST
+    assert (done.cases[0]["score"], done.cases[-1]["over_budget"]) == (1, True)
+    stored = asyncio.run(open_store(f"sqlite:///{project.root}/runs.db").runs())
+    assert {run.status for run in stored} <= {"finished", "failed", "cancelled"}
+
+
+def test_a_costly_case_may_use_what_the_others_leave(evaluate, project):
+    asking = 'for (i in range(n)) { llm("Go") }\nreturn "Paris"'
+    project.write(
+        {
+            "a.agency": f"node main(n: number) {{ {asking} }}",
+            "suite.json": {"inputs": [{"input": n} for n in (6, 1, 0, 0)]},
+            "graders.py": "graders = [lambda output: True]",
+        }
+    )
+    done = evaluate("--graders", "graders.py", "--max-cost", str(8 * REPLY_COST))
+    assert ([each["score"] for each in done.cases], done.exit_code) == ([1] * 4, 0)
+
+
+@pytest.mark.parametrize("ending", ['throw("Paris is down")', 'return failure("Paris is down")'])
+def test_the_text_of_an_error_passes_no_gate(evaluate, project, ending):
+    project.write(
+        {
+            "a.agency": f"def ask() {{ {ending} }}\nnode main(country: string) {{ return ask() }}",
+            "graders.py": f"{GRADERS}\ngraders = [Contains('Paris', must_pass=True)]",
+        }
+    )
+    done = evaluate("--graders", "graders.py")
+    assert ([each["score"] for each in done.cases], done.exit_code) == ([0, 0], 1)
 
 
 @pytest.mark.parametrize(("options", "score"), [((), 0), (("--approve", "FileRead,FileWrite"), 1)])
@@ -117,6 +148,8 @@ def test_a_case_works_on_a_copy_of_its_files_with_what_is_approved(
         ([{"input": "x"}], "needs a `goal`"),
         ([{"goal": "x"}], "has no `input`, but the node main takes (country)"),
         ([{"input": "x", "gaol": "x"}], "did you mean `goal`"),
+        ([CASES[0] | {"id": "a\nb"}], "printable characters"),
+        ([CASES[0] | {"files": "a.agency"}], "must name a folder"),
         (CASES[:1] * 2, "2 cases have the id `france`"),
         ([{"input": "x", "graders": "none.py"}], "which does not exist"),
     ],
