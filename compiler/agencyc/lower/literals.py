@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 
+from agencyc import resolve as r
 from agencyc.analyze.kinds import Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import failures
 from . import python as py
+from .annotations import as_value
 from .builder import Builder
 
 
@@ -82,6 +84,9 @@ def element(b: Builder, node: n.Expression | n.Spread) -> py.Expr:
 
 
 def array(b: Builder, node: n.Array) -> py.Expr:
+    wanted = t.shape(b.expected.get(node, t.ANY))
+    if isinstance(wanted, t.Array) and _is_python_class(wanted.element):
+        b.expected |= {each: wanted.element for each in node.items if isinstance(each, n.Object)}
     return py.Display("[]", b.in_order(lambda item: element(b, item), node.items))
 
 
@@ -95,7 +100,17 @@ def object_(b: Builder, node: n.Object) -> py.Expr:
                 again = py.Display("{}", [entries[position]])
                 entries[position] = py.Item("**", b.helper("spread_fields", again))
             keys.add(entry.key.value)
-    return py.Display("{}", entries)
+    literal = py.Display("{}", entries)
+    wanted = t.without_null(b.expected.get(node, t.ANY))
+    if _is_python_class(wanted) and all(isinstance(each, n.Entry) for each in node.entries):
+        return py.with_looseness(b.helper("made_as", as_value(b, wanted, ""), literal), True)
+    return literal
+
+
+def _is_python_class(type: t.Type) -> bool:
+    binding = type.binding if isinstance(type, t.Named) else None
+    symbol = binding.symbol if isinstance(binding, r.PythonImport) else None
+    return isinstance(symbol, r.PythonClass) and symbol.kind in ("model", "dataclass")
 
 
 def _entry(b: Builder, node: n.Entry | n.Spread) -> py.Expr:

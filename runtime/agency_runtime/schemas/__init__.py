@@ -12,7 +12,16 @@ from .arguments import (
     result_schema,
 )
 from .json_schema import WireSchema
-from .parsing import Schema, describe_type, has_shape, is_type, schema, validate, validated_answer
+from .parsing import (
+    Schema,
+    describe_type,
+    has_shape,
+    is_type,
+    made_as,
+    schema,
+    validate,
+    validated_answer,
+)
 from .tags import Arguments, Exactly, JsonSchema, NumberKey, Parameters, Validate
 
 __all__ = [
@@ -35,6 +44,7 @@ __all__ = [
     "host_schema",
     "is_function_type",
     "is_type",
+    "made_as",
     "result_schema",
     "schema",
     "validate",

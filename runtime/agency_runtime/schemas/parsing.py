@@ -213,6 +213,17 @@ async def is_type(value: object, annotation: TypeForm[Any], /) -> bool:
     return await schema(annotation).accepts(value)
 
 
+def made_as(annotation: Any, fields: dict[str, Any], /) -> Any:
+    """An object literal whose type is a Python class, as an instance with its defaults.
+
+    Fields that the class refuses stay as they are, and can be mended before Python is given them.
+    """
+    if replays_version_1():
+        return fields
+    made = schema(annotation).check(fields)
+    return made.value if isinstance(made, Success) else fields
+
+
 def has_shape(value: object, annotation: TypeForm[T], /) -> TypeIs[T]:
     """`value is T`, for a type that has no validators."""
     return schema(annotation).fits(value)

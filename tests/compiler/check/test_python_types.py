@@ -245,7 +245,7 @@ def test_generated_code_names_the_classes_and_passes_ruff_and_mypy(tmp_path):
     assert build(tmp_path / "src", tmp_path / "out", Config()).ok
     code = (tmp_path / "out/a.py").read_text()
     assert "async def ask(q: Quote) -> Quote:" in code
-    assert 'llm("Quote it", output=Quote)' in code
+    assert 'llm("Quote it", output=Quote' in code
     for tool in ("ruff check --isolated --no-cache", "mypy --strict --follow-imports=silent"):
         command = [sys.executable, "-m", *tool.split(), str(tmp_path / "out/a.py")]
         done = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True)

@@ -402,6 +402,20 @@ async def test_a_long_texts_start_decides_a_match_only_where_its_end_cannot():
     assert found == [True, False, False, False, True]
 
 
+async def test_a_literal_whose_type_is_a_model_has_its_defaults_across_a_pause():
+    main, helpers = program("""
+        const one: Quote = { cents: 2 }
+        const all: Quote[] = [{ cents: 3 }]
+        const id = one.id
+        raise interrupt("go?", { id })
+        return [one.margin, one.lines.length, all[0].total, cents(one), "${id}"]
+    """)
+    paused = await main()
+    done = await main.resume(paused.checkpoint, [approve()])
+    assert done.data == [0.5, 0, 0, 4, paused.interrupts[0].data["id"]]
+    assert helpers.calls == ["validate"] * 2
+
+
 async def test_a_dict_is_read_by_the_text_of_its_keys():
     source = """import { made } from "./keys.py"
         node main() { return made().map(\\d -> Object.keys(d).map(\\key -> d[key])) }"""
