@@ -113,7 +113,7 @@ class Library:
         if origin is values.Success:
             return t.Result(self.read(last), t.NEVER, "success")
         if origin is Callable:
-            taken = arguments[0] if arguments else ...
+            taken: Any = arguments[0] if arguments else ...
             known = isinstance(taken, list)
             parameters = tuple(t.Parameter(None, self.read(a)) for a in taken) if known else None
             return t.Function(parameters, self.read(last))
