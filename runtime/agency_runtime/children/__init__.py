@@ -4,6 +4,7 @@ from .inside import call_parent
 from .limits import Limits, within
 from .parent import Block, Grants, Program, Served, child_depth, run_child
 from .processes import ask_compiler
+from .trust import are_literals, is_action
 
 __all__ = [
     "Block",
@@ -11,9 +12,11 @@ __all__ = [
     "Limits",
     "Program",
     "Served",
+    "are_literals",
     "ask_compiler",
     "call_parent",
     "child_depth",
+    "is_action",
     "run_child",
     "within",
 ]

@@ -33,6 +33,7 @@ from agency_runtime.core import (
     error_text,
     is_observed,
     notify,
+    propagate,
     reject,
     write_output,
 )
@@ -47,6 +48,7 @@ from . import requests
 from .channel import as_bytes
 from .limits import Limits, exceeded, within
 from .processes import CHILD, Process, take_process
+from .trust import is_action
 from .wire import pack, pack_event, unpack
 
 Block = Callable[[], Awaitable[Any]]
@@ -76,8 +78,8 @@ class Grants:
 
     functions: Mapping[str, Served] = field(default_factory=dict)
     calls_models: bool = True
-    approves: bool = True
-    """Whether its own handlers' approvals count. Their rejections always do."""
+    approves: bool = False
+    """Whether its own handlers can approve an action. They can always reject one."""
 
 
 def child_depth() -> int:
@@ -95,8 +97,14 @@ async def run_child(
         return exceeded("depth", deepest)
     if outer and outer[0].descendants >= _MOST_DESCENDANTS:
         return exceeded("children", _MOST_DESCENDANTS)
-    if outer and not outer[-1].grants.approves:
-        grants = replace(grants, approves=False)
+    if outer:  # A child can give its own no more than it has.
+        above = outer[-1]
+        grants = replace(grants, approves=grants.approves and above.grants.approves)
+        most = {
+            name: min(getattr(limits, name), getattr(above.limits, name))
+            for name in ("memory", "ipc_payload", "stdout")
+        }
+        limits = replace(limits, **most)
     child = _Child(program, node, pack(arguments), limits, grants)
     first = outer[0] if outer else child
     first.descendants += 1
@@ -363,7 +371,10 @@ class _Call:
     async def _perform(self, name: str, arguments: dict[str, Any]) -> Any:
         branch, grants = self.branch, self.child.grants
         if name in ("hear", "ask"):
-            return await _decide(branch, cast(InterruptInfo, arguments), by_host=name == "ask")
+            info = cast(InterruptInfo, arguments)
+            verdict = await _decide(branch, info, by_host=name == "ask")
+            # Such as `setEnv`, which runs in the child and changes what its commands do.
+            return verdict or (propagate() if is_action(info) and not grants.approves else None)
         branch.handlers = (*branch.handlers, Handler(self._relay_interrupt, branch.guards))
         if name == "llm" and grants.calls_models:
             answer = await requests.send(arguments)
@@ -380,7 +391,8 @@ class _Call:
         question = {"question": "interrupt", "data": _without_keys(pack_event(info))}
         verdict = await self._say(question)
         if isinstance(verdict, dict) and verdict.get("type") == "approve":
-            return verdict if self.child.grants.approves else None
+            counts = self.child.grants.approves or info["effect"] == "std::run"
+            return verdict if counts else None
         return verdict
 
     async def _relay_event(self, event: str, data: Any) -> None:

@@ -14,10 +14,11 @@ from agency_runtime.core import (
     activate,
     current_branch,
     environment_overlay,
+    interrupt,
     signature_of,
 )
 from agency_runtime.values import AgencyError
-from agency_std._disk import Surroundings, agent_cwd, surroundings
+from agency_std._disk import Surroundings, agent_cwd, locate, surroundings
 
 # Beside those that raise an effect. Any other runs in the child, which can only compute.
 _ALSO = {
@@ -32,6 +33,8 @@ _ALSO = {
 # These would read or change the parent's own state.
 _NEVER = ("std::mcp", "std::memory", "std::policy", "std::supervise")
 _NEVER_BY_NAME = ("_callTool", "env", "exit", "pickProvider", "setEnv", "viewFile")
+# These read the files under `dir` with no interrupt, and their results show them.
+_IMPORTING = ("compile", "runCode", "runFile", "test", "typecheck")
 
 
 def _is_delegated(signature: Signature) -> bool:
@@ -75,8 +78,11 @@ def _stand_in(signature: Signature, address: list[str]) -> Callable[..., Any]:
     return activate(replace(signature, body=ask_parent))
 
 
-def library_for_child(cwd: str, *, is_pure: bool = False) -> Served:
-    """The parent's side. One that `is_pure` allows only what works on code."""
+def library_for_child(cwd: str, *, is_pure: bool = False, is_trusted: bool = False) -> Served:
+    """The parent's side. One that `is_pure` allows only what works on code.
+
+    Unless the child `is_trusted`, it must ask before the compiler reads files for it.
+    """
 
     async def serve(asked: dict[str, Any], block: Block) -> Any:
         module, name = asked["function"]
@@ -96,6 +102,9 @@ def library_for_child(cwd: str, *, is_pure: bool = False) -> Served:
         around = Surroundings(cwd, asked["agentCwd"], asked["variables"], current_branch().running)
         token = surroundings.set(around)
         try:
+            if signature.name in _IMPORTING and given.get("dir") and not is_trusted:
+                data = {"dir": await locate(given["dir"]), "filename": "**/*.agency"}
+                await interrupt("Allow reading the Agency files here?", data, effect="std::read")
             return await call_by_name(function, signature, given)
         finally:
             surroundings.reset(token)

@@ -4,7 +4,14 @@ import os
 from typing import Any, TypedDict
 
 from agency_runtime.calls import describe
-from agency_runtime.children import Grants, Limits, call_parent, child_depth, run_child
+from agency_runtime.children import (
+    Grants,
+    Limits,
+    are_literals,
+    call_parent,
+    child_depth,
+    run_child,
+)
 from agency_runtime.core import OMITTED, interrupt, library
 from agency_runtime.values import (
     AgencyError,
@@ -117,11 +124,11 @@ async def launch(
         "tools": tools.names if tools else [],
     }
     await interrupt("Allow running this program?", payload, effect="std::run")
-    functions = {"library": library_for_child(directory)}
-    grants = (
-        Grants(functions | {"tool": tools.serve}, approves=False) if tools else Grants(functions)
-    )
-    return await run_child(ready, node, arguments, limits, grants)
+    is_trusted = tools is None and are_literals(program["sources"].values())
+    functions = {"library": library_for_child(directory, is_trusted=is_trusted)}
+    if tools:
+        functions["tool"] = tools.serve
+    return await run_child(ready, node, arguments, limits, Grants(functions, approves=is_trusted))
 
 
 async def compile_file(directory: str, filename: str) -> Any:

@@ -5,8 +5,9 @@ import posixpath
 from dataclasses import replace
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-from agency_runtime.children import Limits, child_depth, within
+from agency_runtime.children import Limits, child_depth, is_action, within
 from agency_runtime.core import InterruptInfo, Rejection, Verdict, approve, handle, library, reject
+from agency_runtime.models import is_in_tool
 from agency_runtime.values import AgencyError, Failure, Result, Success, to_json, to_plain
 
 from .compiler import read_approved
@@ -64,7 +65,8 @@ async def test(
     @param maxCost - The dollars that all of the cases may spend; null for no limit of their own
     """
     limits = limits_of(wall_clock, memory, ipc_payload, stdout, max_cost)
-    return await _run_cases(dir, filename, cases, limits)
+    is_trusted = not (child_depth() or is_in_tool())
+    return await _run_cases(dir, filename, cases, limits, is_trusted)
 
 
 @library(raises=["std::read", *RAISES])
@@ -88,7 +90,7 @@ async def test_file(dir: str, filename: str, max_cost: float | None = None) -> R
     ]
     folder, name = posixpath.split(filename)
     source = suite.get("sourceFile") or name.removesuffix(".test.json") + ".agency"
-    return await _run_cases(dir, posixpath.join(folder, source), cases, limits)
+    return await _run_cases(dir, posixpath.join(folder, source), cases, limits, False)
 
 
 def _check_keys(given: Any, known: tuple[str, ...], where: str) -> None:
@@ -127,14 +129,15 @@ def _read_case(given: Any, where: str, usual_timeout: Any) -> Any:
 
 
 async def _run_cases(
-    directory: str, filename: str, cases: list[AgencyTestCase], limits: Limits
+    directory: str, filename: str, cases: list[AgencyTestCase], limits: Limits, is_trusted: bool
 ) -> Result[TestReport]:
+    """Cases that a model may have written are not trusted to approve an action."""
     program = await compile_file(directory, filename)
 
     async def run_all() -> Result[TestReport]:
         reports: list[CaseReport] = []
         for case in cases:
-            problem = await _problem_with(program, case, replace(limits, cost=None))
+            problem = await _problem_with(program, case, replace(limits, cost=None), is_trusted)
             reports.append({"node": case["node"], "pass": not problem, "feedback": problem})
         return Success({"pass": all(each["pass"] for each in reports), "cases": reports})
 
@@ -142,7 +145,9 @@ async def _run_cases(
     return report
 
 
-async def _problem_with(program: Any, case: AgencyTestCase, limits: Limits) -> str:
+async def _problem_with(
+    program: Any, case: AgencyTestCase, limits: Limits, is_trusted: bool
+) -> str:
     answers, problems = list(case.get("interrupts") or ()), []
     scripted, depth = len(answers), child_depth()
 
@@ -155,7 +160,9 @@ async def _problem_with(program: Any, case: AgencyTestCase, limits: Limits) -> s
             found = to_json(info["message"])
             problems.append(f"expected the interrupt {to_json(wanted)}, but got {found}")
             return reject(problems[-1])
-        return (approve if answer["action"] == "approve" else reject)(answer.get("value"))
+        if answer["action"] != "approve":
+            return reject(answer.get("value"))
+        return approve(answer.get("value")) if is_trusted or not is_action(info) else None
 
     if (own := case.get("wallClock")) is not None:
         limits = replace(limits, wall_clock=limits_of(own, None, None, None, None).wall_clock)

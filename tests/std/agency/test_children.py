@@ -107,6 +107,10 @@ def run(parent):
     return run
 
 
+def approve_all(intr):
+    return approve()
+
+
 def main(body, before=""):
     return f"{dedent(before)}\nnode main() {{\n{dedent(body)}\n}}"
 
@@ -158,7 +162,7 @@ def main(body, before=""):
 async def test_a_program_that_passes_a_limit_fails_and_the_parent_goes_on(
     run, source, options, limit
 ):
-    assert (await run(source, options)).get("limit") == limit
+    assert (await run(source, options, handler=approve_all)).get("limit") == limit
     assert await run(main("return 1")) == {"value": 1}
 
 
@@ -269,7 +273,7 @@ async def test_a_child_has_no_variable_or_key_of_its_parents(run, here, monkeypa
     """
     imports = 'import { env, setEnv } from "std::system"\nimport { bash } from "std::shell"'
     hidden = "OPENAI_API_KEY=<secret OPENAI_API_KEY>"
-    assert await run(main(body, imports)) == {
+    assert await run(main(body, imports), handler=approve_all) == {
         "value": [None, None, "mine", hidden, True, False, False]
     }
 
@@ -301,6 +305,72 @@ async def test_a_rejection_by_the_parent_beats_the_childs_own_approval(run, here
     assert not (here / "a.txt").exists()
 
 
+@pytest.mark.parametrize(
+    ("action", "asked"),
+    [
+        ('write("a.txt", "x")', "std::write"),
+        ('setEnv("BASH_ENV", "a.sh")', "std::setEnv"),
+        ("""runCode('node main() { return write("a.txt", "x") with approve }')""", "std::write"),
+        ("""compile('import { a } from "./a.agency"', dir: ".")""", "std::read"),
+    ],
+)
+async def test_a_program_from_outside_cannot_approve_its_own_action(parent, here, action, asked):
+    imports = 'import { setEnv } from "std::system"\nimport { compile, runCode } from "std::agency"'
+    paused = await parent.main(main(f"return {action} with approve", imports))
+    assert [each.effect for each in paused.interrupts] == [asked]
+    assert not (here / "a.txt").exists()
+
+
+async def test_a_program_that_the_author_wrote_out_can(here):
+    program = load("""
+        import { runCode } from "std::agency"
+        static const FIRST = 'node main() { return write("a.txt", "x") with approve }'
+        node main(name: string): any {
+          handle {
+            runCode(FIRST) catch null
+            runCode('node main() { return write("b.txt", "x") with approve }') catch null
+            return runCode('node main() { return write("${name}", "x") with approve }')
+          } with (intr) {
+            return if intr.effect == "std::run" then approve() else null
+          }
+        }
+    """)
+    assert isinstance(await program.main("c.txt"), Paused)
+    assert sorted(each.name for each in here.glob("*.txt")) == ["a.txt", "b.txt"]
+
+
+async def test_only_the_authors_own_test_cases_approve_an_action(here):
+    (here / "a.agency").write_text('node main() { write("a.txt", "x") catch null }')
+    case = {"nodeName": "main", "expectedOutput": "null"}
+    case["interruptHandlers"] = [{"action": "approve"}]
+    (here / "a.test.json").write_text(json.dumps({"tests": [case]}))
+    program = load("""
+        import { test, testFile } from "std::agency"
+        node main(isOwn: boolean): any {
+          handle {
+            if (isOwn) {
+              const own: any = { node: "main", expected: null, interrupts: [{ action: "approve" }] }
+              return test(".", "a.agency", [own])
+            }
+            return testFile(".", "a.test.json")
+          } with (intr) {
+            return if intr.effect == "std::write" then null else approve()
+          }
+        }
+    """)
+    assert isinstance(await program.main(False), Paused)
+    assert not (here / "a.txt").exists()
+    await program.main(True)
+    assert (here / "a.txt").exists()
+
+
+async def test_a_child_gives_its_own_no_higher_limits(run):
+    inner = """runCode('node main() { print("x".repeat(5000)) }', stdout: 1mb)"""
+    body = f"const r = {inner}\nreturn isFailure(r) && r.data.threshold"
+    source = main(body, 'import { runCode } from "std::agency"')
+    assert await run(source, {"stdout": 100}) == {"value": 100}
+
+
 async def test_paths_start_from_cwd(run, here):
     (here / "sub").mkdir()
     body = """
@@ -310,7 +380,7 @@ async def test_paths_start_from_cwd(run, here):
         } with approve
     """
     imports = 'import { cwd } from "std::system"\nimport { bash, exists } from "std::shell"'
-    assert await run(main(body, imports), {"cwd": "sub"}) == {
+    assert await run(main(body, imports), {"cwd": "sub"}, handler=approve_all) == {
         "value": [str(here / "sub")] * 2 + [True]
     }
     assert (here / "sub" / "a.txt").exists()
