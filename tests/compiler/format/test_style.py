@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from agencyc.files import find_files
 from agencyc.format import format_source
 from agencyc.syntax import nodes as n
 from agencyc.syntax import parse, read_lossless
@@ -115,3 +116,12 @@ def test_any_layout_keeps_its_meaning_and_comments_and_settles(seed):
             assert re.findall(r"\bc\d+\b", result) == re.findall(r"\bc\d+\b", text)
             assert formatted(result) == result
     assert tried > 0.8 * len(programs)
+
+
+def test_the_repositorys_own_files_are_formatted():
+    """A file that does not parse comes back as it is. The highlight test's carets need columns."""
+    files = [each for each in find_files(ROOT, ".agency") if each.parent.name != "highlight"]
+    texts = {each.relative_to(ROOT).as_posix(): each.read_text(encoding="utf-8") for each in files}
+    assert len(texts) > 100
+    changed = [name for name, text in texts.items() if format_source(name, text)[0] != text]
+    assert not changed, f"Run: agencyc fmt -i {' '.join(changed)}"
