@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 from agency_runtime.calls import adapt
 from agency_runtime.core import attempt, current_branch, current_run, interrupt, library
 from agency_runtime.memory import Memory, MemoryConfig, current_memory
-from agency_runtime.values import AgencyError, Result, describe_kind
+from agency_runtime.values import AgencyError, Failure, Result, describe_kind
 
 __all__ = [
     "MemoryConfig",
@@ -65,11 +65,12 @@ async def is_memory_active() -> bool:
 
 
 @library
-async def set_memory_id(id: str) -> None:
+async def set_memory_id(id: str | Failure) -> None:
     """Choose the scope that this branch reads and writes. It stays as memory goes on and off.
 
     @param id - Any text of up to 200 characters, such as a user's id
     """
+    # It takes a failure, since a call that was skipped would leave another user's scope in use.
     current_branch().memory = chosen = current_memory().with_id(id)
     if not chosen.id:
         raise AgencyError("A memory id must be a string of 1 to 200 characters.")

@@ -139,8 +139,13 @@ async def test_scopes_and_folders_are_apart_and_one_can_be_erased(store_url):
     assert b"Hides 1A" not in stored()
 
 
-async def test_a_bad_id_does_not_leave_the_scope_before_it_in_use():
-    before = 'setMemoryId("ann")\nremember("Mom: Likes pottery.")\nsetMemoryId("")'
+@pytest.mark.parametrize("bad", ['""', "lost"])
+async def test_a_bad_id_does_not_leave_the_scope_before_it_in_use(bad):
+    before = f"""
+        setMemoryId("ann")
+        remember("Mom: Likes pottery.")
+        const lost: any = failure("No such user")
+        setMemoryId({bad})"""
     assert await context_for("mom", before) == ""
     asking = 'const r = try recall("mom")\nif (isFailure(r)) { return r.error }'
     assert "no scope" in await run(f"{before}\n{asking}")

@@ -41,6 +41,15 @@ async def test_a_redacted_value_stays_out_of_logs(caplog):
     assert caplog.messages[1].endswith("Bad password <password>")
 
 
+async def test_no_hash_of_a_redacted_key_is_stored(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "correct horse battery staple")
+    body = 'redact(env("OPENAI_API_KEY"))\nraise interrupt("On?")'
+    node = Program("tag", "system").node(body)
+    paused = await node.with_options(handler=lambda i: approve() if i["data"] else None)()
+    assert paused.interrupts[0].message == "On?"
+    assert '"redaction"' not in paused.checkpoint
+
+
 async def test_a_model_keeps_the_todos_and_asks_the_user():
     todo = {"id": "1", "text": "Test", "status": "pending"}
     steps = [

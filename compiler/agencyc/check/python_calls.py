@@ -20,10 +20,11 @@ def symbol_of(cx: Context, node: n.Expression) -> r.PythonSymbol:
 
 def python_member(cx: Context, node: n.Member) -> t.Type | None:
     """The type of a member of a Python module or enum. None if `node` is no such thing."""
-    name = node.name.text
+    name, hint = node.name.text, None
     match owner := symbol_of(cx, node.value):
         case r.PythonModule():
             is_missing, known = owner.lacks(name), owner.names()
+            hint = r.foreign_member(owner.source, name)
         case r.PythonClass(kind="enum") if name in owner.fields:
             return cx.known.annotations.python_results.read(r.PythonType(owner))
         case r.PythonClass(kind="enum"):
@@ -37,7 +38,7 @@ def python_member(cx: Context, node: n.Member) -> t.Type | None:
         and not cx.known.writes.may_add_field(cx.module, name, node.value)
     ):
         message = f"`{cx.quote(node.value)}` has no `.{name}`"
-        cx.report(node.name, "AG2011", message, did_you_mean(name, known))
+        cx.report(node.name, "AG2011", message, hint or did_you_mean(name, known))
     return t.ANY
 
 

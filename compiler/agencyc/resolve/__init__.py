@@ -40,7 +40,7 @@ from .resolver import Resolver, resolve
 from .signatures import THREAD_OPTIONS, is_literal, method_names
 from .std import prelude, std_module, std_module_names
 from .top_level import control_at_top_level
-from .vocabulary import BUILTIN_TYPES, BUILTIN_VALUES
+from .vocabulary import BUILTIN_TYPES, BUILTIN_VALUES, foreign_member
 
 __all__ = [
     "BUILTIN_TYPES",
@@ -80,6 +80,7 @@ __all__ = [
     "Variable",
     "components",
     "control_at_top_level",
+    "foreign_member",
     "is_literal",
     "leading_to",
     "method_names",

@@ -19,6 +19,7 @@ from .model import (
 )
 from .python_model import PythonModule
 from .report import Report
+from .vocabulary import foreign_member
 
 # Older programs have it, from when `guard` was a function.
 _NEEDLESS_IMPORT = ("std::thread", "guard", "guard")
@@ -123,7 +124,7 @@ def report_missing(
             problem = f"is not available in `{source}`"
             hint = target.unavailable.get(name) or did_you_mean(name, target.exports)
         case PythonModule():
-            hint = did_you_mean(name, target.names())
+            hint = foreign_member(target.source, name) or did_you_mean(name, target.names())
         case _:
             return
     report.error(at, f"`{name}` {problem}", code, hint=hint)

@@ -12,6 +12,7 @@ from functools import cached_property
 from .loader import Loader, UnreadableSource
 from .model import PythonFile
 from .naming import INSTALLED_PREFIX
+from .vocabulary import foreign_member
 
 # The ways in which a module gains names that no statement of it binds.
 _ADDS_NAMES = re.compile(
@@ -116,6 +117,8 @@ class PythonModules:
         return None if isinstance(found, str) and not self._loader.is_installed(found) else found
 
     def lacks(self, source: PythonFile | str, name: str) -> bool:
+        if foreign_member(source, name):
+            return True
         names = self.names_of(source)
         is_there = names.open or name in names.binders or name.startswith("__")
         return not is_there and self.submodule(names, name) is None

@@ -53,6 +53,24 @@ FOREIGN_VALUES = {
     "registerTools": "get the tools from `std::mcp`, and pass them to `llm()`",
     "setTimeout": "write `sleep(1s)`",
 }
+# What Node's `os` has. Python's adds names as it runs, so its source cannot show that it has none.
+_NODE_OS = {
+    "homedir": 'write `env("HOME")`, with `env` from `std::system`',
+    "tmpdir": 'import `gettempdir` from "tempfile"',
+    "hostname": 'import `gethostname` from "socket"',
+    "platform": 'import `platform` from "sys"',
+    "arch": 'import `machine` from "platform"',
+    "cpus": "for their number write `os.cpu_count()`",
+    "userInfo": 'import `getuser` from "getpass"',
+    "EOL": "write `os.linesep`",
+}
+
+
+def foreign_member(module: object, name: str) -> str | None:
+    """What to write for a name that only JavaScript's module of that name has."""
+    return _NODE_OS.get(name) if module == "os" else None
+
+
 FOREIGN_TYPES = {
     "str": "write `string`",
     "int": "write `number`",

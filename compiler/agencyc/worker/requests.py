@@ -19,6 +19,7 @@ from agencyc.errors import ProjectError
 from agencyc.format import format_source
 from agencyc.pipeline import Compilation, check_modules, lower_modules, resolve_program
 from agencyc.resolve.std import std_module, std_module_names
+from agencyc.syntax import nodes as n
 
 from . import exports
 from .sources import checked, texts_of
@@ -108,6 +109,16 @@ def _parsed(source: str) -> Compilation:
     return compilation
 
 
+def imports(source: str) -> list[tuple[str, int, int]]:
+    """What each import and re-export names, and the offsets of its statement."""
+    program = templates.Fragment.parse(source)
+    return [
+        (each.source.value, *program.offsets(each.span))
+        for each in program.statements
+        if isinstance(each, n.Import | n.ReExport)
+    ]
+
+
 def format_(source: str) -> str:
     formatted, diagnostics = format_source(ENTRY, source)
     refuse_errors(diagnostics, {ENTRY: source})
@@ -137,6 +148,7 @@ REQUESTS: dict[str, Callable[..., Any]] = {
     "fill": templates.fill,
     "format": format_,
     "holes_of": templates.holes_of,
+    "imports": imports,
     "parse_code": templates.parse_code,
     "typecheck": typecheck,
 }

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from agency_runtime.providers import without_keys
 from agency_runtime.values import AgencyError, is_number, to_json, to_text
 
+from .branch import current_run
 from .journal import JournalEntry
 from .observing import observe_if_any
 from .run import Run
@@ -40,8 +41,16 @@ def add_redactions(markers: Mapping[str, str]) -> None:
 
 
 def fingerprints(markers: Mapping[str, str]) -> list[list[Any]]:
-    """What is stored to find the texts again. A text itself may be a key, which is never stored."""
-    return [[text[0], len(text), _digest(text), marker] for text, marker in markers.items()]
+    """What is stored to find the texts again.
+
+    One that holds a key gets none: no store has it, and a guess could be tested against its hash.
+    """
+    keys = current_run().setup.secrets
+    return [
+        [text[0], len(text), _digest(text), marker]
+        for text, marker in markers.items()
+        if without_keys(text, keys) == text
+    ]
 
 
 def redacted_as_stored(value: T, entries: Iterable[JournalEntry]) -> T:

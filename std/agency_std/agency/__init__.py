@@ -11,6 +11,7 @@ from .checking import (
     TypeCheckDiagnostic,
     TypeCheckReport,
     describe,
+    filter_imports,
     format_,
     format_file,
     get_effects,
@@ -64,6 +65,7 @@ __all__ = [
     "compile_",
     "describe",
     "fill",
+    "filter_imports",
     "format_",
     "format_file",
     "get_effects",
@@ -85,6 +87,6 @@ __all__ = [
 
 EFFECTS = {"std::read": FilePayload, "std::run": RunPayload, "std::write": WritePayload}
 UNAVAILABLE = dict.fromkeys(
-    ("filterImports", "getFunctions", "getGraphNodes", "getImports", "getNodesOfType", "walkAST"),
+    ("getFunctions", "getGraphNodes", "getImports", "getNodesOfType", "walkAST"),
     "`parseAST` gives each top-level statement's `type` and `source`, and no finer tree",
 )

@@ -4,11 +4,14 @@ from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 from agency_runtime.children import child_depth
 from agency_runtime.core import OMITTED, begin_destructive, interrupt, library
-from agency_runtime.values import Result, Success
+from agency_runtime.values import AgencyError, Result, Success
 from agency_std._defaults import listed
 from agency_std._disk import locate, locate_file, on_disk, pinned
+from agency_std._globs import matcher
 
 from .compiler import ENTRY, ask, read_approved, read_text, source_text
+
+_KINDS = {"std::": "stdlib", "pkg::": "pkg", ".": "local", "/": "local"}
 
 
 class SourceLocation(TypedDict):
@@ -59,6 +62,13 @@ class ModuleInfo(TypedDict):
 
     description: NotRequired[str]
     exports: list[ExportInfo]
+
+
+class FilteredSource(TypedDict):
+    """`filtered` tells whether an import was dropped."""
+
+    source: str
+    filtered: bool
 
 
 @library(idempotent=True)
@@ -116,6 +126,37 @@ async def describe(source: str) -> Result[ModuleInfo]:
 async def format_(source: str) -> Result[Any]:
     """Give Agency source as `agencyc fmt` lays it out."""
     return Success(await ask("format", source=source_text(source)))
+
+
+@library(idempotent=True)
+async def filter_imports(
+    source: str,
+    allowed_packages: list[str] = OMITTED["[]"],
+    excluded_packages: list[str] = OMITTED["[]"],
+    allow_kinds: list[str] = OMITTED["[]"],
+    exclude_kinds: list[str] = OMITTED["[]"],
+) -> Result[FilteredSource]:
+    """Give the source, formatted, without the imports and re-exports that are not allowed.
+
+    An exclusion wins. If nothing is listed as allowed, all else is.
+
+    @param allowedPackages - Globs for the text after `from`
+    @param allowKinds - Of "stdlib", "pkg", "local", and "node" for an installed module
+    """
+    if unknown := {*listed(allow_kinds), *listed(exclude_kinds)} - {*_KINDS.values(), "node"}:
+        raise AgencyError(f"Unknown kind '{min(unknown)}': use stdlib, pkg, local or node")
+
+    def is_among(path: str, globs: list[str], kinds: list[str]) -> bool:
+        kind = next((kind for mark, kind in _KINDS.items() if path.startswith(mark)), "node")
+        kind = "local" if kind == "node" and path.endswith((".agency", ".py")) else kind
+        return kind in listed(kinds) or any(matcher(each)(path) for each in listed(globs))
+
+    allows_all, kept = not (listed(allowed_packages) or listed(allow_kinds)), source_text(source)
+    for path, start, end in reversed(await ask("imports", source=kept)):
+        is_allowed = allows_all or is_among(path, allowed_packages, allow_kinds)
+        if not is_allowed or is_among(path, excluded_packages, exclude_kinds):
+            kept = kept[:start] + kept[end:]
+    return Success({"source": await ask("format", source=kept), "filtered": kept != source})
 
 
 @library(raises=["std::write"])

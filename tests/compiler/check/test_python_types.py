@@ -292,3 +292,11 @@ def test_an_installed_module_is_read_through_its_re_exports(installed, tmp_path)
 )
 def test_a_name_that_an_installed_module_lacks(installed, source, expected):
     assert installed(source) == expected
+
+
+@pytest.mark.parametrize(
+    "source", ['import os from "os"\nconst home = os.homedir()', 'import { homedir } from "os"']
+)
+def test_a_member_of_nodes_os_gets_its_replacement(source):
+    [problem] = compile_sources({"a.agency": source}).diagnostics
+    assert 'env("HOME")' in problem.hint

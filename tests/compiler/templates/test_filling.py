@@ -191,3 +191,8 @@ def test_a_literal_is_checked_as_a_program_of_its_own(literal, found):
     program = f"node main(secret: string) {{\n  return [|\n{literal}\n|]\n}}"
     diagnostics = compile_sources({"main.agency": program}).diagnostics
     assert [each.code + " warning" * (not each.is_error) for each in diagnostics] == found
+
+
+def test_a_mistake_in_a_literals_function_is_not_blamed_on_its_place():
+    [problem] = parse("", "node main() {\n  return [|\n    def f(a: number {}\n  |]\n}")[1]
+    assert "expected `)`" in problem.message

@@ -112,3 +112,25 @@ def test_the_audit_shows_a_childs_effects_as_unknown(project):
     source = 'import { runCode } from "std::agency"\nnode main(s: string) { return runCode(s) }'
     project.write({"main.agency": source})
     assert "a child program" in project.agencyc("audit", "main.agency").stdout
+
+
+@pytest.mark.parametrize(
+    ("policy", "kept"),
+    [
+        ("", "abcd"),
+        ('allowKinds: ["stdlib"], allowedPackages: ["./*.agency"]', "abc"),
+        ('allowedPackages: ["std::*"], excludedPackages: ["std::shell"]', "a"),
+        ('excludeKinds: ["node", "local"]', "ab"),
+    ],
+)
+async def test_imports_are_filtered(policy, kept):
+    lines = {
+        "a": 'import { a } from "std::path"',
+        "b": 'export { b } from "std::shell"',
+        "c": 'import { c } from "./c.agency"',
+        "d": 'import { d } from "os"',
+    }
+    source = json.dumps("// é\n" + "\n".join(lines.values()), ensure_ascii=False)
+    found = await Program("agency").value(f"filterImports({source}, {policy}) catch null")
+    assert "".join(name for name, line in lines.items() if line in found["source"]) == kept
+    assert found["filtered"] == (kept != "abcd")

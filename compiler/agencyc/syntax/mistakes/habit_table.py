@@ -15,6 +15,7 @@ class Habit:
     hint: str
     code: str | None = None
     is_comment: bool = False
+    is_about_nesting: bool = False
 
 
 _NO = "Agency has no `%s`"
@@ -80,6 +81,7 @@ LINE_HABITS = (
         r"^\s+(?:(?:export|destructive|idempotent|handoff) +)*(def|node|import) +[\w{*].*",
         "`%s` belongs at the top level of a file",
         "move it out of the braces around it",
+        is_about_nesting=True,
     ),
     Habit(
         r"\b(?:def|node|type) +\w+ *<[\w, ]*\b(extends)\b",

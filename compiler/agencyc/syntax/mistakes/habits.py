@@ -37,7 +37,11 @@ def _header(scene: Scene) -> Token | None:
 def _first(scene: Scene, habits: Iterable[Habit], token: Token, at: int | None) -> Mistake | None:
     """The first habit on the line of `token` whose match reaches `at`, if that is given."""
     line, base = scene.code_on_line(token)[:_LONGEST_LINE], token.line_start
+    opener = token.leader.parent
+    is_in_literal = opener is not None and opener.text == "[|"  # Its top level is a file's.
     for each in habits:
+        if each.is_about_nesting and is_in_literal:
+            continue
         for match in re.finditer(each.pattern, line):
             if at is None or match.start() <= at - base <= match.end():
                 start, end = base + match.start(1), base + match.end(1)
