@@ -33,6 +33,11 @@ def test_errors_far_apart_are_all_found():
     assert [each.span.line for each in diagnostics] == [1502, 3005, 4508]
 
 
+def test_a_line_that_needs_many_repairs_leaves_later_errors_in_sight():
+    _, diagnostics = parse("a.agency", "def f() {\n" + "print(" * 12 + "\n}\ndef g() { let = }\n")
+    assert diagnostics[-1].span.line == 4
+
+
 def test_a_flood_of_errors_is_cut_short():
     _, diagnostics = parse("a", "var x = 1\n" * 150)
     assert len(diagnostics) == 101

@@ -1,5 +1,7 @@
 """Finds the first error, explains it, repairs it, and looks again."""
 
+from collections import Counter
+
 from agencyc.diagnostics import Diagnostic, Label, error
 from agencyc.syntax.concrete import Failure, first_failure, parses
 
@@ -33,6 +35,7 @@ _EXPLAINERS = (
 def find_mistakes(path: str, text: str) -> tuple[list[Diagnostic], Repairs]:
     """The errors in `text`, at most one a line, and the text with them repaired or taken out."""
     by_line: dict[int, Diagnostic] = {}
+    rounds = Counter[int]()
     repairs = Repairs(text)
     start = characters_read = 0
     for round_number in range(_MAX_ROUNDS + 1):
@@ -49,8 +52,11 @@ def find_mistakes(path: str, text: str) -> tuple[list[Diagnostic], Repairs]:
             return [*by_line.values(), error(path, span, message)], repairs
 
         mistake = _explain(scene)
-        characters_read += scene.cost + next_function(text, start + 1) - start
         diagnostic = _diagnostic(path, scene, mistake)
+        # Only a line's first error is shown, so each further round there is worth less.
+        rounds[diagnostic.span.line] += 1
+        cost = scene.cost + next_function(text, start + 1) - start
+        characters_read += cost * rounds[diagnostic.span.line] ** 2
         by_line.setdefault(diagnostic.span.line, diagnostic)
         if not repairs.apply(mistake.repair):
             repairs.apply(Edit(start, scene.end))
