@@ -124,7 +124,9 @@ class _Findings:
             case r.StdFunction(name) if name in _ENABLING_MEMORY:
                 models = self._names(step, "a model", None, "model", 0)
                 embeddings = self._names(step, "a model", None, "embeddings.model", 0)
-                self._models.update(models, embeddings or [_DEFAULT_EMBEDDINGS])
+                self._models.update(
+                    models or [self._default_model], embeddings or [_DEFAULT_EMBEDDINGS]
+                )
             case r.StdFunction(name) | r.Builtin(name) if vertex.own.does & Does.CALL_MODEL:
                 is_guarded = bool(step.under & Under.COST_GUARD)
                 key = (caller.name, name, is_guarded)
@@ -184,7 +186,7 @@ class _Findings:
     def audit(self) -> NodeAudit:
         if self._memory and self._model_calls:
             embeddings = self._memory.get("embeddings", {}).get("model") or _DEFAULT_EMBEDDINGS
-            self._models.update(filter(None, [self._memory.get("model"), embeddings]))
+            self._models.update([self._memory.get("model") or self._default_model, embeddings])
         calls: list[Approval] = [level for name, level in self._effects if name == "mcp::call"]
         of_servers = max(calls, key=APPROVALS.index, default=APPROVALS[0])
         return NodeAudit(

@@ -131,6 +131,7 @@ def test_the_models_of_memory_are_listed(project):
         ["c", "d", "the default for memory's embeddings"],
         ["a", "b"],
     ]
+    assert "gpt-6-luna" in audit(project, source.replace('model: "a", ', ""))["models"]
 
 
 def test_a_file_answers_for_the_nodes_that_it_exports_again(project):
