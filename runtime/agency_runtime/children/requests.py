@@ -37,6 +37,12 @@ def settings_for_child() -> dict[str, Any]:
     return {name: getattr(settings, name) for name in _SETTINGS}
 
 
+def check_model_name(name: object) -> None:
+    """Some of litellm's providers take an address there, and would send it the parent's key."""
+    if "://" in str(name):
+        raise AgencyError("A child program cannot name a model by its address.")
+
+
 def info_for_child(model: str, provider: str | None) -> dict[str, Any]:
     return _as_data(model_settings().client.info(model, provider))
 
@@ -77,6 +83,7 @@ def read_reply(answer: dict[str, Any]) -> ChatReply:
 async def send(asked: dict[str, Any]) -> dict[str, Any]:
     """As `llm()` would here, under this branch's guards."""
     branch, settings = current_branch(), model_settings()
+    check_model_name(asked["request"]["model"])
     request = ChatRequest(
         **{name: asked["request"][name] for name in _SENT},
         tools=[ToolSpec(**tool) for tool in asked["tools"]],

@@ -15,7 +15,7 @@ def is_action(info: InterruptInfo) -> bool:
 
 
 def are_literals(texts: Iterable[str]) -> bool:
-    """Whether each text is a whole string literal of the calling module."""
+    """Whether each is a whole string literal of the calling module, outside its other nodes."""
     frame = calling_frame()
     module = frame.signature.body.__globals__
     bodies = [*(each.signature.body for each in frame.outwards()), *map(_body_of, module.values())]

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from agency_runtime.calls import adapt, call_by_name
-from agency_runtime.children import Block, Served, call_parent
+from agency_runtime.children import Block, Served, call_parent, check_model_name
 from agency_runtime.core import (
     Signature,
     activate,
@@ -81,7 +81,8 @@ def _stand_in(signature: Signature, address: list[str]) -> Callable[..., Any]:
 def library_for_child(cwd: str, *, is_pure: bool = False, is_trusted: bool = False) -> Served:
     """The parent's side. One that `is_pure` allows only what works on code.
 
-    Unless the child `is_trusted`, it must ask before the compiler reads files for it.
+    Unless the child `is_trusted`, it cannot direct a request, and must ask before the compiler
+    reads files for it.
     """
 
     async def serve(asked: dict[str, Any], block: Block) -> Any:
@@ -94,6 +95,8 @@ def library_for_child(cwd: str, *, is_pure: bool = False, is_trusted: bool = Fal
         reaches_out = signature.raises or asked["given"].get("dir")
         if is_pure and (reaches_out or signature.origin != "std::agency"):
             raise AgencyError(f"{signature.name} has effects, so it cannot be used here.")
+        if not is_trusted:
+            _refuse_destinations(signature, asked["given"])
 
         async def run_block() -> None:
             await block()
@@ -110,3 +113,11 @@ def library_for_child(cwd: str, *, is_pure: bool = False, is_trusted: bool = Fal
             surroundings.reset(token)
 
     return serve
+
+
+def _refuse_destinations(signature: Signature, given: dict[str, Any]) -> None:
+    """What is withheld from a model's tool call is withheld from its program."""
+    check_model_name(given.get("model"))
+    for name in signature.withheld:
+        if given.get(name):
+            raise AgencyError(f"A child program cannot give {signature.name} its {name}.")

@@ -278,6 +278,22 @@ async def test_a_child_has_no_variable_or_key_of_its_parents(run, here, monkeypa
     }
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        'embed("a", baseUrl: "URL")',
+        'generateImage("a", baseUrl: "URL")',
+        'embed("a", model: "openai/URL")',
+        'llm("a", model: "openai/URL")',
+    ],
+)
+async def test_a_child_cannot_say_where_a_request_with_a_key_goes(run, model_server, call):
+    imports = 'import { embed } from "std::embedding"\nimport { generateImage } from "std::image"'
+    result = await run(main(f"return {call.replace('URL', model_server.base_url)}", imports))
+    assert not model_server.requests
+    assert "A child program cannot" in result["failed"]
+
+
 async def test_nothing_of_one_child_is_left_for_the_next(run):
     source = """
         // @tc-nocheck
