@@ -22,6 +22,7 @@ from agency_runtime.core import (
     refuse,
 )
 from agency_runtime.providers import ChatRequest
+from agency_runtime.providers.encoding import encode
 
 from .options import Options
 
@@ -217,7 +218,8 @@ class Call:
             site = self._site
             if site and site.is_model_data:
                 data.append(request.model)
-            exact = f"{run.digest(_encode(said))}.{run.digest(_encode(self._asked(request, 0)))}"
+            options = run.digest(encode(self._asked(request, 0)).decode())
+            exact = f"{run.digest(_encode(said))}.{options}"
             place = f"{site.prompts.key} {site.number}" if site else "- 0"
             self._identity = f"{exact} {run.digest(_encode(data))} {place}"
         thread.mark_sent()

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import aclosing
+from contextvars import Context
 from functools import cache, partial
 from typing import Any, Protocol
 
@@ -49,7 +50,8 @@ class ProviderClient(Model):
                 return await _decide(request, route)
             attempt = Attempt(request, route, self._on_responses, stream=False)
             transport = await _litellm() if route.through_litellm else _direct()
-            async with request_slots(), asyncio.timeout(request.timeout or None):
+            async with request_slots(), asyncio.timeout(None) as limit:
+                _set_deadline(limit, _deadline_of(request))
                 return await _whole(attempt, transport)
         except TimeoutError:
             raise failures.timed_out(request.timeout, route) from None
@@ -63,8 +65,7 @@ class ProviderClient(Model):
         transport = await _litellm() if route.through_litellm else _direct()
         reply = None
         async with request_slots():
-            now = asyncio.get_running_loop().time()
-            deadline = now + request.timeout if request.timeout else None
+            deadline = _deadline_of(request)
             while reply is None:
                 reader = attempt.wire.reader(route)
                 try:
@@ -137,6 +138,15 @@ async def _litellm() -> _Transport:
     return through_litellm
 
 
+def _deadline_of(request: ChatRequest) -> float | None:
+    return asyncio.get_running_loop().time() + request.timeout if request.timeout else None
+
+
+def _set_deadline(limit: asyncio.Timeout, deadline: float | None) -> None:
+    """asyncio keeps a cancelled timer for a while, and its context would keep the whole run."""
+    Context().run(limit.reschedule, deadline)
+
+
 async def _whole(attempt: Attempt, transport: _Transport) -> ChatReply:
     reply = None
     while reply is None:
@@ -152,7 +162,8 @@ async def _next(
     arrivals: Arrivals, deadline: float | None, attempt: Attempt
 ) -> Iterable[Any] | None:
     try:
-        async with asyncio.timeout_at(deadline):
+        async with asyncio.timeout(None) as limit:
+            _set_deadline(limit, deadline)
             return await anext(arrivals, None)
     except TimeoutError:
         raise failures.timed_out(attempt.request.timeout, attempt.route) from None

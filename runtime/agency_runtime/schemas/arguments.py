@@ -184,15 +184,16 @@ def _argument_checker(name: str, shape: Shape) -> "Checker":
     return Checker(shapes.Object({name: shape}))
 
 
-def _agency_value(name: str, value: Any) -> Any:
-    def with_text_keys(part: Any) -> Any:
-        if type(part) is not dict:
-            return part if isinstance(part, Record) else DESCEND
-        fields = rewrite_contents(part, with_text_keys).items()
-        return {k if isinstance(k, Classed) or is_scalar(k) else str(k): v for k, v in fields}
+def _with_text_keys(part: Any) -> Any:
+    if type(part) is not dict:
+        return part if isinstance(part, Record) else DESCEND
+    fields = rewrite_contents(part, _with_text_keys).items()
+    return {k if isinstance(k, Classed) or is_scalar(k) else str(k): v for k, v in fields}
 
+
+def _agency_value(name: str, value: Any) -> Any:
     try:
-        return deep_copy(rewrite(from_python(value), with_text_keys))
+        return deep_copy(rewrite(from_python(value), _with_text_keys))
     except (AgencyError, RecursionError):
         raise InvalidArguments(f"{name}: {too_deep('pass')}") from None
 
