@@ -20,6 +20,8 @@ _MESSAGES = ("systemMessage", "userMessage", "assistantMessage")
 _HEAD = 8
 """How much of a piece of wording is kept, to find where it starts."""
 _MOST_STEPS = 8
+_SHORTEST_STEP = 4
+"""A shorter piece would be found in the data too."""
 _WORDS_IN_A_SENTENCE = 4
 
 
@@ -80,6 +82,7 @@ def table(b: Builder) -> list[py.Statement]:
     for call, name in names.items():
         if asker := _asker(module, call):
             askers[asker[0]][asker[1]].append(name)
+    steps: list[py.Expr] = []
     rows, callers = [], defaultdict[str, list[py.Expr]](list)
     for call, name in names.items():
         prompt: n.Node = call.arguments[0] if call.arguments else call
@@ -88,7 +91,10 @@ def table(b: Builder) -> list[py.Statement]:
             prompt = _argument(call, callee.syntax, parameter) or call
             for each in sites:
                 callers[each].append(py.string(name))
-        rows.append(py.Item(py.string(name), _row(module, call, prompt)))
+        if pieces := _steps(module, prompt):
+            outlines = [py.Display("()", _outline([piece])) for piece in pieces]
+            steps.append(py.Item(py.string(name), py.Display("[]", outlines)))
+        rows.append(py.Item(py.string(name), _row(module, call, prompt, pieces)))
     messages = {
         tuple(pieces): None
         for message in _messages(module, names)
@@ -100,6 +106,8 @@ def table(b: Builder) -> list[py.Statement]:
     if callers:
         items = [py.Item(py.string(name), py.Display("[]", by)) for name, by in callers.items()]
         named["callers"] = py.Display("{}", items)
+    if steps:
+        named["steps"] = py.Display("{}", steps)
     value = py.call(b.runtime(Prompts.__name__), py.Display("{}", rows), **named)
     note = py.Comment("How a paused run recognizes each llm() call after an edit.")
     note.spaced = True
@@ -123,11 +131,27 @@ def _messages(module: r.Module, calls: Iterable[n.Call]) -> Iterator[n.Node]:
             yield from node.arguments[:1] if callee.name in _MESSAGES else ()
 
 
-def _row(module: r.Module, call: n.Call, prompt: n.Node) -> py.Expr:
+def _row(module: r.Module, call: n.Call, prompt: n.Node, steps: Sequence[str]) -> py.Expr:
     written = [word for each in call.arguments if each is not prompt for word in _words(each)]
     is_model_data = any(_varies(module, model) for model in _option(call, "model"))
     options = fingerprint(written) + Prompts.MODEL_IS_DATA * is_model_data
-    return py.Display("()", [py.string(options), *_outline(_wording(module, prompt))])
+    outline = [py.string(fingerprint(steps))] if steps else _outline(_wording(module, prompt))
+    return py.Display("()", [py.string(options), *outline])
+
+
+def _steps(module: r.Module, prompt: n.Node) -> list[str]:
+    """The pieces of wording that are put into a prompt's variable, if it is set more than once."""
+    variable = module.bindings.get(prompt)
+    if not (isinstance(variable, r.Variable) and variable.writes > 1 and variable.statement):
+        return []
+    values = [variable.statement.value] + [
+        node.value
+        for node in n.walk(module.syntax)
+        if isinstance(node, n.Assign | n.CompoundAssign)
+        and module.bindings.get(node.target) is variable
+    ]
+    pieces = (piece.strip() for value in values if value for piece in _wording(module, value))
+    return list(dict.fromkeys(piece for piece in pieces if len(piece) >= _SHORTEST_STEP))
 
 
 def _option(call: n.Call, name: str) -> Iterator[n.Expression]:

@@ -83,6 +83,7 @@ TOOL = 'const a = llm("use hours", tools: [hours])'
 TYPED = 'const a: { size: number } = llm("Size?")'
 ASKED = 'const a = ask(1, "One ${name}")\nconst b = ask(1, text: "Two ${name}")'
 ROLES = 'thread { systemMessage("Be a poet")\nconst a = ask(1, name) }\nthread { systemMessage("Be a cook")\nask(1, name) }'
+STEPS = 'let p = "Helo ${name}."\nif (name != "") { p = p + " Be warm." }\nfor (i in [1, 2]) { p += "\\nHere is an itme: ${i}" }\nconst a = llm(p)'
 MODELS = 'const a = llm(name, model: "gpt-4o")\nconst b = llm(name, model: "gpt-4.1")'
 
 
@@ -113,6 +114,8 @@ def swapped(lines):
         ('userMessage("I am ${name}")\nconst a = llm("Hi")', ("I am", "Call me")),
         ('const a = fork([1, 2]) as n {\nprint(n)\nreturn llm("N ${n}") }', ("print(n)", "")),
         ('const a = fork([1, 2]) as n { return llm("N ${n}") }', ("as n {", "as n {\nprint(n)\n")),
+        (STEPS, ("Helo", "Hello", "an itme", "one more item")),
+        (STEPS, ("const a", 'p += "\\nBe kind."\nconst a')),
         ('print("x")\nconst a = pay(1)\nprint("y")', ('print("x")', "", '"y"', '"z"')),
     ],
 )  # fmt: skip
@@ -145,6 +148,9 @@ async def test_recorded_outcomes_stand(body, changes):
         ('const city = "Rome"\nconst a = llm("In ${city}?")', ("Rome", "Oslo"), "other data"),
         ('systemMessage("Serve ${name}")\nconst a = llm("Hi")', ("e ${name}", "e ${1}"), "other data"),
         ('userMessage(name)\nconst a = llm("Hi")', ("Message(name)", "Message(name + name)"), "other data"),
+        (STEPS, ("[1, 2]", "[1, 3]"), "other data"),
+        (STEPS, ('!= ""', '== ""'), "other messages, or steps"),
+        (STEPS.replace("!=", "=="), ('== ""', '!= ""'), "built in other steps"),
         (TOOL, ("[hours]", "[refund]"), "do not fit the tools"),
         (TOOL, ("day: string", "day: number"), "do not fit the tools"),
         (TYPED, ("size: number", "size: string"), "does not fit the type"),
