@@ -81,3 +81,22 @@ async def forks(n):
         for item in range(n):
             tasks.start_soon(arm, item)
     return doubled[n - 1]
+
+
+async def collatz_steps(n):
+    steps = 0
+    while n != 1:
+        n = n // 2 if n % 2 == 0 else 3 * n + 1
+        steps += 1
+    return steps
+
+
+async def collatz(n):
+    return sum([await collatz_steps(i) for i in range(1, n)])
+
+
+async def floats(n):
+    balance, rate, amount = 0.5, 0.999, 0.5
+    for _ in range(n):
+        balance = balance * rate + amount
+    return int(balance)

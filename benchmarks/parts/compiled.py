@@ -20,6 +20,8 @@ _WORK = {
     "100,000 records made, changed and read": ("records", 100_000, None),
     "100,000 array pushes, reads and writes": ("arrays", 100_000, None),
     "100,000 `match`es": ("matches", 100_000, None),
+    "Collatz sequences from the first 3,000 numbers": ("collatz", 3_000, None),
+    "200,000 float products and sums, of parameters": ("floats", 200_000, None),
     "`fork` over 10,000 items": ("forks", 10_000, 1380),
 }
 

@@ -112,7 +112,7 @@ def index(target: object, key: object, /) -> Any: ...
 def index(target: Any, key: Any, /) -> Any:
     """`target[key]`. A missing key or position, a negative one included, gives null."""
     if type(key) is int and type(target) is list:
-        return target[key] if 0 <= key < len(target) else None
+        return target[key] if key >= 0 and key < len(target) else None
     if isinstance(target, (list, str, tuple)):
         position = key if type(key) is int else _position(key)
         if position is not None:
@@ -184,7 +184,7 @@ def set_field(target: object, name: str, value: Item, /) -> Item:
 
 def set_index(target: object, key: object, value: Item, /) -> Item:
     """`target[key] = value`. Writing past an array's end fills the gap with nulls."""
-    if type(key) is int and type(target) is list and 0 <= key < len(target):
+    if type(key) is int and type(target) is list and key >= 0 and key < len(target):
         target[key] = value
         return value
     if isinstance(target, list):

@@ -28,12 +28,16 @@ _BY_IDENTITY = frozenset({type(None), list, dict})
 _PRIMITIVES = frozenset({str, int, float, bool})
 # Two floats compare faster than a float and an int.
 _LOW, _HIGH = -float(MAX_EXACT), float(MAX_EXACT)
+_SMALL, _MINUS_SMALL = 2**30 - 1, 1 - 2**30
+"""Python compares integers up to this size fastest."""
 
 
 def equal(left: object, right: object, /) -> bool:
     """`==`, which never converts. Arrays, objects and Results equal only themselves."""
     if right is None:
         return left is None
+    if type(left) is int and type(right) is int:
+        return left == right
     if isinstance(left, str):
         if isinstance(right, str):
             return left == right
@@ -56,8 +60,16 @@ def add(left: object, right: str, /) -> str: ...
 def add(left: object, right: object, /) -> Any: ...
 def add(left: Any, right: Any, /) -> Any:
     """`+`: a sum if both sides are numbers, booleans or null, and otherwise joined text."""
-    if type(left) is str:
-        return left + (right if type(right) is str else to_text(right))
+    kind = type(left)
+    if kind is type(right):
+        if kind is int:
+            total = left + right
+            if total < _SMALL and total > _MINUS_SMALL:
+                return total
+        elif kind is float or kind is str:
+            return left + right
+    if kind is str:
+        return left + to_text(right)
     try:  # trying costs less than testing both types
         total = left + right
         if type(total) is int:
@@ -83,8 +95,17 @@ def _is_numeric(value: object) -> bool:
 
 def subtract(left: Any, right: Any, /) -> float:
     """`-`."""
+    difference: float
+    kind = type(left)
+    if kind is type(right):
+        if kind is int:
+            difference = left - right
+            if difference < _SMALL and difference > _MINUS_SMALL:
+                return difference
+        elif kind is float:
+            return left - right  # type: ignore[no-any-return]
     try:
-        difference: float = left - right
+        difference = left - right
         if type(difference) is int:
             if abs(difference) <= MAX_EXACT:
                 return difference
@@ -100,8 +121,11 @@ def multiply(left: Any, right: Any, /) -> float:
     product: float
     if type(left) is int and type(right) is int:
         product = left * right
-        if product and abs(product) <= MAX_EXACT:
+        if (product > 0 and product < _SMALL) or (product and abs(product) <= MAX_EXACT):
             return product
+    elif type(left) is float and type(right) is float:
+        product = left * right
+        return product or normalize(product)
     elif _are_plain(left, right):
         product = left * right
         return product if product and abs(product) <= MAX_EXACT else normalize(product)
@@ -128,6 +152,9 @@ def _are_plain(left: Any, right: Any) -> bool:
 
 def divide(left: Any, right: Any, /) -> float:
     """`/`. Dividing by zero gives an infinity or NaN."""
+    if type(left) is int and type(right) is int:
+        if left > 0 and left < _SMALL and right > 0 and right < _SMALL:
+            return left / right if left % right else left // right
     are_numbers = type(left) in _NUMBERS and type(right) in _NUMBERS
     if are_numbers and abs(left) <= MAX_EXACT and 0 < abs(right) <= MAX_EXACT:
         return normalize(left / right)
@@ -192,13 +219,17 @@ def at_most(left: Any, right: Any, /) -> bool:
     return _compare("<=", operator.le, left, right)
 
 
-def greater(left: object, right: object, /) -> bool:
+def greater(left: Any, right: Any, /) -> bool:
     """`>`."""
+    if type(left) in _NUMBERS and type(right) in _NUMBERS:
+        return left > right  # type: ignore[no-any-return]
     return less(right, left)
 
 
-def at_least(left: object, right: object, /) -> bool:
+def at_least(left: Any, right: Any, /) -> bool:
     """`>=`."""
+    if type(left) in _NUMBERS and type(right) in _NUMBERS:
+        return left >= right  # type: ignore[no-any-return]
     return at_most(right, left)
 
 
