@@ -41,6 +41,7 @@ from agency_runtime.core import (
     parallel,
     pass_,
     propagate,
+    pure,
     reject,
     rest,
     restore,
@@ -80,6 +81,8 @@ from agency_runtime.values import (
     Success,
     URLSearchParams,
     add,
+    add_to,
+    add_to_variable,
     as_object,
     as_result,
     at_least,
@@ -87,6 +90,7 @@ from agency_runtime.values import (
     catch,
     code,
     counting,
+    dequeue,
     divide,
     equal,
     field,
@@ -104,6 +108,7 @@ from agency_runtime.values import (
     negate,
     normalize,
     optional_field,
+    or_else,
     other_fields,
     power,
     remainder,
@@ -125,7 +130,11 @@ from agency_runtime.values import (
     written,
 )
 
+NEWLINE = "\n"
+"""For the fields of f-strings."""
+
 __all__ = [
+    "NEWLINE",
     "OMITTED",
     "URL",
     "Arguments",
@@ -151,6 +160,8 @@ __all__ = [
     "Validate",
     "adapt",
     "add",
+    "add_to",
+    "add_to_variable",
     "approve",
     "as_object",
     "as_result",
@@ -166,6 +177,7 @@ __all__ = [
     "checkpoint",
     "code",
     "counting",
+    "dequeue",
     "describe",
     "dirname",
     "discard",
@@ -205,6 +217,7 @@ __all__ = [
     "node",
     "normalize",
     "optional_field",
+    "or_else",
     "other_fields",
     "parallel",
     "partial",
@@ -213,6 +226,7 @@ __all__ = [
     "power",
     "preapprove",
     "propagate",
+    "pure",
     "race",
     "reject",
     "remainder",

@@ -7,6 +7,7 @@ with another answer needs a *certain* kind, which is proved from the program's t
 
 from collections.abc import Mapping
 from enum import Enum, auto
+from functools import reduce
 
 from agency_runtime.methods import lookup
 from agencyc import resolve as r
@@ -43,6 +44,8 @@ _RECEIVERS: dict[t.Type | None, str] = {
     t.BOOLEAN: "boolean",
     t.REGEX: "regex",
 }
+_COPYING = frozenset({"filter", "map", "range", "sortBy", "split", "toSorted"})
+_OF_ROWS = {"boolean": Kind.BOOLEAN, "string": Kind.STRING}
 _RESULT_TESTS = (r.Builtin("isSuccess"), r.Builtin("isFailure"))
 
 
@@ -66,11 +69,29 @@ class Kinds:
             self.of_variable[variable] = self.certain(sources[0])
         if not any(self._refine(candidates) for _ in range(_MAX_ROUNDS)):
             self.of_variable.clear()
+        self.queues = {variable for variable in candidates if self._is_queue(variable)}
+        """New arrays that are shifted, and otherwise only pushed to and measured."""
+        self.of_variable |= dict.fromkeys(self.queues, Kind.ARRAY)
         self._known.clear()
         self.sums = {variable for variable in candidates if self._is_sum(variable)}
         """Variables that only add up numbers in a loop. They are kept as floats, whose `+` is
         JavaScript's, and made whole again where they are read."""
         self.steps_of_sums = {step for each in self.sums for step in usages[each].sources[1:]}
+
+    def _is_queue(self, variable: r.Variable) -> bool:
+        usage = self._usages[variable]
+        reads = usage.queue_reads
+        if "shift" not in reads or "=" in reads or len(reads) != usage.reads:
+            return False
+        match usage.sources if usage.declarations else None:
+            case [n.Call(n.Member(owner, n.Identifier(name)))]:
+                return name in _COPYING and self.receiver(owner) in ("array", "string")
+            case [n.Call(callee)]:
+                function = self._bindings.get(callee)
+                return isinstance(function, r.StdFunction) and function.name in _COPYING
+            case [source]:
+                return isinstance(source, n.Array | n.Comprehension) and bool(self.certain(source))
+        return False
 
     def _is_sum(self, variable: r.Variable) -> bool:
         usage = self._usages[variable]
@@ -134,6 +155,8 @@ class Kinds:
                 return kind if kind is Kind.COUNT else _computed(kind)
             case n.Conditional(_, consequence, alternative):
                 return _either(self.certain(consequence), self.certain(alternative))
+            case n.Match(_, arms) if arms and self._has_value_always(node):
+                return reduce(_either, (self.certain(_value_of(arm)) for arm in arms))
             case n.Member() if self.is_success_flag(node):
                 return Kind.BOOLEAN
             case n.Member():
@@ -143,6 +166,26 @@ class Kinds:
             case n.For():
                 return Kind.COUNT if self.counted_range(node) else None
         return None
+
+    def _has_value_always(self, node: n.Match) -> bool:
+        return isinstance(node.arms[-1].pattern, n.WildcardPattern) and not node.arms[-1].guard
+
+    def is_natural(self, node: Source) -> bool:
+        """Whether `node` is a count that is never negative."""
+        variable = self._bindings.get(node) if node else None
+        if self.certain(node) is not Kind.COUNT:
+            return False
+        if not isinstance(variable, r.Variable):
+            return isinstance(node, n.Number | n.Member)
+        return all(map(self._counts_up, self._usages[variable].sources))
+
+    def _counts_up(self, source: Source) -> bool:
+        match source:
+            case n.For():
+                return all(isinstance(each, n.Number) for each in self.counted_range(source)[:-1])
+            case n.Number() | n.CompoundAssign(_, "+", n.Number()) | n.Update(operator="++"):
+                return True
+        return False
 
     def of_operation(self, left: n.Expression, operator: str, right: n.Expression) -> Kind | None:
         if operator in COMPARISONS:
@@ -160,11 +203,17 @@ class Kinds:
         binding = self._bindings.get(node.callee)
         if binding in _RESULT_TESTS:
             return Kind.BOOLEAN
-        if isinstance(node.callee, n.Member) and not is_optional_chain(node):
-            receiver = self.receiver(node.callee.value)
-            row = lookup(receiver, node.callee.name.text) if receiver else None
-            return Kind.BOOLEAN if row and row.returns == "boolean" else None
-        return None
+        row = None
+        if isinstance(binding, r.JsGlobal):
+            row = lookup("global", binding.name)
+        elif isinstance(node.callee, n.Member) and not is_optional_chain(node):
+            owner, name = node.callee.value, node.callee.name.text
+            if isinstance(known := self._bindings.get(owner), r.JsGlobal):
+                row = lookup("global", f"{known.name}.{name}")
+            elif receiver := self.receiver(owner):
+                row = lookup(receiver, name)
+        # `at` gives null past the end.
+        return _OF_ROWS.get(row.returns) if row and row.name != "at" else None
 
     def counted_range(self, loop: n.For) -> tuple[n.Expression, ...]:
         """The arguments of the `range` that a loop can count through without making the array."""
@@ -191,6 +240,17 @@ class Kinds:
         declared = t.without_null(self._checked.type_of(node))
         found = {_receiver_of(shape) for shape in t.shapes(declared)}
         return found.pop() if len(found) == 1 else None
+
+    def has_field(self, node: n.Member) -> bool:
+        """Whether this is a field of the literal that is all a variable is ever given."""
+        variable = self._bindings.get(node.value)
+        if not (isinstance(variable, r.Variable) and variable in self.of_variable):
+            return False
+        match self._usages[variable]:
+            case Usage(sources=[n.Object(entries)], declarations=[n.Declaration(type=None)]):
+                keys = (each.key for each in entries if isinstance(each, n.Entry))
+                return any(isinstance(k, n.String) and k.value == node.name.text for k in keys)
+        return False
 
     def is_length(self, node: n.Member) -> bool:
         """Whether this is the length of what is declared to be an array or a string."""
@@ -241,6 +301,13 @@ def nearest_optional(node: n.Expression) -> n.Member | n.Index | n.Slice | n.Cal
 
 def is_optional_chain(node: n.Expression) -> bool:
     return nearest_optional(node) is not None
+
+
+def _value_of(arm: n.MatchArm) -> n.Expression | None:
+    match arm.body:
+        case [n.ExpressionStatement(value)] if not arm.braced:
+            return value
+    return None
 
 
 def _either(first: Kind | None, second: Kind | None) -> Kind | None:

@@ -12,6 +12,7 @@ from agencyc.syntax import nodes as n
 Source = n.Expression | n.For | None
 """Where a value comes from: an expression, the loop that counts it out, or something else."""
 
+_UNUSUAL = (n.Spread, n.NamedArgument)
 _CHECKPOINT = r.Builtin("checkpoint")
 
 
@@ -26,6 +27,8 @@ class Usage:
     """A block that reads it can be made before it has a value."""
     reassigned: bool = False
     set_in_loop: bool = False
+    queue_reads: list[str] = field(default_factory=list)
+    """The reads that a queue could serve: `push`, `shift` and `length`, and `=` to set that."""
 
 
 class Usages:
@@ -105,6 +108,8 @@ class Usages:
             self._visit_all([None if is_name else node.target, node.value])
         else:
             self._conditional(node)
+        if isinstance(node.target, n.Member):
+            self._note_queue_read(node.target, "length", is_write=True)
         if is_name:
             source = node.value if isinstance(node, n.Assign) else node
             self._write(node.target, source).reassigned = True
@@ -177,7 +182,9 @@ class Usages:
                 self._bind(arm.pattern)
                 if arm.guard:
                     self._test(arm.guard)
-                self._visit_all(arm.body)
+                # An arm without braces gives its value, so it is no statement.
+                bare = n.children(arm.body[0]) if not arm.braced and _is_value(arm) else arm.body
+                self._visit_all(bare)
 
     def _function(self, node: n.Function | n.Block | n.Finalize) -> None:
         outer = self._scope, self._loops
@@ -209,7 +216,25 @@ class Usages:
         # `return interrupt ...` only waits for approval.
         self._exited |= not (isinstance(node, n.Return) and isinstance(node.value, n.Interrupt))
 
+    def _note_queue_read(self, member: n.Expression, name: str, *, is_write: bool = False) -> None:
+        if isinstance(member, n.Member) and member.name.text == name and not member.optional:
+            variable = self._module.bindings.get(member.value)
+            if isinstance(variable, r.Variable):
+                self.of[variable].queue_reads.append("=" if is_write else name)
+
+    def _member(self, node: n.Member) -> None:
+        self._note_queue_read(node, "length")
+        self._visit(node.value)
+
+    def _statement(self, node: n.ExpressionStatement) -> None:
+        match node.value:
+            case n.Call(callee, [item], block=None) if not isinstance(item, _UNUSUAL):
+                self._note_queue_read(callee, "push")
+        self._visit(node.value)
+
     def _call(self, node: n.Call) -> None:
+        if not (node.arguments or node.block or node.optional):
+            self._note_queue_read(node.callee, "shift")
         self._conditional(node)
         if self._module.bindings.get(node.callee) == _CHECKPOINT:
             variables = [each for each in self._assigned if each.kind not in ("global", "static")]
@@ -220,6 +245,10 @@ class Usages:
 
     def _skip(self, _: n.Node) -> None:
         pass
+
+
+def _is_value(arm: n.MatchArm) -> bool:
+    return len(arm.body) == 1 and isinstance(arm.body[0], n.ExpressionStatement)
 
 
 def parameters_of(node: n.Function | n.Block | n.Finalize) -> tuple[n.Parameter, ...]:
@@ -236,6 +265,8 @@ _VISITORS: dict[type[n.Node], Callable[[Usages, Any], None]] = {
     n.Match: Usages._match,
     n.Parallel: Usages._parallel,
     n.Call: Usages._call,
+    n.Member: Usages._member,
+    n.ExpressionStatement: Usages._statement,
     **dict.fromkeys([n.Assign, n.CompoundAssign, n.Update], Usages._assignment),
     **dict.fromkeys([n.Binary, n.Is], Usages._binary),
     **dict.fromkeys([n.Catch, n.Pipe, n.Try, n.Index, n.Slice], Usages._conditional),

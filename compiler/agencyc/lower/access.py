@@ -16,6 +16,7 @@ from .branching import choose
 from .builder import Builder
 from .failures import check_declared_owner
 from .fields import field_of, field_type
+from .names import word_for
 
 Link = TypeVar("Link", n.Member, n.Index, n.Slice, n.Call)
 
@@ -35,7 +36,9 @@ def chained(lower: Callable[[Builder, Link], py.Expr]) -> Callable[[Builder, Lin
         ):
             return lower(b, node)
         value = b.expression(receiver)
-        first, b.evaluated[receiver] = b.named(b.save(value) if py.is_constant(value) else value)
+        first, b.evaluated[receiver] = b.named(
+            b.save(value) if py.is_constant(value) else value, word_for(receiver) or "value"
+        )
         is_null = py.infix(first, "is", py.NONE)
         return choose(b, is_null, lambda: py.NONE, lambda: lower(b, node))
 
@@ -62,6 +65,8 @@ def member(b: Builder, node: n.Member) -> py.Expr:
     if b.kinds.is_length(node):
         is_certain = b.kinds.certain(node.value) in (Kind.ARRAY, Kind.STRING)
         return b.builtin("len", value) if is_certain else b.helper("length", value)
+    if b.kinds.has_field(node):
+        return py.with_looseness(py.Subscript(value, [py.string(name)]), True)
     if _may_be_lazy(b, node):
         read = py.call(b.runtime("attribute"), value, py.string(name))
         return py.with_looseness(b.awaited(read), True)

@@ -1,4 +1,4 @@
-"""Adding to the end of a string in a loop.
+"""Adding to the end of a string.
 
 Python grows a string in place only for `text += more` or `text = text + more` on a local. Any other
 spelling copies all of it each time, so that the loop takes quadratic time.
@@ -13,6 +13,7 @@ from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import python as py
+from . import variables
 from .builder import Builder
 from .literals import text
 
@@ -36,6 +37,52 @@ def appended(b: Builder, node: n.Assign | n.CompoundAssign) -> py.Expr | None:
         return None
     left, right = b.in_order(lambda lower: lower(), [start, partial(_as_text, b, more)])
     return py.infix(left, "+", right)
+
+
+def grow_in_place(b: Builder, node: n.Assign | n.CompoundAssign) -> bool:
+    """Emit `+=` on a string in a field, an element, a global or a variable that blocks share."""
+    target, (old, *more) = node.target, _joined_parts(node)
+    variable = b.bindings.get(target)
+    is_same = old is target or (
+        variable and isinstance(old, n.Name) and b.bindings[old] is variable
+    )
+    if not (more and is_same and isinstance(old, n.Node)) or b.checked.has_python_types:
+        return False
+    is_template = isinstance(node.value, n.InterpolatedString)
+    is_plain_sum = isinstance(node, n.CompoundAssign)
+    is_declared = t.primitive_of(b.checked.type_of(old)) is t.STRING
+    if not (_is_text(b, old) or (is_declared and (is_plain_sum or _is_text(b, more[0])))):
+        return False
+    if is_template and not is_plain_sum and not _is_text(b, old):
+        return False
+    if isinstance(target, n.Member) and variable is None:
+        helper, holder = "add_to", [b.expression(target.value), py.string(target.name.text)]
+    elif isinstance(target, n.Index):
+        helper, holder = "add_to", b.operands([target.value, target.index])
+    elif isinstance(variable, r.Variable) and variable.kind == "global":
+        helper, holder = "add_to_variable", [b.top_level(variable)]
+    elif isinstance(variable, r.Variable) and _is_shared_and_repeated(b, variable):
+        place = variables.place(b, variable, target, assigns=True)
+        helper, holder = "add_to_variable", [py.Lambda((), place)]
+        b.shares_loop_variables |= bool(b.frame.loops)
+    else:
+        return False
+    added = partial(b.expression, node.value) if is_plain_sum else partial(_as_text, b, more)
+    start = len(b.statements)
+    before, value = b.in_order(lambda lower: lower(), [partial(b.expression, old), added])
+    if value.flags & py.AWAITS or len(b.statements) > start:
+        holder += [py.Item("old", before), py.Item("more", value)]
+    else:
+        holder.append(value)
+    b.emit(py.Evaluate(b.helper(helper, *holder)))
+    return True
+
+
+def _is_shared_and_repeated(b: Builder, variable: r.Variable) -> bool:
+    if variable not in b.locals or variable in b.stand_ins:
+        return False
+    is_shared = any(variable in scope.free for scope in variable.scope.children)
+    return is_shared and (bool(b.frame.loops) or b.locals[variable].owner is not b.frame)
 
 
 def _joined_parts(node: n.Assign | n.CompoundAssign) -> Sequence[_Part]:

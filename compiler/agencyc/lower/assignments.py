@@ -10,7 +10,7 @@ from agencyc.syntax import nodes as n
 from . import python as py
 from . import references, variables
 from .access import owner_type, slice_operands
-from .appending import appended
+from .appending import appended, grow_in_place
 from .builder import Builder, Destination
 from .conditions import truth
 from .destinations import Discard, Store, validation
@@ -24,7 +24,9 @@ Setter = Callable[[py.Expr], None]
 
 def declaration(b: Builder, node: n.Declaration) -> None:
     target = node.target
-    if isinstance(target, n.NamePattern) and node.value and not node.validated:
+    if node.value and b.bindings.get(target) in b.kinds.queues:
+        _declare_queue(b, variables.variable_of(b, target), node.value)
+    elif isinstance(target, n.NamePattern) and node.value and not node.validated:
         b.deliver(node.value, Store(variables.variable_of(b, target), target))
     elif node.value is None:
         destructure(b, target, py.NONE)
@@ -34,6 +36,16 @@ def declaration(b: Builder, node: n.Declaration) -> None:
         if isinstance(target, n.ObjectPattern) and is_object and not node.validated:
             check(b, node.value)
         destructure(b, target, initial_value(b, node, node.value))
+
+
+def _declare_queue(b: Builder, variable: r.Variable, source: n.Expression) -> None:
+    """An array that is only a queue is a `deque`, since a list moves every item on a `shift`."""
+    value, deque = b.expression(source), b.imports.name("collections", "deque")
+    items = value if b.kinds.certain(source) is Kind.ARRAY else b.helper("spread", value)
+    local = b.locals[variable]
+    local.declared = local.loose = True
+    annotation = py.Subscript(deque, [b.typing("Any")])
+    b.emit(py.Assign(py.Name(local.name), py.call(deque, items), annotation))
 
 
 def initial_value(b: Builder, node: n.Declaration, value: n.Expression) -> py.Expr:
@@ -47,6 +59,8 @@ def initial_value(b: Builder, node: n.Declaration, value: n.Expression) -> py.Ex
 def assign(b: Builder, node: n.Assign) -> None:
     match target := node.target:
         case n.Name():
+            if grow_in_place(b, node):
+                return
             if longer := appended(b, node):
                 _store_step(b, target, _setter(b, target), longer)
             elif isinstance(variable := b.bindings[target], r.Variable):
@@ -65,7 +79,8 @@ def assign(b: Builder, node: n.Assign) -> None:
 def _set_field(b: Builder, target: n.Member, owner: py.Expr, value: py.Expr) -> None:
     name = py.string(target.name.text)
     # Python evaluates the value before the owner, which only a stable owner cannot notice.
-    if py.is_stable(owner) and field_type(owner_type(b, target), target.name.text):
+    is_known = b.kinds.has_field(target) or field_type(owner_type(b, target), target.name.text)
+    if py.is_stable(owner) and is_known:
         b.emit(py.Assign(py.Subscript(owner, [name]), value))
     else:
         b.emit(py.Evaluate(b.helper("set_field", owner, name, value)))
@@ -90,7 +105,7 @@ def compound(b: Builder, node: n.CompoundAssign, destination: Destination) -> No
     target, store = node.target, _setter(b, node.target)
     if node.operator in LOGICAL:
         _assign_if_needed(b, node, store)
-    else:
+    elif not grow_in_place(b, node):
         value = appended(b, node) or arithmetic(
             b, node, *operands(b, target, node.operator, node.value)
         )

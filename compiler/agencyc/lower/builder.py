@@ -146,8 +146,10 @@ class Builder:
         self.lambdas: set[n.Node] = set()
         """The blocks whose callers take a plain function too."""
         self.block_names = block_names(module)
-        self.must_await: set[n.Node] = set()
-        """The calls that are handed over as coroutines."""
+        self.narrowable: py.Expr | None = None
+        """The subject of the pattern being lowered, if mypy narrows it where binders are read."""
+        self.statement_calls: set[n.Node] = set()
+        """The calls that are statements or arms of `parallel`, which take them as coroutines."""
         self.shares_loop_variables = False
         self.returns_any = False
         self.statements: list[py.Statement] = []
@@ -258,9 +260,9 @@ class Builder:
     def temporary(self, hint: str = "value") -> py.Name:
         return py.Name(self.names.temporary(hint))
 
-    def save(self, value: py.Expr, hint: str = "value") -> py.Expr:
+    def save(self, value: py.Expr, hint: str = "value", *others: str) -> py.Expr:
         """Evaluate `value` now, and give the name that holds it."""
-        name = self.temporary(hint)
+        name = py.Name(self.names.temporary(hint, *others))
         is_container = isinstance(value, py.Display) or value is py.NONE
         self.emit(py.Assign(name, value, self.typing("Any") if is_container else None))
         return py.with_looseness(name, value.loose or is_container)
@@ -281,7 +283,7 @@ class Builder:
         """For a value that one expression uses twice: its first use, and the later one."""
         if isinstance(value, py.Name) or py.is_constant(value):
             return value, value
-        name = self.temporary(hint)
+        name = py.Name(self.names.temporary(hint, f"{hint}_value"))
         return py.Walrus(name, value), py.with_looseness(name, value.loose)
 
     def awaited(self, value: py.Expr) -> py.Expr:

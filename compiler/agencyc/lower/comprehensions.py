@@ -23,9 +23,16 @@ from .patterns import Test, bind, destructure
 def comprehension(b: Builder, node: n.Comprehension) -> py.Expr:
     iterable = iterable_of(b, node)
     if node.mode == "sequential":
+        idle = _idle_names(b, node)
+        b.frame.names -= idle
         binders = variables.add_binders(b, node.target, node.second)
-        target, element = partial(loop_target, b, node), partial(b.expression, node.element)
-        return _collect(b, node, iterable, binders, target, element)
+        target, element = (
+            partial(loop_target, b, node, iterable),
+            partial(b.expression, node.element),
+        )
+        collected = _collect(b, node, iterable, binders, target, element)
+        b.frame.names |= idle
+        return collected
     carried = _bound_by_filter(b, node)
     if node.condition:
         iterable = _filtered(b, node, iterable, carried)
@@ -34,6 +41,20 @@ def comprehension(b: Builder, node: n.Comprehension) -> py.Expr:
     options = {"shared": py.TRUE} if node.shared else {}
     branches = py.call(b.runtime(node.mode), iterable, _branch(b, node, carried), **options)
     return py.with_looseness(b.awaited(branches), True)
+
+
+def _idle_names(b: Builder, node: n.Comprehension) -> set[str]:
+    """The comprehension's name for its items, if only `for` loops elsewhere have that name too."""
+    name = word_for(node.target)
+    if name not in b.frame.names or b.frame.loops:
+        return set()
+    owned = (each for each in b.frame.scope.variables if each in b.locals)
+    usages = [b.usages.of[each] for each in owned if b.locals[each].name == name]
+    is_idle = all(
+        not usage.may_be_unset and all(isinstance(each, n.For) for each in usage.sources)
+        for usage in usages
+    )
+    return {name} if usages and is_idle else set()
 
 
 def _collect(

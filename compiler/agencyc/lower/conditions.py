@@ -13,6 +13,7 @@ from .branching import choose, perhaps
 from .builder import Builder
 from .destinations import Temporary
 from .failures import check_owner, unless_result
+from .names import word_for
 from .patterns import Test, bind, fit, subject_of
 
 
@@ -117,7 +118,10 @@ def logical(b: Builder, node: n.Binary) -> py.Expr:
     left, right = b.expression(node.left), partial(b.expression, node.right)
     if node.operator != "??" and b.kinds.certain(node.left) is Kind.BOOLEAN:
         return _after_boolean(b, left, "and" if node.operator == "&&" else "or", right)
-    first, later = b.named(left)
+    is_literal = isinstance(node.right, n.String | n.Number | n.Boolean)
+    if node.operator == "??" and not isinstance(left, py.Name) and is_literal:
+        return py.with_looseness(b.helper("or_else", left, right()), True)
+    first, later = b.named(left, word_for(node.left) or "value")
     if node.operator == "??":
         if py.is_constant(first):
             return choose(b, py.constant(first is py.NONE), right, lambda: later)

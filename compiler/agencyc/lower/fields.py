@@ -1,11 +1,14 @@
 """Reading a field of a value whose type may be declared."""
 
+from agency_runtime.values import Failure, result_fields
 from agencyc.check import types as t
 
 from . import python as py
 from .annotations import is_loose
 from .builder import Builder
 from .variance import mentions_python
+
+_OWN = frozenset(result_fields(Failure("")))
 
 
 def field_type(owner: t.Type, name: str) -> t.Type | None:
@@ -25,7 +28,9 @@ def field_of(b: Builder, value: py.Expr, owner: t.Type, name: str) -> py.Expr:
     type = field_type(owner, name)
     if type is None or value.loose:
         return py.with_looseness(b.helper("field", value, py.string(name)), True)
-    read: py.Expr = py.Subscript(value, [py.string(name)])
     if t.admits_null(type) or is_loose(type):
         read = py.call(py.Attribute(value, "get"), py.string(name))
-    return py.with_looseness(read, is_loose(type))
+        return py.with_looseness(read, is_loose(type))
+    if isinstance(value, py.Call) and value.callee == b.runtime("usable") and name not in _OWN:
+        value = value.items[0]  # a failure's subscript ends the function too
+    return py.Subscript(value, [py.string(name)])

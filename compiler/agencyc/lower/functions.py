@@ -38,9 +38,28 @@ def definition(b: Builder, node: n.Function) -> py.Function:
     if isinstance(node.docstring, n.String) and node.docstring.value.strip():
         body.insert(0, py.Docstring(node.docstring.value, line=node.docstring.span.line))
     options = _options(b, binding, name, parameters)
-    decorator: py.Expr = b.runtime("node" if node.is_node else "function")
+    is_pure = not options and _needs_no_frame(b, binding)
+    decorator: py.Expr = b.runtime("node" if node.is_node else "pure" if is_pure else "function")
     decorator = py.call(decorator, **options) if options else decorator
     return py.Function(body, name, parameters, returns, [decorator], line=node.span.line)
+
+
+def _needs_no_frame(b: Builder, binding: r.Definition) -> bool:
+    """A frame holds what effects need, and tells each new failure which call it came from."""
+    if binding.is_node or not b.checked.summaries.of(binding).is_pure:
+        return False
+    return not any(_may_make_failure(b, part) for part in n.walk(binding.syntax))
+
+
+def _may_make_failure(b: Builder, node: n.Node) -> bool:
+    match node:
+        case n.Try() | n.Pipe() | n.Match(n.Is()):
+            return True
+        case n.Identifier("parse" | "parseJSON"):
+            return True
+        case n.Name():
+            return b.bindings.get(node) == r.Builtin("failure")
+    return getattr(node, "validated", False)
 
 
 def _options(

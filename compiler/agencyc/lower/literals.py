@@ -12,6 +12,7 @@ from . import failures
 from . import python as py
 from .annotations import as_value
 from .builder import Builder
+from .names import word_for
 
 
 def null(_b: Builder, _node: n.Null) -> py.Expr:
@@ -69,9 +70,15 @@ def _flattened(parts: Sequence[str | n.Expression]) -> list[str | n.Expression]:
 
 
 def _field(b: Builder, node: n.Expression) -> py.Expr:
+    # Python 3.11 allows no backslash there.
+    for argument in node.arguments if isinstance(node, n.Call) else ():
+        if isinstance(argument, n.String) and argument.value == "\n":
+            b.evaluated[argument] = b.runtime("NEWLINE")
     value = b.expression(node)
     if value.flags & py.UNQUOTABLE:
-        value = b.save(value)
+        callee = node.callee if isinstance(node, n.Call) else None
+        word = word_for(callee.value if isinstance(callee, n.Member) else node)
+        value = b.save(value, f"{word}_text".lstrip("_"))
     is_text = b.kinds.certain(node) in (Kind.STRING, Kind.COUNT)
     return value if is_text else b.helper("to_text", value)
 

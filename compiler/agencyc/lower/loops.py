@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from agencyc.analyze.kinds import Kind
+from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import python as py
@@ -44,7 +45,7 @@ def while_(b: Builder, node: n.While) -> None:
 def for_(b: Builder, node: n.For) -> None:
     iterable = _counted(b, node) or iterable_of(b, node)
     with inside(b, node) as body:
-        target = loop_target(b, node)
+        target = loop_target(b, node, iterable)
         b.body(node.body)
     b.emit(py.For([tick(b), *body], target, iterable))
 
@@ -78,7 +79,7 @@ def _is_uniform(b: Builder, node: n.Expression) -> bool:
     return len(kinds) == 1 and None not in kinds
 
 
-def loop_target(b: Builder, node: n.For | n.Comprehension) -> py.Expr:
+def loop_target(b: Builder, node: n.For | n.Comprehension, iterable: py.Expr) -> py.Expr:
     """The target of a loop. What takes it apart further is emitted."""
     nested = Nested()
     targets = []
@@ -86,11 +87,21 @@ def loop_target(b: Builder, node: n.For | n.Comprehension) -> py.Expr:
         if isinstance(node, n.For) and _is_in_use(b, pattern, node):
             targets.append(py.with_looseness(b.temporary("item"), True))
             nested.append((pattern, targets[-1]))
+        elif isinstance(pattern, n.NamePattern) and pattern is node.target:
+            is_known = not iterable.loose and _holds_declared_objects(b, node.iterable)
+            targets.append(variables.bare_target(b, pattern, loose=not is_known))
         else:
             targets.append(target_for(b, pattern, nested))
     for pattern, value in nested:
         destructure(b, pattern, value)
     return py.Display("", targets) if node.second else targets[0]
+
+
+def _holds_declared_objects(b: Builder, node: n.Expression) -> bool:
+    array = t.shape(b.checked.type_of(node))
+    if not isinstance(array, t.Array) or isinstance(node, n.Array):
+        return False
+    return all(isinstance(each, t.Object) and not each.inferred for each in t.shapes(array.element))
 
 
 def _is_in_use(b: Builder, pattern: n.Pattern, loop: n.For) -> bool:

@@ -1,5 +1,6 @@
 """`match`, as a chain of `if`s: Python's own `match` would take `true` for 1."""
 
+from agencyc.analyze.kinds import Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
@@ -22,9 +23,10 @@ def match(b: Builder, node: n.Match, destination: Destination) -> None:
         check_match(b, node)
         subject = subject_of(b, node.subject, *(arm.pattern for arm in node.arms))
     type = b.checked.type_of(node.subject) if b.kinds.is_trusted(node.subject) else t.ANY
+    kind = b.kinds.certain(node.subject)
     destination.prepare(b)
     outer_line = b.line
-    cases = [_case(b, arm, subject, type, destination) for arm in node.arms]
+    cases = [_case(b, arm, subject, type, kind, destination) for arm in node.arms]
     b.line = outer_line
     for position, case in enumerate(cases):
         if case.test is py.TRUE:
@@ -50,12 +52,19 @@ def _require(b: Builder, node: n.Is) -> None:
 
 
 def _case(
-    b: Builder, arm: n.MatchArm, subject: py.Expr, type: t.Type, destination: Destination
+    b: Builder,
+    arm: n.MatchArm,
+    subject: py.Expr,
+    type: t.Type,
+    kind: Kind | None,
+    destination: Destination,
 ) -> Case:
     line = b.line = arm.span.line
     variables.add_binders(b, arm.pattern)
     with b.capture() as before:
-        outcome = fit(b, arm.pattern, subject, type)
+        b.narrowable = None if arm.guard else subject
+        outcome = fit(b, arm.pattern, subject, type, kind)
+        b.narrowable = None
         if arm.guard:
             outcome = also(b, outcome, [arm.guard])
     exit = ArmExit(destination)

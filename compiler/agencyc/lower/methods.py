@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from agency_runtime.methods import Row, lookup
 from agencyc import resolve as r
+from agencyc.analyze.kinds import Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
@@ -30,8 +31,13 @@ def call_method(b: Builder, node: n.Call, callee: n.Member) -> py.Expr:
     if name in _FUNCTION_METHODS and _is_function(b, callee.value):
         items = arguments(b, [callee.value, *given])
         return py.with_looseness(py.Call(b.runtime(name), items), True)
+    if name == "shift" and b.bindings.get(callee.value) in b.kinds.queues:
+        return py.with_looseness(b.helper("dequeue", b.expression(callee.value)), True)
     receiver = b.kinds.receiver(callee.value)
     row = lookup(receiver, name) if receiver else None
+    if row and fits(row, given) and _is_plain_append(b, node, callee):
+        array, item = arguments(b, [callee.value, *given])
+        return py.call(py.Attribute(array, "append"), item)
     if row and fits(row, given):
         if row.helper.endswith(_ASYNC) and can_skip_await(b, node):
             b.lambdas.update(given[:1])
@@ -41,6 +47,14 @@ def call_method(b: Builder, node: n.Call, callee: n.Member) -> py.Expr:
         return b.awaited(py.Call(py.Attribute(value, _SCHEMA_METHODS[name]), items))
     dynamic = py.Call(b.method("call_method"), [value, py.string(name), *items])
     return py.with_looseness(b.awaited(dynamic), True)
+
+
+def _is_plain_append(b: Builder, node: n.Call, callee: n.Member) -> bool:
+    """`xs.push(x)` as a statement, on an array that the function has made."""
+    is_one = len(node.arguments) == 1 and not isinstance(node.arguments[0], n.Spread)
+    is_array = b.kinds.certain(callee.value) is Kind.ARRAY and not b.checked.has_python_types
+    is_array |= b.bindings.get(callee.value) in b.kinds.queues
+    return callee.name.text == "push" and is_one and is_array and node in b.statement_calls
 
 
 def _is_function(b: Builder, node: n.Expression) -> bool:

@@ -20,6 +20,7 @@ from .patterns import is_type
 from .references import global_row
 
 _TYPEOF = {"string": t.STRING, "number": t.NUMBER, "boolean": t.BOOLEAN}
+_LARGEST_FACTOR = 1000
 _HELPERS = {
     "+": "add",
     "-": "subtract",
@@ -106,6 +107,9 @@ def arithmetic(
         return py.infix(total, operator, right)
     if operator in ("+", "-", "*") and _is_exact(b, first, operator, second):
         return py.infix(left, operator, right)
+    is_positive = isinstance(right, py.Number) and isinstance(right.value, int) and right.value > 0
+    if operator == "%" and is_positive and b.kinds.is_natural(first):
+        return py.infix(left, operator, right)
     value = b.helper(_HELPERS[operator], left, right)
     if operator == "+" and not {b.kinds.primitive(first), b.kinds.primitive(second)} <= {
         t.NUMBER,
@@ -123,7 +127,8 @@ def _is_exact(b: Builder, left: n.Expression, operator: str, right: n.Expression
     """
     kinds = (b.kinds.certain(left), b.kinds.certain(right))
     if kinds == (Kind.COUNT, Kind.COUNT):
-        return operator != "*"
+        factors = [each.value for each in (left, right) if isinstance(each, n.Number)]
+        return operator != "*" or any(0 < each <= _LARGEST_FACTOR for each in factors)
     if kinds == (Kind.STRING, Kind.STRING):
         return operator == "+"
     has_float = any(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agencyc import resolve as r
+from agencyc.analyze.kinds import Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
@@ -12,7 +13,8 @@ from . import variables
 from .annotations import as_value
 from .builder import Builder
 from .comparisons import equality
-from .fields import field_of
+from .fields import field_of, field_type
+from .names import word_for
 
 _CLASSES: dict[t.Type, str] = {t.STRING: "str", t.BOOLEAN: "bool", t.Array(t.ANY): "list"}
 _TYPE_TESTS: dict[t.Type, str] = {t.NUMBER: "is_number", t.OBJECT: "is_object"}
@@ -40,7 +42,10 @@ def subject_of(b: Builder, node: n.Expression, *patterns: n.Pattern) -> py.Expr:
         ):
             return value
     is_tested = any(not isinstance(each, n.WildcardPattern | n.NamePattern) for each in patterns)
-    return b.save(value, "subject" if is_tested else "_subject")
+    if not is_tested:
+        return b.save(value, "_subject")
+    word = word_for(node) or "matched"
+    return b.save(value, *([word] if isinstance(node, n.Member) else []), f"{word}_value")
 
 
 def bind(b: Builder, outcome: Test) -> None:
@@ -51,7 +56,9 @@ def bind(b: Builder, outcome: Test) -> None:
             variables.write(b, variable, name, part)
 
 
-def fit(b: Builder, pattern: n.Pattern, subject: py.Expr, type: t.Type = t.ANY) -> Test:
+def fit(
+    b: Builder, pattern: n.Pattern, subject: py.Expr, type: t.Type = t.ANY, kind: Kind | None = None
+) -> Test:
     """Test `subject`, whose declared type is `type`."""
     if subject.depth > _MAX_DEPTH:
         hint = "bind the inner part to a name, and test that separately"
@@ -62,7 +69,7 @@ def fit(b: Builder, pattern: n.Pattern, subject: py.Expr, type: t.Type = t.ANY) 
         case n.NamePattern():
             return Test(py.TRUE, [(pattern, subject)])
         case n.ValuePattern(value):
-            return Test(equality(b, subject, b.expression(value), None, b.kinds.certain(value)))
+            return Test(equality(b, subject, b.expression(value), kind, b.kinds.certain(value)))
         case n.ArrayPattern():
             return _fit_array(b, pattern, subject)
         case n.ObjectPattern():
@@ -112,10 +119,28 @@ def _fit_array(b: Builder, pattern: n.ArrayPattern, subject: py.Expr) -> Test:
 
 
 def _fit_object(b: Builder, pattern: n.ObjectPattern, subject: py.Expr, type: t.Type) -> Test:
-    tests = [fit(b, each.pattern, field_of(b, subject, type, each.key)) for each in pattern.fields]
+    tests, is_subscripted = [], False
+    for each in pattern.fields:
+        part = field_of(b, subject, type, each.key)
+        tests.append(fit(b, each.pattern, part))
+        if isinstance(part, py.Subscript):
+            is_subscripted = True
+            type = _narrowed(type, each.key, each.pattern) if subject is b.narrowable else type
     if pattern.rest:
         tests.append(fit(b, pattern.rest.target, _other_fields(b, pattern, subject)))
+    if is_subscripted:  # A failure must not fit, and its subscript would end the function.
+        return _all(b, b.builtin("isinstance", subject, b.imports.builtin("dict")), tests)
     return _all(b, b.helper("is_object", subject), tests)
+
+
+def _narrowed(type: t.Type, key: str, pattern: n.Pattern) -> t.Type:
+    """The alternative of a tagged union that `pattern` picks, as mypy would find it."""
+    if not (isinstance(pattern, n.ValuePattern) and isinstance(pattern.value, n.String)):
+        return type
+    tags = [(each, field_type(each, key)) for each in t.shapes(type)]
+    picked = [each for each, tag in tags if tag == t.literal(pattern.value.value)]
+    is_tagged = all(isinstance(tag, t.Literal) for _, tag in tags)
+    return picked[0] if is_tagged and len(picked) == 1 else type
 
 
 def _other_fields(b: Builder, pattern: n.ObjectPattern, subject: py.Expr) -> py.Expr:

@@ -96,7 +96,7 @@ def _start(b: Builder, start: py.Expr, statement: n.Statement) -> list[py.Statem
         b.emit(py.Evaluate(py.call(start, arm)))
         return []
     b.unread.add(value)
-    b.must_await.add(value)
+    b.statement_calls.add(value)
     lowered = b.expression(value)
     assert isinstance(lowered, py.Prefix)
     assert isinstance(lowered.value, py.Call)

@@ -27,7 +27,7 @@ def nothing(_b: Builder, _node: n.Statement) -> None:
 
 
 def evaluate(b: Builder, node: n.ExpressionStatement) -> None:
-    b.must_await.add(node.value)
+    b.statement_calls.add(node.value)
     b.deliver(node.value, Discard())
 
 

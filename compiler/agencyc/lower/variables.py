@@ -128,11 +128,21 @@ def needs_annotation(b: Builder, variable: r.Variable, value: py.Expr | None) ->
         return False
     if len(b.usages.of[variable].sources) > 1 or value is py.NONE:
         return True
+    if value and value.loose and _is_named_by_call(b, variable):
+        return True
     if isinstance(value, py.Call):
         return not value.items or any(map(_is_empty, value.items))
     if isinstance(value, py.Comprehension):
         value = value.element
     return isinstance(value, py.Display | py.Conditional)
+
+
+def _is_named_by_call(b: Builder, variable: r.Variable) -> bool:
+    """Whether a call gives it one of the program's types, or an array of them."""
+    type = t.without_null(b.checked.variable_type(variable))
+    inner = type.element if isinstance(type, t.Array) else type
+    is_named = isinstance(inner, t.Named) and isinstance(inner.binding, r.Alias)
+    return is_named and all(isinstance(each, n.Call) for each in b.usages.of[variable].sources)
 
 
 def _is_empty(value: py.Expr) -> bool:

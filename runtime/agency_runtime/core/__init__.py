@@ -20,7 +20,7 @@ from .effects import effect, now, sleep, write_output
 from .environment import environment_overlay, note_environment_read
 from .execution import Outcome, answers_entry, execute
 from .frames import Draft, Frame, Scope
-from .functions import activate, block, function, library, synchronous
+from .functions import activate, block, function, library, pure, synchronous
 from .guards import finalize, forward, guard, save_draft
 from .interrupts import handle, interrupt
 from .journal import ANSWERS, BEGIN, Difference, Journal, JournalEntry, Keeper
@@ -216,6 +216,7 @@ __all__ = [
     "pinned_fields",
     "place_of",
     "propagate",
+    "pure",
     "read_standard_input",
     "redacted",
     "redacted_as_stored",

@@ -61,6 +61,7 @@ class Branch:
         "children",
         "computations",
         "cost",
+        "depth",
         "feedback",
         "frame",
         "globals",
@@ -104,6 +105,8 @@ class Branch:
         self.tool: Any = parent.tool if parent else None
         """The tool call that this code runs beneath."""
         self.frame: Frame = parent.frame if parent else root_frame()
+        self.depth: int = parent.depth if parent else self.frame.depth
+        """How many calls are open. Those of `pure` functions have no frame."""
         self.tick_cycle: Iterator[bool] = cycle(_REST_AT_EVERY_64TH)
         self.ticks: Iterator[bool] = self.tick_cycle
         """Says, for each step of a loop and each call, whether it is time to `rest`."""

@@ -24,6 +24,7 @@ Body = TypeVar("Body", bound=Callable[..., Coroutine[Any, Any, Any]])
 
 # Nested coroutines use Python's stack, so every 64th call goes on in a task of its own.
 _LAST_OF_64 = 63
+_CALLS_SHOWN = 8
 
 
 @overload
@@ -93,7 +94,7 @@ def activate(signature: Signature) -> Callable[..., Coroutine[Any, Any, Any]]:
             raise AgencyError(OUTSIDE_A_RUN) from None
         frame = Frame()
         frame.caller = caller = branch.frame
-        frame.depth = depth = caller.depth + 1
+        frame.depth = branch.depth = depth = branch.depth + 1
         frame.signature = signature
         frame.arguments = arguments
         frame.named = named
@@ -113,7 +114,7 @@ def activate(signature: Signature) -> Callable[..., Coroutine[Any, Any, Any]]:
         except (Exception, Rejection, GuardTripped) as error:
             value = await _recover(branch, frame, error)
         finally:
-            branch.frame = caller
+            branch.frame, branch.depth = caller, depth - 1
             if frame.scope is not None:
                 _close(branch, frame.scope, caller)
         if frame.scope is not None and frame.scope.destructive_ran and type(value) is Failure:
@@ -122,6 +123,46 @@ def activate(signature: Signature) -> Callable[..., Coroutine[Any, Any, Any]]:
 
     signature.attach_to(call)
     return call
+
+
+def pure(body: Body, /) -> Body:
+    """Define a `def` that has no effects and makes no Results, and so rarely needs a frame."""
+    framed = function(body)
+    signature = signature_of(framed)
+    assert signature is not None
+    current = branch_variable.get
+
+    async def call(*arguments: Any, **named: Any) -> Any:
+        branch = current(None)
+        if branch is None or named:
+            return await framed(*arguments, **named)
+        depth = branch.depth + 1
+        if depth & _LAST_OF_64 == _LAST_OF_64 or depth + _CALLS_SHOWN > branch.plain_depth:
+            return await framed(*arguments)
+        for argument in arguments:
+            if type(argument) is Failure:
+                return await framed(*arguments)
+        branch.depth = depth
+        try:
+            if next(branch.ticks):
+                await rest()
+            return await body(*arguments)
+        except (Exception, Rejection, GuardTripped) as error:
+            return await _recover(branch, _next_frame(branch, signature, arguments, named), error)
+        finally:
+            branch.depth = depth - 1
+
+    signature.attach_to(call)
+    return cast(Body, functools.update_wrapper(call, body, updated=()))
+
+
+def _next_frame(
+    branch: Branch, signature: Signature, arguments: tuple[Any, ...], named: dict[str, Any]
+) -> Frame:
+    frame = Frame()
+    frame.caller, frame.depth, frame.scope = branch.frame, branch.depth + 1, None
+    frame.signature, frame.arguments, frame.named = signature, arguments, named
+    return frame
 
 
 def synchronous(function: Callable[..., Coroutine[Any, Any, Any]]) -> Callable[..., Any]:
@@ -136,11 +177,8 @@ def synchronous(function: Callable[..., Coroutine[Any, Any, Any]]) -> Callable[.
     def call(*arguments: Any, **named: Any) -> Any:
         branch = current_branch()
         branch.tick_without_resting()
-        frame = Frame()
-        frame.caller = caller = branch.frame
-        frame.depth, frame.signature, frame.scope = caller.depth + 1, signature, None
-        frame.arguments, frame.named = arguments, named
-        branch.frame = frame
+        caller = branch.frame
+        frame = branch.frame = _next_frame(branch, signature, arguments, named)
         try:
             return _refused_failure(frame) or _finish(signature.body(*arguments, **named))
         except Exception as error:
@@ -163,7 +201,7 @@ def _finish(running: Coroutine[Any, Any, Any]) -> Any:
 async def _call_carefully(branch: Branch, frame: Frame) -> Any:
     signature = frame.signature
     if frame.depth > (limit := branch.run.setup.max_call_depth):
-        names = [outer.signature.name for outer in islice(frame.outwards(), 8)]
+        names = [outer.signature.name for outer in islice(frame.outwards(), _CALLS_SHOWN)]
         raise TooDeep(
             f"Maximum call depth exceeded ({frame.depth} > {limit}). "
             f"The latest calls: {' -> '.join(reversed(names))}. "

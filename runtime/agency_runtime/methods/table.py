@@ -138,7 +138,14 @@ class Receiver:
                 raise missing_method(arguments[0], name)
             return function(*arguments)
 
-        return cast(Helper, guarded)
+        @wraps(function)
+        def of_one(receiver: object) -> Any:
+            return function(receiver) if isinstance(receiver, classes) else guarded(receiver)
+
+        # Passing on a tuple of arguments costs more than most methods do.
+        code = getattr(function, "__code__", None)
+        is_alone = code and code.co_argcount == 1 and not code.co_flags & inspect.CO_VARARGS
+        return cast(Helper, of_one if is_alone else guarded)
 
 
 def snake_case(name: str) -> str:

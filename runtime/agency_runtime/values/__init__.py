@@ -37,6 +37,7 @@ from .dates import MONTHS, WEEKDAYS, Date, Parts, clock_text, day_text, instant_
 from .errors import AgencyError, NotStorable, Replay, Unsaved, Unshowable, too_deep
 from .exact import as_decimal, is_exact
 from .forms import form_of
+from .growing import add_to, add_to_variable, dequeue
 from .inspection import display
 from .instances import Error, Instance
 from .iteration import (
@@ -89,6 +90,7 @@ from .results import (
     as_object,
     as_result,
     catch,
+    or_else,
     result_fields,
     unwrap,
     usable,
@@ -154,6 +156,8 @@ __all__ = [
     "Watch",
     "Written",
     "add",
+    "add_to",
+    "add_to_variable",
     "as_decimal",
     "as_object",
     "as_result",
@@ -171,6 +175,7 @@ __all__ = [
     "day_text",
     "decode",
     "deep_copy",
+    "dequeue",
     "describe_kind",
     "display",
     "divide",
@@ -207,6 +212,7 @@ __all__ = [
     "normalize",
     "note_build",
     "optional_field",
+    "or_else",
     "other_fields",
     "parse_integer",
     "parse_json",

@@ -101,7 +101,7 @@ def subtract(left: Any, right: Any, /) -> float:
         if kind is int:
             difference = left - right
             if difference < _SMALL and difference > _MINUS_SMALL:
-                return difference
+                return difference  # type: ignore[no-any-return]
         elif kind is float:
             return left - right  # type: ignore[no-any-return]
     try:

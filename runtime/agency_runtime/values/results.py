@@ -69,6 +69,12 @@ class Failure(_ReadLikeAnObject):
     if not TYPE_CHECKING:
         # Any call can give a failure, and declared numbers and strings use Python's operators.
         # `operators.py` adds the comparisons.
+
+        def __getitem__(self, name):
+            """A field that an object type promises is not read from a failure."""
+            fields = result_fields(self)
+            return fields[name] if name in fields else usable(self).get(name)
+
         __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _arithmetic
 
 
@@ -153,6 +159,11 @@ def catch(value: Value, default: Default, /) -> Value | Default: ...
 def catch(value: object, default: object, /) -> object:
     """`value catch default`, for a default that is safe to evaluate early."""
     return default if isinstance(value, Failure) else unwrap(value)
+
+
+def or_else(value: Value | None, default: Default, /) -> Value | Default:
+    """`value ?? default`, for a default that is safe to evaluate early."""
+    return default if value is None else value
 
 
 @overload

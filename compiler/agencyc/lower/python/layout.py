@@ -29,6 +29,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "+": cst.Add,
     "-": cst.Subtract,
     "*": cst.Multiply,
+    "%": cst.Modulo,
     "==": cst.Equal,
     "!=": cst.NotEqual,
     "<": cst.LessThan,

@@ -21,7 +21,12 @@ MAX_NESTING = 98
 
 _BLANK = cst.EmptyLine(indent=False)
 _LINE_END = cst.TrailingWhitespace()
-_AUGMENTS = {"+": cst.AddAssign(), "-": cst.SubtractAssign(), "*": cst.MultiplyAssign()}
+_AUGMENTS = {
+    "+": cst.AddAssign(),
+    "-": cst.SubtractAssign(),
+    "*": cst.MultiplyAssign(),
+    "%": cst.ModuloAssign(),
+}
 _JUMPS = {"break": cst.Break(), "continue": cst.Continue(), "raise": cst.Raise()}
 
 Leading = Sequence[cst.EmptyLine]
