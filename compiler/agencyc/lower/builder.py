@@ -141,6 +141,8 @@ class Builder:
         """The declared type of the place that an expression goes to."""
         self.unread: set[n.Node] = set()
         """The expressions whose values nothing looks at."""
+        self.printed: set[n.Node] = set()
+        """The calls that read a clock or draw lots only for a `print`."""
         self.must_succeed: set[n.Node] = set()
         """The expressions that end the function if they give a failure."""
         self.lambdas: set[n.Node] = set()
@@ -172,6 +174,9 @@ class Builder:
         if node in self.evaluated:
             return self.evaluated[node]
         value = self._dispatch.expressions[type(node)](self, node)
+        if node in self.printed and isinstance(value, py.Prefix) and value.operator == "await ":
+            shown = py.awaited(self.helper("for_output", value.value))
+            value = py.with_looseness(shown, value.loose)
         if value.loose and self.kinds.certain(node) and not isinstance(value, py.Infix):
             value = py.with_looseness(value, False)
         elif not value.loose and self._needs_cast(node):

@@ -15,10 +15,12 @@ from .calls import arguments, call_known, call_value
 from .closures import closure
 from .destinations import Return
 from .methods import call_method, call_row, given_to
+from .output import printed_samples
 
 
 @chained
 def call(b: Builder, node: n.Call) -> py.Expr:
+    b.printed.update(printed_samples(b.module, node))
     callee = node.callee
     binding = b.bindings.get(callee)
     if isinstance(binding, r.Definition | r.StdFunction):

@@ -16,7 +16,7 @@ from .clock import Alarm, Clock
 from .computing import compute
 from .divergence import Diverged, awaiting_frames, refuse
 from .doubts import DOUBT_EFFECT, settle_doubt
-from .effects import effect, now, sleep, write_output
+from .effects import effect, for_output, now, sample, sleep, write_output
 from .environment import environment_overlay, note_environment_read
 from .execution import Outcome, answers_entry, execute
 from .frames import Draft, Frame, Scope
@@ -189,6 +189,7 @@ __all__ = [
     "find_outage",
     "fingerprints",
     "for_logs",
+    "for_output",
     "forward",
     "function",
     "get_checkpoint",
@@ -230,6 +231,7 @@ __all__ = [
     "restore",
     "restore_run",
     "root_package",
+    "sample",
     "save_draft",
     "saved_state",
     "set_redaction",

@@ -3,7 +3,7 @@
 import random
 import sys
 
-from agency_runtime.core import effect, now, write_output
+from agency_runtime.core import effect, now, sample, write_output
 from agency_runtime.values import Date, display
 
 from .dates import date_of
@@ -22,16 +22,14 @@ async def new_date(*arguments: object) -> Date:
 
 @GLOBAL.row("Math.random", "(): number")
 async def math_random() -> float:
-    drawn: float = await effect("random", None, random.random, keep_turn=True, repeatable=True)
-    return drawn
+    return await sample("random", random.random)
 
 
 @GLOBAL.row("crypto.randomUUID", "(): string")
 async def random_uuid() -> str:
     from uuid import uuid4
 
-    drawn: str = await effect("uuid", None, lambda: str(uuid4()), keep_turn=True, repeatable=True)
-    return drawn
+    return await sample("uuid", lambda: str(uuid4()))
 
 
 def _line(values: tuple[object, ...]) -> str:

@@ -30,6 +30,7 @@ def charge(amount: float) -> str:
 PRELUDE = '''
 import { pay, charge } from "./helpers.py"
 import { systemMessage, userMessage } from "std::thread"
+import { now } from "std::date"
 import { ELSEWHERE } from "./prompts.agency"
 static const TONE = "Be brief and be polite."
 def refund(amount: number): string {
@@ -114,6 +115,9 @@ def swapped(lines):
         ('userMessage("I am ${name}")\nconst a = llm("Hi")', ("I am", "Call me")),
         ('const a = fork([1, 2]) as n {\nprint(n)\nreturn llm("N ${n}") }', ("print(n)", "")),
         ('const a = fork([1, 2]) as n { return llm("N ${n}") }', ("as n {", "as n {\nprint(n)\n")),
+        (TWO, ("const b", 'print("${new Date().toISOString()}", Math.round(Date.now() / 2))\nconst b')),
+        ("const a = [Date.now(), Math.random()]", ("const a", "console.log(now(), Math.random())\nconst a")),
+        ("print(Date.now(), crypto.randomUUID())\nconst a = Date.now()", ("print(Date.now(), crypto.randomUUID())", "")),
         (STEPS, ("Helo", "Hello", "an itme", "one more item")),
         (STEPS, ("const a", 'p += "\\nBe kind."\nconst a')),
         ('print("x")\nconst a = pay(1)\nprint("y")', ('print("x")', "", '"y"', '"z"')),
