@@ -128,9 +128,8 @@ def _fit_object(b: Builder, pattern: n.ObjectPattern, subject: py.Expr, type: t.
             type = _narrowed(type, each.key, each.pattern) if subject is b.narrowable else type
     if pattern.rest:
         tests.append(fit(b, pattern.rest.target, _other_fields(b, pattern, subject)))
-    if is_subscripted:  # A failure must not fit, and its subscript would end the function.
-        return _all(b, b.builtin("isinstance", subject, b.imports.builtin("dict")), tests)
-    return _all(b, b.helper("is_object", subject), tests)
+    # A failure's subscript would end the function, where it must only not fit.
+    return _all(b, b.helper("has_fields" if is_subscripted else "is_object", subject), tests)
 
 
 def _narrowed(type: t.Type, key: str, pattern: n.Pattern) -> t.Type:

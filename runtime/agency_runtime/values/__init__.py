@@ -42,6 +42,7 @@ from .inspection import display
 from .instances import Error, Instance
 from .iteration import (
     counting,
+    has_fields,
     is_object,
     iterate,
     iterate_pairs,
@@ -188,6 +189,7 @@ __all__ = [
     "freeze",
     "from_python",
     "greater",
+    "has_fields",
     "has_key",
     "has_same_contents",
     "index",

@@ -76,6 +76,11 @@ def counting(start: Any, end: object = None, /) -> range:
     return range(first, math.ceil(min(stop, MAX_EXACT)) if first < stop else first)
 
 
+def has_fields(value: object, /) -> bool:
+    """Say whether a value that is declared an object is one, and not null or a failure."""
+    return isinstance(value, dict)
+
+
 def is_object(value: object, /) -> bool:
     """Say whether an object pattern can take a value apart. Null and arrays are not objects."""
     if isinstance(value, dict):
