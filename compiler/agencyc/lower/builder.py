@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from agency_runtime.models.sites import first_calls
 from agencyc import resolve as r
 from agencyc.analyze.kinds import Kinds
 from agencyc.analyze.usage import Usages
@@ -156,6 +157,10 @@ class Builder:
         self.returns_any = False
         self.statements: list[py.Statement] = []
         self.line = 0
+
+    @cached_property
+    def first_calls(self) -> dict[str, str]:
+        return first_calls(self.call_names.values())
 
     @cached_property
     def has_callbacks(self) -> bool:

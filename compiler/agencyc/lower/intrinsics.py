@@ -51,7 +51,7 @@ def _llm(b: Builder, node: n.Call, _: str) -> py.Expr:
     is_text = output is None or output is t.STRING
     if output is not None and not is_text:
         items.append(py.Item("output", as_value(b, output, "Answer")))
-    items.append(py.Item("site", prompts.site(b, node)))
+    items += prompts.site(b, node)
     value = b.awaited(py.Call(b.runtime("llm"), items))
     return py.with_looseness(value, not is_text)
 

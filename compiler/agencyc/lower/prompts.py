@@ -6,7 +6,7 @@ It names each call, and says which parts of its prompt are wording. The rest is 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from agency_runtime.models.sites import Prompts, fingerprint
+from agency_runtime.models.sites import Prompts, fingerprint, outline_of
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
@@ -17,8 +17,6 @@ _TABLE = "__prompts__"
 
 _LLM = r.Builtin("llm")
 _MESSAGES = ("systemMessage", "userMessage", "assistantMessage")
-_HEAD = 8
-"""How much of a piece of wording is kept, to find where it starts."""
 _MOST_STEPS = 8
 _SHORTEST_STEP = 4
 """A shorter piece would be found in the data too."""
@@ -70,8 +68,18 @@ def _words(root: n.Node) -> Iterator[str]:
             yield from (str(each) for each in fields if type(each) in (str, int, float))
 
 
-def site(b: Builder, call: n.Call) -> py.Expr:
-    return py.Subscript(py.Name(_TABLE), [py.string(b.call_names[call])])
+def site(b: Builder, call: n.Call) -> list[py.Expr]:
+    """The argument that names a call's row. The first in a function is found without it."""
+    name, scope = b.call_names[call], b.frame.scope
+    while scope.parent and scope.parent.parent:
+        scope = scope.parent
+    function = b.bindings.get(scope.syntax.name) if isinstance(scope.syntax, n.Function) else None
+    if (
+        isinstance(function, r.Definition)
+        and b.first_calls.get(b.names.public.of[function]) == name
+    ):
+        return []
+    return [py.Item("site", py.string(name))]
 
 
 def table(b: Builder) -> list[py.Statement]:
@@ -92,7 +100,7 @@ def table(b: Builder) -> list[py.Statement]:
             for each in sites:
                 callers[each].append(py.string(name))
         if pieces := _steps(module, prompt):
-            outlines = [py.Display("()", _outline([piece])) for piece in pieces]
+            outlines = [py.string(outline_of([piece])) for piece in pieces]
             steps.append(py.Item(py.string(name), py.Display("[]", outlines)))
         rows.append(py.Item(py.string(name), _row(module, call, prompt, pieces)))
     messages = {
@@ -102,7 +110,7 @@ def table(b: Builder) -> list[py.Statement]:
     }
     named: dict[str, py.Expr] = {}
     if messages:
-        named["messages"] = py.Display("[]", [py.Display("()", _outline(m)) for m in messages])
+        named["messages"] = py.Display("[]", [py.string(outline_of(m)) for m in messages])
     if callers:
         items = [py.Item(py.string(name), py.Display("[]", by)) for name, by in callers.items()]
         named["callers"] = py.Display("{}", items)
@@ -135,8 +143,8 @@ def _row(module: r.Module, call: n.Call, prompt: n.Node, steps: Sequence[str]) -
     written = [word for each in call.arguments if each is not prompt for word in _words(each)]
     is_model_data = any(_varies(module, model) for model in _option(call, "model"))
     options = fingerprint(written) + Prompts.MODEL_IS_DATA * is_model_data
-    outline = [py.string(fingerprint(steps))] if steps else _outline(_wording(module, prompt))
-    return py.Display("()", [py.string(options), *outline])
+    outline = fingerprint(steps) if steps else outline_of(_wording(module, prompt))
+    return py.string(f"{options} {outline}")
 
 
 def _steps(module: r.Module, prompt: n.Node) -> list[str]:
@@ -171,11 +179,6 @@ def _varies(module: r.Module, value: n.Node, steps: int = 2) -> bool:
             if given is None or not steps or _varies(module, given, steps - 1):
                 return True
     return False
-
-
-def _outline(pieces: Sequence[str]) -> list[py.Expr]:
-    outline = [py.constant(part) for piece in pieces for part in (piece[:_HEAD], len(piece))]
-    return [py.string(fingerprint(pieces)), *outline]
 
 
 def _wording(module: r.Module, text: n.Node) -> list[str]:

@@ -1,5 +1,6 @@
 """`llm()`: a prompt, the rounds of tool calls that it leads to, and the answer."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any, overload
 
@@ -26,7 +27,7 @@ from .output import correction, mismatch
 from .requests import Requests
 from .rounds import Round
 from .settings import model_settings
-from .sites import Site, check_fit
+from .sites import Site, check_fit, site_of
 from .toolbox import Toolbox
 from .transcripts import value_text
 
@@ -48,15 +49,15 @@ async def llm(
     /,
     *,
     output: Any = str,
-    site: Site | None = None,
+    site: str | None = None,
     **named: Any,
 ) -> Any:
     """Sends a prompt on the active thread, runs the tools that are called, and gives the answer.
 
     `output` is the answer's type. A reply that does not fit it gives a failure in place of the
     value, whereas an error from the provider is thrown. A blank prompt sends nothing.
-    Options have their Agency names, and `named` ones win over those in `options`. `site` is the
-    compiler's description of the call, by which a paused run recognizes it after an edit.
+    Options have their Agency names, and `named` ones win over those in `options`. `site` names
+    the call's row in its module's `__prompts__`, unless it is the first of its function.
     """
     if is_blank(prompt):
         return _answer_to_blank(output)
@@ -64,6 +65,7 @@ async def llm(
         raise AgencyError(f"The prompt of llm() is a failure: {prompt.error}")
     if options is not None and not isinstance(options, dict):
         raise AgencyError(f"The options of llm() must be an object, not {describe_kind(options)}.")
+    row = site_of(sys._getframe(1), site)
     branch = current_branch()
     thread = branch.active_thread()
     thread.settle()
@@ -73,7 +75,7 @@ async def llm(
     chosen = Options(model_settings(), branch_defaults(), options or {}, named)
     if (memory := branch.memory) is not None:
         await memory.before_call(prompt, chosen)
-    answer = await Exchange(thread, prompt, chosen, output, site=site).run()
+    answer = await Exchange(thread, prompt, chosen, output, site=row).run()
     if isinstance(answer, Failure):
         note_place(answer)
     await check_budget(after_charge=True)

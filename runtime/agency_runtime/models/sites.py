@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice, pairwise
+from types import FrameType
 from typing import Any, NamedTuple
 
 from agency_runtime.core import (
@@ -28,6 +29,8 @@ from .options import Options
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 _APART = "\0"
+_HEAD = 8
+"""How much of a piece of wording is kept, to find where it starts."""
 _MOST_PLACINGS = 200
 
 
@@ -35,19 +38,32 @@ def fingerprint(texts: Iterable[str]) -> str:
     return f"{zlib.crc32(_APART.join(texts).encode(errors='surrogatepass')):08x}"
 
 
+def outline_of(pieces: Sequence[str]) -> str:
+    """A wording's fingerprint, then the length and the start of each piece."""
+    return " ".join([fingerprint(pieces), *(f"{len(each)}:{each[:_HEAD]}" for each in pieces)])
+
+
+def first_calls(names: Iterable[str]) -> dict[str, str]:
+    """The first call of each function, among names such as `main.plan` and `main#2`."""
+    return {name.partition("#")[0].partition(".")[0]: name for name in reversed([*names])}
+
+
 class _Wording:
     """The pieces of a text that the source spells out, each known by its start and its length."""
 
     pieces: Sequence["_Wording"] = ()
 
-    def __init__(self, outline: Sequence[Any]) -> None:
-        self.fingerprint: str = outline[0]
-        self._head: str = outline[1]
-        self._first: int = outline[2]
-        self._between: list[tuple[str, int]] = list(
-            zip(outline[3:-2:2], outline[4::2], strict=False)
-        )
-        self._last: int | None = outline[-1] if len(outline) > 3 else None
+    def __init__(self, outline: str) -> None:
+        self.fingerprint, _, rest = outline.partition(" ")
+        starts: list[tuple[str, int]] = []
+        while rest:
+            length, _, rest = rest.partition(":")
+            size = min(int(length), _HEAD)
+            starts.append((rest[:size], int(length)))
+            rest = rest[size + 1 :]
+        (self._head, self._first), *later = starts
+        self._between = later[:-1]
+        self._last = later[-1][1] if later else None
 
     def data_in(self, text: str) -> list[str] | None:
         """What stands between the pieces, or None if `text` is not worded like this."""
@@ -86,7 +102,7 @@ class _Wording:
 class _Steps(_Wording):
     """The wording of a text that is built up in steps, any of which may be skipped or repeated."""
 
-    def __init__(self, fingerprint: str, pieces: Sequence[Sequence[Any]]) -> None:
+    def __init__(self, fingerprint: str, pieces: Sequence[str]) -> None:
         self.fingerprint = fingerprint
         self.pieces = sorted(map(_Wording, pieces), key=lambda piece: -piece._first)
 
@@ -140,24 +156,29 @@ class Prompts:
 
     def __init__(
         self,
-        calls: Mapping[str, Sequence[Any]],
-        messages: Sequence[Sequence[Any]] = (),
+        calls: Mapping[str, str],
+        messages: Sequence[str] = (),
         callers: Mapping[str, Sequence[str]] | None = None,
-        steps: Mapping[str, Sequence[Sequence[Any]]] | None = None,
+        steps: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
+        rows = {name: row.split(" ", 1) for name, row in calls.items()}
         self._sites = {
             name: Site(
                 self,
                 number,
-                _Steps(row[1], steps[name]) if steps and name in steps else _Wording(row[1:]),
+                _Steps(row[1], steps[name]) if steps and name in steps else _Wording(row[1]),
                 row[0].endswith(self.MODEL_IS_DATA),
                 (callers or {}).get(name, ()),
             )
-            for number, (name, row) in enumerate(calls.items())
+            for number, (name, row) in enumerate(rows.items())
         }
         self.messages = [_Wording(outline) for outline in messages]
-        self.calls = [[name.partition("#")[0], row[1], row[0]] for name, row in calls.items()]
+        self.calls = [
+            [name.partition("#")[0], self[name].wording.fingerprint, row[0]]
+            for name, row in rows.items()
+        ]
         """The name, wording and options of each, which a journal keeps."""
+        self.first_calls = first_calls(calls)
 
     def __getitem__(self, name: str) -> Site:
         return self._sites[name]
@@ -165,6 +186,17 @@ class Prompts:
     @cached_property
     def key(self) -> str:
         return fingerprint(part for call in self.calls for part in call)
+
+
+def site_of(frame: FrameType | None, name: str | None) -> Site | None:
+    """The row of the `llm()` call that `frame` awaits, if generated code makes it."""
+    # `try` and a statement that drops the answer await it in the core.
+    while frame and frame.f_globals.get("__name__", "").startswith("agency_runtime.core."):
+        frame = frame.f_back
+    prompts: Prompts | None = frame.f_globals.get("__prompts__") if frame else None
+    if frame is None or prompts is None:
+        return None
+    return prompts[name or prompts.first_calls[frame.f_code.co_qualname.partition(".")[0]]]
 
 
 _Calls = Sequence[Sequence[str]]

@@ -152,9 +152,8 @@ def _are_plain(left: Any, right: Any) -> bool:
 
 def divide(left: Any, right: Any, /) -> float:
     """`/`. Dividing by zero gives an infinity or NaN."""
-    if type(left) is int and type(right) is int:
-        if left > 0 and left < _SMALL and right > 0 and right < _SMALL:
-            return left / right if left % right else left // right
+    if type(left) is int and type(right) is int and 0 < left < _SMALL and 0 < right < _SMALL:
+        return left / right if left % right else left // right
     are_numbers = type(left) in _NUMBERS and type(right) in _NUMBERS
     if are_numbers and abs(left) <= MAX_EXACT and 0 < abs(right) <= MAX_EXACT:
         return normalize(left / right)
