@@ -148,6 +148,7 @@ class Builder:
         """The expressions that end the function if they give a failure."""
         self.lambdas: set[n.Node] = set()
         """The blocks whose callers take a plain function too."""
+        self.handlers: set[n.Node] = set()
         self.block_names = block_names(module)
         self.narrowable: py.Expr | None = None
         """The subject of the pattern being lowered, if mypy narrows it where binders are read."""

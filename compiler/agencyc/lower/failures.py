@@ -81,7 +81,8 @@ def _may_hold_failure(b: Builder, source: Source, *, follow: bool = True) -> boo
             return isinstance(shape, t.Object) and shape.inferred and not is_payload
         case n.Name() if follow and isinstance(variable := b.bindings.get(source), r.Variable):
             # A `def` is not called with a failure for such a parameter, but a block is.
-            is_item = isinstance(variable.scope.syntax, n.Block | n.Comprehension)
+            owner = variable.scope.syntax
+            is_item = isinstance(owner, n.Block | n.Comprehension) and owner not in b.handlers
             return any(
                 is_item if each is None else _may_hold_failure(b, each, follow=False)
                 for each in b.usages.of[variable].sources

@@ -28,6 +28,7 @@ def with_(b: Builder, node: n.With) -> None:
 
 def handled(b: Builder, handler: n.Block | n.Name | n.Member, lower: Callable[[], None]) -> None:
     """Emit what `lower` does, with `handler` hearing its interrupts."""
+    b.handlers.add(handler)
     value = b.expression(handler)
     if not _takes_an_interrupt(b, handler):
         value = py.call(b.runtime("adapt"), value, py.constant(1))
