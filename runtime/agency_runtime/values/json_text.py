@@ -11,13 +11,15 @@ from .crossing import from_python, read, record_json
 from .errors import AgencyError, Unshowable, too_deep
 from .forms import has_own_json, own_json
 from .instances import Instance
-from .numbers import format_number, normalize, parse_integer
+from .numbers import MAX_EXACT, format_number, normalize, parse_integer
 from .records import Classed, Handle, Record, python_kind
 from .results import Failure, Success, result_fields, revived
 from .scalars import is_scalar, scalar_json
 
 _MAX_INDENT = 10
 _AS_IS = frozenset({str, int, bool, type(None)})
+_SHORT = 16
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -41,6 +43,8 @@ def to_json(value: object, indent: float | str | None = None) -> str:
 def _write(value: object, margin: str, step: str) -> str:
     if isinstance(value, str):
         return quote(value)
+    if type(value) is int and abs(value) <= MAX_EXACT:
+        return str(value)
     inner = margin + step
     if isinstance(value, dict):
         if type(value) is not dict and isinstance(value, Record):
@@ -53,6 +57,8 @@ def _write(value: object, margin: str, step: str) -> str:
         ]
         return f"{{{inner}{(',' + inner).join(fields)}{margin}}}" if fields else "{}"
     if isinstance(value, list):
+        if len(value) > _SHORT and not step and _is_written_alike(value):
+            return _compact(value)
         items = [_write(item, inner, step) for item in value]
         return f"[{inner}{(',' + inner).join(items)}{margin}]" if items else "[]"
     if value is None:
@@ -62,6 +68,12 @@ def _write(value: object, margin: str, step: str) -> str:
     if isinstance(value, (int, float)):
         return format_number(value) if isinstance(value, int) or math.isfinite(value) else "null"
     return _write(stand_in(value), margin, step)
+
+
+def _is_written_alike(items: list[Any]) -> bool:
+    """Whether Python's own encoder, which is far faster, gives the same text."""
+    kinds = set(map(type, items))
+    return kinds == {str} or (kinds == {int} and max(max(items), -min(items)) <= MAX_EXACT)
 
 
 def to_plain(value: object) -> Any:
