@@ -27,7 +27,10 @@ def declaration(b: Builder, node: n.Declaration) -> None:
     if node.value and b.bindings.get(target) in b.kinds.queues:
         _declare_queue(b, variables.variable_of(b, target), node.value)
     elif isinstance(target, n.NamePattern) and node.value and not node.validated:
-        b.deliver(node.value, Store(variables.variable_of(b, target), target))
+        variable = variables.variable_of(b, target)
+        if name := variables.unclaimed_name(b, variable):
+            b.targets[node.value] = name
+        b.deliver(node.value, Store(variable, target))
     elif node.value is None:
         destructure(b, target, py.NONE)
     else:

@@ -33,13 +33,17 @@ def perhaps(b: Builder, lower: Callable[[], py.Expr]) -> tuple[list[py.Statement
 
 
 def choose(
-    b: Builder, test: py.Expr, then: Callable[[], py.Expr], otherwise: Callable[[], py.Expr]
+    b: Builder,
+    test: py.Expr,
+    then: Callable[[], py.Expr],
+    otherwise: Callable[[], py.Expr],
+    into: py.Name | None = None,
 ) -> py.Expr:
     """The value of `then` if `test` holds, and of `otherwise` if not."""
     (first, value), (second, other) = perhaps(b, then), perhaps(b, otherwise)
     if not first and not second and value != other:
         return py.choice(choosing_between(b, test, value, other), value, other)
-    result = Temporary(b.temporary())
+    result = Temporary(into or b.temporary())
     result.prepare(b)
     first.append(py.Assign(result.name, value, line=b.line))
     second.append(py.Assign(result.name, other, line=b.line))

@@ -149,6 +149,8 @@ class Builder:
         self.lambdas: set[n.Node] = set()
         """The blocks whose callers take a plain function too."""
         self.handlers: set[n.Node] = set()
+        self.targets: dict[n.Node, py.Name] = {}
+        """The new variable that an expression may build its value in."""
         self.block_names = block_names(module)
         self.narrowable: py.Expr | None = None
         """The subject of the pattern being lowered, if mypy narrows it where binders are read."""

@@ -79,7 +79,8 @@ def _collect(
         if condition is None and value == target:
             return _as_list(b, iterable)
         return py.Comprehension(value, target, iterable, condition)
-    items = b.temporary("items")
+    target_name = b.targets.get(node) if node.mode == "sequential" else None
+    items = target_name or b.temporary("items")
     b.emit(py.Assign(items, py.Display("[]", []), spell(b, t.Array(t.ANY))))
     body.append(py.Evaluate(py.call(py.Attribute(items, "append"), value), line=b.line))
     body = [py.branch(condition, body, [], b.line)] if condition else body

@@ -153,4 +153,5 @@ def conditional(b: Builder, node: n.Conditional) -> py.Expr:
         bind(b, outcome)
         return b.expression(node.consequence)
 
-    return choose(b, outcome.holds, consequence, partial(b.expression, node.alternative))
+    alternative = partial(b.expression, node.alternative)
+    return choose(b, outcome.holds, consequence, alternative, b.targets.get(node))

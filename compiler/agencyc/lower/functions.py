@@ -122,7 +122,8 @@ def block(b: Builder, node: n.Block) -> py.Expr:
     nested, parameters = _function(b, node, Return(t.ANY), "Block")
     if node in b.lambdas and (short := nested.as_lambda(b, parameters)):
         return short
-    name = b.names.temporary(*b.block_names.get(node, ["block"]))
+    target = b.targets.get(node)
+    name = target.text if target else b.names.temporary(*b.block_names.get(node, ["block"]))
     return nested.define(b, name, parameters, b.typing("Any"), nested.block_decorators(b))
 
 

@@ -40,6 +40,7 @@ def _plain(b: Builder, node: n.Call, name: str) -> py.Expr:
 
 
 def _awaited(b: Builder, node: n.Call, name: str) -> py.Expr:
+    b.lambdas.update(given_to(node))
     return py.with_looseness(
         b.awaited(py.Call(b.runtime(name), arguments(b, given_to(node)))), True
     )

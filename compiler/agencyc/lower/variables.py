@@ -51,6 +51,15 @@ def add_binders(
     return binders
 
 
+def unclaimed_name(b: Builder, variable: r.Variable) -> py.Name | None:
+    """The name of a local that has one value, if nothing has given it a type."""
+    local = b.locals.get(variable)
+    if local is None or local.declared or local.owner is not b.frame:
+        return None
+    is_plain = len(b.usages.of[variable].sources) == 1 and not declared_type(b, variable)
+    return py.Name(local.name) if is_plain else None
+
+
 def declared_type(b: Builder, variable: r.Variable) -> t.Type | None:
     """The one type that every declaration of `variable` gives it, if there is one."""
     types = {
@@ -187,9 +196,11 @@ def write(b: Builder, variable: r.Variable, node: n.Node, value: py.Expr) -> Non
     target = place(b, variable, node, assigns=True)
     if variable in b.kinds.sums and isinstance(value, py.Number):
         value = py.Number(float(value.value))
-    if target == value:
-        return
     local, annotation = b.locals.get(variable), None
+    if target == value:
+        if local and not local.declared:
+            local.declared, local.loose = True, value.loose
+        return
     if local and not local.declared:
         annotation = declare(b, variable) if needs_annotation(b, variable, value) else None
         local.declared, local.loose = True, local.loose if annotation else value.loose

@@ -1,31 +1,29 @@
 """`fork` and `race`: one branch for each item."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar, cast
+from collections.abc import Callable
+from typing import Any
 
 from agency_runtime.core import Arm, Branches, signature_of
 from agency_runtime.values import iterate_pairs
 
 from .invoking import adapt
 
-T = TypeVar("T")
 
-
-async def fork(items: Any, body: Callable[..., Awaitable[T]], *, shared: bool = False) -> list[T]:
+async def fork(items: Any, body: Callable[..., Any], *, shared: bool = False) -> list[Any]:
     """Run `body` on every item at once, and give the results in the items' order."""
     async with Branches(shared=shared) as branches:
         arms = _start(branches, items, body)
     return [arm.value for arm in arms]
 
 
-async def race(items: Any, body: Callable[..., Awaitable[T]], *, shared: bool = False) -> T:
+async def race(items: Any, body: Callable[..., Any], *, shared: bool = False) -> Any:
     """Give the result of the first branch to finish and cancel the rest. No items give null."""
     async with Branches(shared=shared, racing=True) as branches:
         _start(branches, items, body)
-    return cast(T, branches.winner.value if branches.winner else None)
+    return branches.winner.value if branches.winner else None
 
 
-def _start(branches: Branches, items: Any, body: Callable[..., Awaitable[T]]) -> list[Arm[T]]:
+def _start(branches: Branches, items: Any, body: Callable[..., Any]) -> list[Arm[Any]]:
     pairs = list(iterate_pairs(items))
     signature = signature_of(body)
     is_block = signature is None or signature.kind == "block"

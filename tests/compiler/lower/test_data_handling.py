@@ -55,6 +55,9 @@ CASES = [
     ('const box = { text: "a" }\nbox.text += clear(box)\nreturn box.text', "a!", "old="),
     ('log += "a"\nlog = log + "b"\nreturn log', "ab", "add_to_variable(log"),
     ('let text = ""\nmap([1, 2]) as x { text += x }\nreturn text', "12", "add_to_variable("),
+    ("return fork([1, 2], \\x -> x + 1)", [2, 3], "lambda x"),
+    ("const twice = \\x -> x * 2\nreturn twice(2)", 4, "async def twice("),
+    ("const all = [match (x) { 1 => 2, _ => 3 } for x in [1]]\nreturn all", [2], "all.append("),
     ("let odd = 0\nfor (i in range(5)) { odd += i % 2 }\nreturn odd", 2, "i % 2"),
     ("let sum = 0\nfor (i in range(-3, 0)) { sum += i % 2 }\nreturn sum", -2, "remainder("),
 ]
