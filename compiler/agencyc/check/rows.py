@@ -1,10 +1,9 @@
 """The types of built-in methods and globals, read from the runtime's table of them."""
 
-import re
-from collections import deque
 from functools import cache
 
 from agency_runtime.methods import Row
+from agency_runtime.methods.signatures import WrittenType
 
 from . import types as t
 
@@ -16,7 +15,6 @@ PRIMITIVES = {
     )
 }
 
-_TOKEN = re.compile(r"\w+|->|\[\]|\S")
 _TYPE_VARIABLES = {"array": "T", "Set": "T", "Map": "KV"}
 
 
@@ -41,56 +39,26 @@ def receiver_of(shape: t.Type) -> tuple[str, dict[str, t.Type]] | None:
 def type_of_row(row: Row) -> t.Type:
     """A property's type, or a method's, with its type variables still in it."""
     if row.is_property:
-        return _parse(row.signature)
+        return _type(row.parsed.result)
     parameters = tuple(
-        t.Parameter(each.name, _parse(each.type), each.optional, each.variadic)
+        t.Parameter(each.name, _type(each.type), each.optional, each.variadic)
         for each in row.parameters
     )
-    return t.Function(parameters, _parse(row.returns))
+    return t.Function(parameters, _type(row.parsed.result))
 
 
-def _parse(text: str) -> t.Type:
-    return _union(deque([*_TOKEN.findall(text), ""]))
-
-
-def _union(tokens: deque[str]) -> t.Type:
-    members = [_term(tokens)]
-    while _take(tokens, "|"):
-        members.append(_term(tokens))
-    return t.union(*members)
-
-
-def _term(tokens: deque[str]) -> t.Type:
-    found: t.Type
-    if _take(tokens, "("):
-        inside = _list(tokens, ")")
-        if _take(tokens, "->"):
-            return t.Function(tuple(t.Parameter(None, each) for each in inside), _union(tokens))
-        (found,) = inside
-    else:
-        name = tokens.popleft()
-        arguments = _list(tokens, ">") if _take(tokens, "<") else []
-        if name == "Record":
-            found = t.Record(*arguments)
-        elif len(name) == 1:
-            found = t.Variable(name)
-        else:
-            found = PRIMITIVES.get(name) or t.Instance(name, tuple(arguments))
-    while _take(tokens, "[]"):
-        found = t.Array(found)
-    return found
-
-
-def _list(tokens: deque[str], closer: str) -> list[t.Type]:
-    items = []
-    while not _take(tokens, closer):
-        items.append(_union(tokens))
-        _take(tokens, ",")
-    return items
-
-
-def _take(tokens: deque[str], token: str) -> bool:
-    found = tokens[0] == token
-    if found:
-        tokens.popleft()
-    return found
+def _type(written: WrittenType) -> t.Type:
+    name, arguments = written.name, tuple(map(_type, written.arguments))
+    match name:
+        case "|":
+            return t.union(*arguments)
+        case "[]":
+            return t.Array(*arguments)
+        case "->":
+            *taken, result = arguments
+            return t.Function(tuple(t.Parameter(None, each) for each in taken), result)
+        case "Record":
+            return t.Record(*arguments)
+    if len(name) == 1:
+        return t.Variable(name)
+    return PRIMITIVES.get(name) or t.Instance(name, arguments)

@@ -66,7 +66,9 @@ def signature_of(analysis: Analysis, target: Target) -> Signature | None:
         case r.JsGlobal(name) if row := lookup("global", name) or lookup("new", name):
             return signature_of(analysis, row)
         case Row(is_property=False):
-            labels = (_label(p.name, p.type, p.optional, p.variadic) for p in target.parameters)
+            labels = (
+                _label(p.name, p.type.text, p.optional, p.variadic) for p in target.parameters
+            )
             return Signature(target.name, [*map(Parameter, labels)], target.returns)
         case r.Builtin(name) if name in _BUILTINS:
             listed, result, about = _BUILTINS[name]

@@ -22,7 +22,6 @@ from .patterns import *
 from .sorting import *
 from .strings import *
 from .table import TABLE
-from .table import Parameter as Parameter
 from .table import Row as Row
 from .table import lookup as lookup
 from .table import members as members

@@ -12,20 +12,9 @@ from typing import Any, TypeVar, cast
 
 from agency_runtime.values import AgencyError, Failure, Success, describe_kind, field, length
 
+from .signatures import Parameter, Signature
+
 Helper = TypeVar("Helper", bound=Callable[..., Any])
-
-# A type may hold brackets with commas inside, but no colon.
-_PARAMETER = re.compile(r"(\.\.\.)?(\w+)(\?)?: (.+?)(?=, (?:\.\.\.)?\w+\??: |$)")
-
-
-@dataclass(frozen=True, slots=True)
-class Parameter:
-    """One parameter of a built-in. The type of a variadic one is that of each argument."""
-
-    name: str
-    type: str
-    optional: bool
-    variadic: bool
 
 
 @dataclass(frozen=True)
@@ -56,17 +45,17 @@ class Row:
     def is_async(self) -> bool:
         return inspect.iscoroutinefunction(inspect.unwrap(self.implementation))
 
+    @cached_property
+    def parsed(self) -> Signature:
+        return Signature(self.signature)
+
     @property
     def returns(self) -> str:
-        return self.signature.rpartition("): ")[2]
+        return self.parsed.result.text
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
-        listed = self.signature.rpartition("): ")[0].removeprefix("(")
-        return tuple(
-            Parameter(name, type_text, optional=bool(dots or mark), variadic=bool(dots))
-            for dots, name, mark, type_text in _PARAMETER.findall(listed)
-        )
+        return self.parsed.parameters
 
 
 TABLE: dict[str, dict[str, Row]] = {}

@@ -257,7 +257,7 @@ def random_arguments(chance, row):
             parameter.optional and chance.random() < 0.3
         ):
             break
-        pool = BY_NAME.get(parameter.name) or ARGUMENTS.get(parameter.type, ANYTHING)
+        pool = BY_NAME.get(parameter.name) or ARGUMENTS.get(parameter.type.text, ANYTHING)
         if not arguments:
             special = (
                 pool for name, pool in FIRST_ARGUMENTS.items() if re.fullmatch(name, row.name)

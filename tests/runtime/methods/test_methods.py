@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agency_runtime.core import RunSetup, execute, function
-from agency_runtime.methods import GLOBAL_NAMES, ROWS, Parameter, call_method, lookup
+from agency_runtime.methods import GLOBAL_NAMES, ROWS, call_method, lookup
 from agency_runtime.schemas import schema
 from agency_runtime.values import (
     AgencyError,
@@ -79,10 +79,10 @@ def test_every_helper_takes_what_its_signature_says():
 
 def test_a_row_describes_itself():
     row = lookup("array", "reduce")
-    assert row.parameters == (
-        Parameter("combine", "(any, T, number, T[]) -> any", optional=False, variadic=False),
-        Parameter("initial", "any", optional=True, variadic=False),
-    )
+    assert [(each.name, each.type.text, each.optional) for each in row.parameters] == [
+        ("combine", "(any, T, number, T[]) -> any", False),
+        ("initial", "any", True),
+    ]
     assert (row.returns, row.is_async) == ("any", True)
     assert lookup("array", "length").returns == "number"
     assert {"Math", "JSON", "parseInt", "NaN", "color"} <= GLOBAL_NAMES
