@@ -1,8 +1,9 @@
-"""Worker processes that never outlast the command that started them."""
+"""Worker processes: how many to use, and that none outlasts the command that started it."""
 
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
@@ -44,3 +45,10 @@ def _end_with_parent() -> None:
     if (parent := multiprocessing.parent_process()) is not None:
         parent.join()
         os._exit(1)
+
+
+def usable_cores() -> int:
+    # Forking is unsafe on macOS, and in any process that has other threads.
+    if sys.platform != "linux" or threading.active_count() > 1:
+        return 1
+    return len(os.sched_getaffinity(0))

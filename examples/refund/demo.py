@@ -19,8 +19,8 @@ from agency_runtime.providers import (
     Model,
     ModelInfo,
     StreamPiece,
+    TokenUsage,
     ToolCall,
-    Usage,
     assistant_message,
 )
 from agency_runtime.serve import create_app
@@ -49,7 +49,7 @@ class StandIn(Model):
             calls = [ToolCall(f"call-{len(request.messages)}", "refund", arguments)]
         else:
             text = 'Please give the order and its price, as in "Order A-1001 broke. It cost $80."'
-        usage = Usage(60 * len(request.messages), len(text) // 4)
+        usage = TokenUsage(60 * len(request.messages), len(text) // 4)
         return ChatReply(
             message=assistant_message(text, calls),
             model="stand-in",

@@ -195,7 +195,7 @@ def test_it_can_be_mounted_and_keeps_a_nodes_own_options(desk, project):
     with on_a_thread(Starlette(routes=[Mount("/agent", create_app([node]))])) as client:
         run_id = client.post("/agent/node/greet").headers["X-Run-Id"]
         assert client.get("/agent/openapi.json").json()["servers"] == [{"url": "/agent"}]
-    assert node.kept(run_id).store is open_store("sqlite:///own.db")
+    assert node.stored_run(run_id).store is open_store("sqlite:///own.db")
     assert not (project.root / "runs.db").exists()
 
 

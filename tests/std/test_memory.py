@@ -17,7 +17,7 @@ import pytest
 from agency_runtime import Paused, approve, reject
 from agency_runtime.memory import erase_memory
 from agency_runtime.memory.places import Place
-from agency_runtime.providers import MediaReply, Usage
+from agency_runtime.providers import MediaReply, TokenUsage
 from agency_runtime.testing import ScriptedModel
 from tests.support.crashes import in_new_process
 from tests.support.library import Program
@@ -74,7 +74,9 @@ class Literal(ScriptedModel):
     async def media(self, request):
         """Pottery and ceramics mean the same."""
         like = [bool(re.search("pottery|ceramics", text)) for text in request.arguments["input"]]
-        return MediaReply([[1, -1, 0] if each else [0, 0, 1] for each in like], "e", Usage(1, 0), 1)
+        return MediaReply(
+            [[1, -1, 0] if each else [0, 0, 1] for each in like], "e", TokenUsage(1, 0), 1
+        )
 
 
 def node(body, declarations="", **options):

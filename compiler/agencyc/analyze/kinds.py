@@ -15,7 +15,7 @@ from agencyc.check import Checked
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
-from .usage import Source, Usage
+from .usage import Source, VariableUse
 
 
 class Kind(Enum):
@@ -53,7 +53,7 @@ class Kinds:
     def __init__(
         self,
         bindings: Mapping[n.Node, r.Binding],
-        usages: Mapping[r.Variable, Usage],
+        usages: Mapping[r.Variable, VariableUse],
         checked: Checked,
     ) -> None:
         self._bindings, self._usages, self._checked = bindings, usages, checked
@@ -247,7 +247,7 @@ class Kinds:
         if not (isinstance(variable, r.Variable) and variable in self.of_variable):
             return False
         match self._usages[variable]:
-            case Usage(sources=[n.Object(entries)], declarations=[n.Declaration(type=None)]):
+            case VariableUse(sources=[n.Object(entries)], declarations=[n.Declaration(type=None)]):
                 keys = (each.key for each in entries if isinstance(each, n.Entry))
                 return any(isinstance(k, n.String) and k.value == node.name.text for k in keys)
         return False

@@ -17,7 +17,7 @@ _CHECKPOINT = r.Builtin("checkpoint")
 
 
 @dataclass(slots=True)
-class Usage:
+class VariableUse:
     reads: int = 0
     sources: list[Source] = field(default_factory=list)
     declarations: list[n.Declaration] = field(default_factory=list)
@@ -35,7 +35,7 @@ class Usages:
     """The usage of every variable of a module, from one walk in the order of execution."""
 
     def __init__(self, module: r.Module) -> None:
-        self.of: dict[r.Variable, Usage] = defaultdict(Usage)
+        self.of: dict[r.Variable, VariableUse] = defaultdict(VariableUse)
         self.at_checkpoint: dict[n.Call, list[r.Variable]] = {}
         """The variables that have values where a checkpoint is taken."""
         self._module = module
@@ -76,10 +76,10 @@ class Usages:
                 usage.may_be_unset = True
                 usage.captured_unset |= variable.scope is not self._scope
 
-    def _write(self, name: n.Node, source: Source) -> Usage:
+    def _write(self, name: n.Node, source: Source) -> VariableUse:
         variable = self._module.bindings.get(name)
         if not isinstance(variable, r.Variable):
-            return Usage()
+            return VariableUse()
         self._assigned[variable] = None
         usage = self.of[variable]
         usage.sources.append(source)

@@ -2,12 +2,23 @@
 
 import json
 import posixpath
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from agency_runtime.builds import helper_digest
 from agencyc.config import Config
-from agencyc.pipeline import Compilation, check_modules, resolve_program, set_aside_templates
+from agencyc.diagnostics import Diagnostic
+from agencyc.pipeline import (
+    Compilation,
+    CompiledModule,
+    check_modules,
+    lower_module,
+    resolve_program,
+    set_aside_templates,
+)
+from agencyc.processes import usable_cores
 from agencyc.resolve import Module, Program, PythonFile, leading_to, outline
 
 from .data_files import files_matching, patterns_named
@@ -26,9 +37,15 @@ from .manifest import Manifest, digest
 from .output import Changes, Files, OutputFolder
 from .results import BuildResult, Progress
 from .sources import SourceTree
-from .workers import lower_all
 
 LINES_VERSION = 1
+
+_Lowered = tuple[CompiledModule, list[Diagnostic]]
+
+# A process is worth starting for about this much source.
+_CHARACTERS_PER_WORKER = 40_000
+
+_compilation: Compilation
 
 
 def generate(
@@ -64,7 +81,7 @@ def generate(
     check_modules(compilation, stale)
     if not compilation.ok:
         return None
-    for compiled, diagnostics in progress(lower_all(compilation, stale), len(stale)):
+    for compiled, diagnostics in progress(_lower_all(compilation, stale), len(stale)):
         compilation.diagnostics += diagnostics
         result.compiled.append(compiled.path)
         generated[file_of(compiled.name)] = compiled.code.encode()
@@ -201,3 +218,28 @@ def _add_data(
                 files.defaults[name] = result.tree.read_bytes(path) or b""
             else:
                 result.left_out[path] = helper.path
+
+
+def _lower_all(compilation: Compilation, modules: list[Module]) -> Iterator[_Lowered]:
+    """Each module lowered, in order."""
+    size = sum(len(module.syntax.text) for module in modules)
+    workers = min(size // _CHARACTERS_PER_WORKER, len(modules), usable_cores())
+    if workers < 2:
+        yield from (lower_module(compilation, module) for module in modules)
+        return
+
+    from agencyc.processes import worker_pool
+
+    # Doing one here first saves each worker from importing the code generator.
+    yield lower_module(compilation, modules[0])
+    with worker_pool(workers, start_method="fork", prepare=partial(_keep, compilation)) as pool:
+        yield from pool.map(_lower, [module.path for module in modules[1:]], chunksize=4)
+
+
+def _keep(compilation: Compilation) -> None:
+    global _compilation
+    _compilation = compilation
+
+
+def _lower(path: str) -> _Lowered:
+    return lower_module(_compilation, _compilation.program.modules[path])

@@ -10,12 +10,11 @@ from agencyc.diagnostics import did_you_mean
 from agencyc.syntax import nodes as n
 
 from . import types as t
-from .arity import check_type_arguments, check_value_arguments
 from .builtin_types import CONSTRUCTORS, BadTypeError, optional_type
 from .effect_sets import effects_in
 from .library import Libraries, value_parameters
 from .python_types import PythonTypes
-from .reporting import Reporter
+from .reporting import Reporter, counted
 
 _MAX_NESTED_EXPANSIONS = 40
 
@@ -175,14 +174,14 @@ class Annotations:
         arguments = [read(each, place) for each in node.arguments]
         values = None if node.values is None else t.Values(node.values, place.module)
         if builtin:
-            check_type_arguments(node, builtin.required, builtin.allowed, builtin=True)
-            check_value_arguments(node, (), 0)
+            _check_type_arguments(node, builtin.required, builtin.allowed, builtin=True)
+            _check_value_arguments(node, (), 0)
             return builtin.build(*arguments, *[t.ANY] * (builtin.allowed - len(arguments)))
         match binding:
             case r.AliasParameter(name):
                 return t.Variable(name) if place.bound is None else place.bound.get(name, t.ANY)
             case r.StdType():
-                check_value_arguments(node, *value_parameters(binding))
+                _check_value_arguments(node, *value_parameters(binding))
                 named = self._libraries[binding.module].named(binding, tuple(arguments))
                 return replace(named, values=values)
             case r.Alias():
@@ -191,7 +190,7 @@ class Annotations:
                 hint = "from Python, import a class or a type alias"
                 raise BadTypeError(f"`{node.name}` is not a type", hint, "AG1006")
             case r.PythonImport():
-                check_value_arguments(node, (), 0)
+                _check_value_arguments(node, (), 0)
                 return self.python.named(binding, tuple(arguments))
         return t.ANY
 
@@ -204,9 +203,9 @@ class Annotations:
         place: _Place,
     ) -> t.Type:
         parameters, takes = alias.syntax.type_parameters, alias.syntax.value_parameters
-        check_type_arguments(node, sum(not each.default for each in parameters), len(parameters))
+        _check_type_arguments(node, sum(not each.default for each in parameters), len(parameters))
         names = tuple(each.name.text for each in takes)
-        check_value_arguments(node, names, sum(not each.default for each in takes))
+        _check_value_arguments(node, names, sum(not each.default for each in takes))
         for value, takes_it in zip(node.values or (), takes, strict=False):
             _check_literal_argument(alias, value, takes_it)
         if parameters and alias.syntax.type not in self._record:
@@ -273,3 +272,39 @@ def _indexed(value: t.Type, index: t.Type) -> t.Type:
         message = f"`{t.show(value)}` has no field `{key}`"
         raise BadTypeError(message, did_you_mean(key, known), "AG2011")
     return found
+
+
+def _check_type_arguments(
+    use: n.NamedType, required: int, allowed: int, *, builtin: bool = False
+) -> None:
+    name, given = use.name, len(use.arguments)
+    if required <= given <= allowed:
+        return
+    example = f"write it as `{name}<{', '.join(['...'] * (required or allowed))}>`"
+    if allowed == 0:
+        raise BadTypeError(f"`{name}` is not a generic type", "remove the `<...>`", "AG1010")
+    if given == 0:
+        raise BadTypeError(f"the generic type `{name}` needs type arguments", example, "AG1007")
+    if builtin:
+        code, wanted = "AG1008", counted(allowed, "type argument")
+    elif given > allowed:
+        code, wanted = "AG1011", f"at most {counted(allowed, 'type argument')}"
+    else:
+        code, wanted = "AG1012", f"at least {counted(required, 'type argument')}"
+    raise BadTypeError(f"`{name}` takes {wanted}, but has {given}", example, code)
+
+
+def _check_value_arguments(use: n.NamedType, names: tuple[str, ...], required: int) -> None:
+    name, given = use.name, len(use.values or ())
+    if required <= given <= len(names):
+        return
+    example = f"write it as `{name}({', '.join(names)})`"
+    if not names:
+        raise BadTypeError(f"`{name}` takes no value arguments", "remove the `(...)`", "AG1002")
+    if use.values is None:
+        raise BadTypeError(f"`{name}` needs value arguments", example, "AG1004")
+    if given > len(names):
+        code, wanted = "AG1003", f"at most {counted(len(names), 'value argument')}"
+    else:
+        code, wanted = "AG1005", f"at least {counted(required, 'value argument')}"
+    raise BadTypeError(f"`{name}` takes {wanted}, but has {given}", example, code)

@@ -11,7 +11,7 @@ from .flow import Reference
 from .mismatches import require
 from .operators import result_of
 from .patterns import bind
-from .targets import aim
+from .returns import aim
 
 _Target = n.Name | n.Member | n.Index | n.Slice
 

@@ -55,8 +55,8 @@ def check(
     for definition, signature in known.signatures.items():
         checked.inferred[definition.module].signatures[definition] = signature
     for module in fresh:
-        is_doubted = module.syntax.nocheck or module in reporter.doubted
-        checked.inferred[module].is_trusted = reporter.enabled and not is_doubted
+        is_ill_typed = module.syntax.nocheck or module in reporter.ill_typed
+        checked.inferred[module].is_trusted = reporter.enabled and not is_ill_typed
     for module, found in checked.inferred.items():
         _publish(checked, module, found)
 

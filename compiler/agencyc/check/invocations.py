@@ -18,7 +18,6 @@ from .arguments import (
     sort_arguments,
 )
 from .context import Context
-from .generics import instantiate, learn
 from .mismatches import require
 from .reporting import listed
 
@@ -35,7 +34,7 @@ def invoke(cx: Context, call: n.Call, function: t.Function) -> t.Type:
         bound = {k: t.lenient(v) for k, v in bound.items() if len(t.cases(t.widen(v))) == 1}
     elif not _is_generic(function):
         return function.result
-    return instantiate(function.result, bound)
+    return _instantiate(function.result, bound)
 
 
 def _is_library(function: t.Function) -> bool:
@@ -83,11 +82,11 @@ class _Invocation:
         if parameter:
             self._filled.add(parameter.name)
         if _is_library(self._function) and not isinstance(wanted, t.Primitive):
-            type = cx.infer(value, _for_callers(instantiate(wanted, self._bound)))
+            type = cx.infer(value, _for_callers(_instantiate(wanted, self._bound)))
             learn(wanted, type, self._bound)
             wanted = _for_callers(t.substitute(wanted, {}))
         elif _is_generic(self._function):
-            type = cx.infer(value, instantiate(wanted, self._bound))
+            type = cx.infer(value, _instantiate(wanted, self._bound))
             learn(wanted, type, self._bound)
         else:
             type = cx.infer(value, wanted)
@@ -182,3 +181,37 @@ def may_only_fail(type: t.Type) -> bool:
 def _is_block_for(value: n.Expression, wanted: t.Type) -> bool:
     """The language puts no limit on what a block gives, so a misfit there is only suspect."""
     return isinstance(value, n.Block) and any(map(_may_be_function, t.shapes(wanted)))
+
+
+def learn(pattern: t.Type, actual: t.Type, bound: dict[str, t.Type]) -> None:
+    """Add to `bound` what the variables of `pattern` must be for a value of `actual` to fit it."""
+    given = t.shape(actual)
+    match pattern, given:
+        case t.Variable(name), _:
+            bound[name] = t.union(bound.get(name, t.NEVER), t.settle(actual))
+        case t.Union(), _ if (rest := t.without_null(pattern)) != pattern:
+            learn(rest, t.without_null(actual), bound)
+        case t.Named(), _ if isinstance(actual, t.Named) and actual.binding is pattern.binding:
+            _learn_parts(pattern, actual, bound)
+        case t.Function(), t.Function():
+            learn(pattern.result, given.result, bound)
+        case t.Object(fields), t.Object():
+            for each in fields:
+                learn(each.type, t.field_type(given, each.name) or t.NEVER, bound)
+        case t.Array() | t.Record() | t.Result() | t.Instance(), _ if type(given) is type(pattern):
+            _learn_parts(pattern, given, bound)
+        case _:
+            # Nothing can be read off this argument, so its variables may be anything.
+            for part in t.reachable(pattern):
+                if isinstance(part, t.Variable):
+                    bound[part.name] = t.ANY
+
+
+def _learn_parts(pattern: t.Type, actual: t.Type, bound: dict[str, t.Type]) -> None:
+    for wanted, given in zip(t.parts(pattern), t.parts(actual), strict=False):
+        learn(wanted, given, bound)
+
+
+def _instantiate(type: t.Type, bound: dict[str, t.Type]) -> t.Type:
+    """`type` with its variables filled in. One that nothing has told about is `any`."""
+    return t.substitute(type, {name: each for name, each in bound.items() if each is not t.NEVER})

@@ -80,7 +80,7 @@ class Library:
                 return t.union(*map(self._type, options))
             case shapes.Array(items):
                 return t.Array(self._type(items))
-            case shapes.Record(items):
+            case shapes.Dictionary(items):
                 return t.Record(t.STRING, self._type(items))
             case shapes.Object(fields, omissible):
                 return t.Object(

@@ -30,11 +30,11 @@ def as_configured(diagnostic: Diagnostic, options: Mapping[str, object]) -> Diag
 
 @dataclass(eq=False, slots=True)
 class Reporter:
-    """Collects diagnostics. `doubted` holds the modules that have a type error, reported or not."""
+    """Collects diagnostics. `ill_typed` holds the modules with a type error, reported or not."""
 
     options: Mapping[str, object]
     diagnostics: dict[Diagnostic, None] = field(default_factory=dict)
-    doubted: set[r.Module] = field(default_factory=set)
+    ill_typed: set[r.Module] = field(default_factory=set)
 
     @property
     def enabled(self) -> bool:
@@ -60,7 +60,7 @@ class Reporter:
         warn: bool = False,
     ) -> None:
         if not warn:
-            self.doubted.add(module)
+            self.ill_typed.add(module)
         severity = Severity.WARNING if warn else Severity.ERROR
         found = Diagnostic(severity, module.path, place.span, message, code, hint=hint)
         if kept := as_configured(found, self.options):

@@ -6,7 +6,6 @@ from agencyc.syntax import nodes as n
 from . import types as t
 from .context import Context
 from .mismatches import require
-from .targets import aim
 
 
 def return_value(cx: Context, node: n.Return) -> None:
@@ -74,3 +73,22 @@ def _check_no_buried_call(cx: Context, value: n.Expression) -> None:
 def _may_be_stopped(cx: Context, callee: n.Expression) -> bool:
     binding = cx.module.bindings.get(callee)
     return isinstance(binding, r.Definition | r.Variable) or binding == r.Builtin("llm")
+
+
+def aim(cx: Context, value: n.Expression, annotation: t.Type) -> None:
+    """Note that `value` is assigned or returned to a place with this annotation."""
+    match value:
+        case n.Call() | n.Match():
+            cx.targets[value] = annotation
+        case n.Guard():
+            result = t.shape(annotation)
+            if isinstance(result, t.Result) and result.value is not t.ANY:
+                cx.targets[value] = result.value
+        case n.Conditional(_, first, second):
+            aim(cx, first, annotation)
+            aim(cx, second, annotation)
+        case n.Catch(inner):
+            aim(cx, inner, annotation)
+        case n.Try(inner):
+            if (success := t.unwrapped(annotation)) is not t.ANY:
+                aim(cx, inner, success)

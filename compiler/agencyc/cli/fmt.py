@@ -58,7 +58,7 @@ def fmt(paths: tuple[Path, ...], in_place: bool, check: bool) -> None:
 
 
 def _format_files(files: list[Path]) -> Iterator[_Outcome]:
-    from agencyc.build.cores import usable_cores
+    from agencyc.processes import usable_cores
 
     # Doing one here first saves each worker from importing the formatter.
     yield _format(files[0])

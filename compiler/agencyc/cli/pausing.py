@@ -1,5 +1,7 @@
-"""Saves a paused run, and says how to continue it."""
+"""A pause at the terminal: asks for its answers, or saves it and says how to continue."""
 
+import asyncio
+import json
 import os
 import secrets
 import shlex
@@ -7,16 +9,26 @@ from asyncio import CancelledError
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from textwrap import indent
 
 import click
 
 from agency_runtime import Paused
-from agency_runtime.core import GUARD_EFFECT
+from agency_runtime.core import (
+    GUARD_EFFECT,
+    Interrupt,
+    Verdict,
+    approve,
+    read_standard_input,
+    reject,
+)
+from agency_runtime.values import to_json
 from agencyc.files import shown, write_atomically
 
-from .asking import describe
 from .options import RunOptions
 from .terminal import counted, printable, say
+
+_PROMPT = "Approve? [y]es, [n]o or [p]ause (add a JSON value after y, or a reason after n): "
 
 
 def check_writable(file: Path) -> None:
@@ -98,3 +110,39 @@ def _how_to_continue(file: Path, options: RunOptions, answers: list[str]) -> str
     if options.program_arguments:
         command += ["--", *options.program_arguments]
     return f"Saved to {shown(file)}\nTo continue:\n\n  {printable(shlex.join(command))}"
+
+
+def describe(interrupt: Interrupt) -> str:
+    details = [interrupt.message] if interrupt.message else []
+    if interrupt.data not in (None, {}):
+        details.append(to_json(interrupt.data, 2))
+    heading = f"[{interrupt.id}] {interrupt.effect}"
+    return printable("\n".join([heading, *(indent(detail, "  ") for detail in details)]))
+
+
+async def ask(interrupt: Interrupt) -> Verdict | None:
+    """The person's verdict, or None if they pause, press Ctrl-C or have no more input."""
+    say("\n" + describe(interrupt))
+    while True:
+        click.echo(_PROMPT, nl=False, err=True)
+        line = await _read_line()
+        word, _, rest = line.strip().partition(" ")
+        if not line or word.lower() in ("p", "pause"):
+            return None
+        if word.lower() in ("n", "no", "r", "reject"):
+            return reject(rest or None)
+        if word.lower() in ("y", "yes", "a", "approve"):
+            try:
+                return approve(json.loads(rest) if rest else None)
+            except ValueError:
+                say('The value must be JSON, such as 42 or "text".')
+
+
+async def _read_line() -> str:
+    try:
+        return await read_standard_input()
+    except asyncio.CancelledError:
+        # Ctrl-C cancels this task. At a prompt nothing is in flight, so the run can be saved.
+        if task := asyncio.current_task():
+            task.uncancel()
+        return ""

@@ -12,7 +12,7 @@ from rich.tree import Tree
 
 from agency_runtime import Finished, RunFailed
 from agency_runtime.core import Entry, JournalEntry, Thread, ThreadStore, redacted_as_stored
-from agency_runtime.host import Record
+from agency_runtime.host import RunRecord
 from agency_runtime.models import text_of
 from agency_runtime.stores import RunSummary
 from agency_runtime.values import to_json
@@ -53,7 +53,7 @@ class RunTree:
         self._limit = None if full else _SHORT_CHARS
         self._journal: Sequence[JournalEntry] = ()
 
-    def print(self, record: Record) -> None:
+    def print(self, record: RunRecord) -> None:
         run = record.stored.summary
         self._journal = record.checkpoint(to_show=True).journal
         title = f"{run.id}  {run.node} in {run.source}  "
@@ -94,7 +94,7 @@ class RunTree:
             name, arguments = asked["function"]["name"], asked["function"]["arguments"]
             calls[asked["id"]] = turn.add(self._line("tool", f"{name}({arguments})"))
 
-    def _add_ending(self, tree: Tree, record: Record) -> None:
+    def _add_ending(self, tree: Tree, record: RunRecord) -> None:
         run = record.stored.summary
         # Whoever approves must see all that they approve, so this is never shortened.
         for each in run.interrupts:

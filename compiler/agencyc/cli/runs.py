@@ -10,7 +10,7 @@ import click
 from .options import config_option, duration, json_value, stacked, store_option
 
 if TYPE_CHECKING:
-    from .run_desk import RunDesk
+    from .run_actions import RunActions
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _on_one_run = stacked(click.argument("run_id", metavar="RUN"), store_option)
@@ -27,10 +27,10 @@ _continuing = stacked(
 _interrupt_ids = click.argument("interrupt_ids", metavar="[INTERRUPT]...", nargs=-1)
 
 
-def _desk(store: str) -> "RunDesk":
-    from .run_desk import RunDesk
+def _actions(store: str) -> "RunActions":
+    from .run_actions import RunActions
 
-    return RunDesk(store)
+    return RunActions(store)
 
 
 def _tags(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, str]:
@@ -62,7 +62,7 @@ def list_runs(store: str, status: Any, limit: int, as_json: bool, **filters: Any
     """List runs, the most recently changed first."""
     from .run_views import print_table, summary_data
 
-    found = _desk(store).runs(status, limit, **filters)
+    found = _actions(store).runs(status, limit, **filters)
     if as_json:
         click.echo(json.dumps([summary_data(each) for each in found]))
     else:
@@ -76,7 +76,7 @@ def show(run_id: str, store: str, full: bool) -> None:
     """Show a run as a tree of threads, tool calls and costs."""
     from .run_views import RunTree
 
-    RunTree(full=full).print(_desk(store).read(run_id))
+    RunTree(full=full).print(_actions(store).read(run_id))
 
 
 @runs.command()
@@ -86,7 +86,7 @@ def show(run_id: str, store: str, full: bool) -> None:
 @_continuing
 def approve(run_id: str, store: str, interrupt_ids: list[str], value: Any, **code: Any) -> None:
     """Approve what a run waits for, or only the INTERRUPTs named, and continue it."""
-    sys.exit(_desk(store).answer(run_id, interrupt_ids, "approve", value, **code))
+    sys.exit(_actions(store).answer(run_id, interrupt_ids, "approve", value, **code))
 
 
 @runs.command()
@@ -96,7 +96,7 @@ def approve(run_id: str, store: str, interrupt_ids: list[str], value: Any, **cod
 @_continuing
 def reject(run_id: str, store: str, interrupt_ids: list[str], reason: Any, **code: Any) -> None:
     """Reject what a run waits for, or only the INTERRUPTs named, and continue it."""
-    sys.exit(_desk(store).answer(run_id, interrupt_ids, "reject", reason, **code))
+    sys.exit(_actions(store).answer(run_id, interrupt_ids, "reject", reason, **code))
 
 
 @runs.command()
@@ -104,7 +104,7 @@ def reject(run_id: str, store: str, interrupt_ids: list[str], reason: Any, **cod
 @_continuing
 def recover(run_id: str, store: str, **code: Any) -> None:
     """Continue a run whose process died, that an outage ended, or that is parked."""
-    sys.exit(_desk(store).recover(run_id, **code))
+    sys.exit(_actions(store).recover(run_id, **code))
 
 
 @runs.command()
@@ -112,14 +112,14 @@ def recover(run_id: str, store: str, **code: Any) -> None:
 @_continuing
 def check(store: str, **code: Any) -> None:
     """List the unfinished runs that a build cannot continue, and exit 1 if there are any."""
-    sys.exit(_desk(store).check(**code))
+    sys.exit(_actions(store).check(**code))
 
 
 @runs.command()
 @_on_one_run
 def delete(run_id: str, store: str) -> None:
     """Erase a run. What it added to a conversation stays there."""
-    _desk(store).delete(run_id)
+    _actions(store).delete(run_id)
 
 
 @runs.command("delete-conversation")
@@ -127,14 +127,14 @@ def delete(run_id: str, store: str) -> None:
 @store_option
 def delete_conversation(conversation_id: str, store: str) -> None:
     """Erase a conversation and its runs."""
-    _desk(store).delete_conversation(conversation_id)
+    _actions(store).delete_conversation(conversation_id)
 
 
 @runs.command()
 @_on_one_run
 def cancel(run_id: str, store: str) -> None:
     """End a running or paused run for good."""
-    _desk(store).cancel(run_id)
+    _actions(store).cancel(run_id)
 
 
 @runs.command()
@@ -144,4 +144,4 @@ def cancel(run_id: str, store: str) -> None:
 )
 def prune(store: str, older_than: float) -> None:
     """Delete the runs that are over. Conversations stay."""
-    _desk(store).prune(older_than)
+    _actions(store).prune(older_than)

@@ -34,9 +34,9 @@ from agencyc.errors import ProjectError
 from agencyc.files import read_text, shown
 from agencyc.policies import make_policy
 
-from .asking import ask
 from .options import RunOptions
 from .pausing import (
+    ask,
     check_writable,
     recovery_advice,
     report_pause,

@@ -1,10 +1,21 @@
 """What the compiler tells its user: diagnostics as data, and their text and JSON forms."""
 
-from .edits import Edit, apply_edits, insertion
-from .lines import lines_of, normalize
-from .model import FILE_START, Diagnostic, Label, Severity, Span, error, to_json, warning
-from .suggestions import closest, did_you_mean
-from .text import render, render_all
+from .model import (
+    FILE_START,
+    Diagnostic,
+    Edit,
+    Label,
+    Severity,
+    Span,
+    apply_edits,
+    error,
+    insertion,
+    lines_of,
+    normalize,
+    to_json,
+    warning,
+)
+from .text import closest, did_you_mean, render, render_all
 
 __all__ = [
     "FILE_START",

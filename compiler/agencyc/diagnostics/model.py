@@ -1,7 +1,10 @@
-"""Diagnostics as data."""
+"""Diagnostics as data, the lines that their spans count, and the edits of their fixes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 
@@ -103,3 +106,33 @@ def to_json(diagnostic: Diagnostic) -> dict[str, object]:
             for other in diagnostic.related
         ],
     }
+
+
+def normalize(text: str) -> str:
+    """Drop a byte-order mark, and end every line with a bare line feed."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+@lru_cache(maxsize=8)
+def lines_of(text: str) -> tuple[str, ...]:
+    """The lines of a source. Unlike `str.splitlines`, a form feed does not end one."""
+    return tuple(normalize(text).split("\n"))
+
+
+class Edit(NamedTuple):
+    span: Span
+    text: str = ""
+
+
+def insertion(line: int, column: int, text: str) -> Edit:
+    return Edit(Span(line, column, line, column), text)
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """`text`, which is normalized, after edits that do not overlap."""
+    starts = [0, 0, *accumulate(len(line) + 1 for line in lines_of(text))]
+    pieces, done = [], 0
+    for span, written in sorted(edits):
+        pieces += [text[done : starts[span.line] + span.column - 1], written]
+        done = starts[span.end_line] + span.end_column - 1
+    return "".join([*pieces, text[done:]])

@@ -1,10 +1,10 @@
-"""Diagnostics as text for a terminal."""
+"""Diagnostics as text for a terminal, and guesses at what a misspelt name was meant to be."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 
-from .lines import lines_of
-from .model import Diagnostic, Severity, Span
+from .model import Diagnostic, Severity, Span, lines_of
 
 _EXCERPT_WIDTH = 120
 _LEFT_CONTEXT = 40
@@ -81,3 +81,16 @@ def _cells(text: str) -> int:
     """How many terminal cells `text` takes."""
     visible = (char for char in text if not unicodedata.combining(char))
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
+
+
+def closest(name: str, candidates: Iterable[str]) -> str | None:
+    """The candidate most like `name`, ignoring case, or None if none is close."""
+    by_folded = {other.casefold(): other for other in sorted(candidates) if other != name}
+    matches = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.7)
+    return by_folded[matches[0]] if matches else None
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:
+    """A hint that offers the closest candidate, or None if none is close."""
+    match = closest(name, candidates)
+    return None if match is None else f"did you mean `{match}`?"

@@ -79,7 +79,7 @@ class Evaluation:
         for score in scores:
             if score.run_id and score.error == _UNFINISHED:
                 # Left as running, it would be taken up by the next server on this store.
-                store = self.node.kept(score.run_id).store
+                store = self.node.stored_run(score.run_id).store
                 await store.cancel(score.run_id)
                 stored = await store.summary(score.run_id)
                 score.cost = max(score.cost, stored.cost if stored else 0)

@@ -23,8 +23,7 @@ from agencyc.diagnostics import Diagnostic, error
 from agencyc.syntax import nodes as n
 
 from . import python as py
-from .imports import Imports
-from .names import Names, TopLevel, block_names
+from .names import Imports, Names, TopLevel, block_names
 from .variance import crosses_python_type, mentions_python, needs_cast
 
 _TYPED_ELSEWHERE = (n.Name, n.Member, n.Call)

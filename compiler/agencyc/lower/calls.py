@@ -14,9 +14,8 @@ from . import python as py
 from .annotations import as_value, is_loose
 from .builder import Builder
 from .functions import result_type
-from .imports import PURE_LIBRARY
 from .literals import element
-from .names import is_plain
+from .names import PURE_LIBRARY, is_plain
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 import keyword
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Container, Iterable
 from functools import lru_cache
 
@@ -10,10 +11,14 @@ from agency_runtime.methods.table import snake_case
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
+from . import python as py
+
 BUILTINS = frozenset({"bool", "dict", "float", "int", "isinstance", "len", "list", "range", "str"})
 """The built-ins that generated code names. A variable gives way to them, a definition does not."""
 
 TopLevel = r.Definition | r.Alias | r.Variable
+
+PURE_LIBRARY = "agency_std.pure"
 
 
 def is_plain(name: str) -> bool:
@@ -43,7 +48,7 @@ def unused(name: str, *taken: Container[str]) -> str:
     return candidate
 
 
-def spell_all(names: Iterable[str], *avoided: Container[str]) -> list[str]:
+def _spell_all(names: Iterable[str], *avoided: Container[str]) -> list[str]:
     """Distinct identifiers for `names`. Those that need no change have the first claim.
 
     A name that has to change also keeps clear of `avoided`.
@@ -116,7 +121,7 @@ class PublicNames:
             *sorted(module.aliases, key=lambda alias: alias.scope is not module.scope),
             *(variable for variable in module.scope.variables if variable.kind != "binder"),
         ]
-        names = spell_all(binding.name for binding in bindings)
+        names = _spell_all(binding.name for binding in bindings)
         self.of: dict[TopLevel, str] = dict(zip(bindings, names, strict=True))
         self.taken = frozenset(names)
         self.types = frozenset(self.of[alias] for alias in module.aliases)
@@ -138,7 +143,7 @@ class PublicNames:
             else name
             for name in listed
         ]
-        return spell_all(usable, self.taken)
+        return _spell_all(usable, self.taken)
 
     def is_reserved(self, name: str) -> bool:
         """Whether a variable called `name` would hide what it does not hide in Agency."""
@@ -196,3 +201,54 @@ class Names:
         if is_plain(name) and name not in hidden and not self.public.is_reserved(name):
             return name
         return self.temporary(f"{name}_" if name in BUILTINS else name)
+
+
+class Imports:
+    """Gives each imported thing a name on its first use. An import gives way to the author."""
+
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._bound: dict[tuple[str | None, str], py.Name] = {}
+        self.entries: dict[str | None, list[py.Entry]] = defaultdict(list)
+        self._sources: dict[str, set[str]] = defaultdict(set)
+        self.kept = {"annotations"}
+
+    def name(self, module: str | None, name: str, preferred: str = "") -> py.Name:
+        """`from module import name`, or with no module `import name`."""
+        if (module, name) not in self._bound:
+            self._add(module, name, preferred or name)
+        return self._bound[module, name]
+
+    def library(self, module: str, name: str) -> py.Name:
+        """A library function. Of its two forms, the one that is used second says which it is."""
+        is_second = bool(self._sources[name] - {module})
+        self._sources[name].add(module)
+        suffix = "sync" if module == PURE_LIBRARY else "async"
+        is_twin = is_second and PURE_LIBRARY in self._sources[name]
+        return self.name(module, name, f"{name.rstrip('_')}_{suffix}" if is_twin else name)
+
+    def pass_on(self, module: str, name: str, preferred: str) -> str:
+        """Import something for other modules to use, and give its name here."""
+        alias = self._add(module, name, preferred)
+        self.kept.add(alias)
+        return alias
+
+    def _add(self, module: str | None, name: str, preferred: str) -> str:
+        alias = self._names.module_level(preferred)
+        self.entries[module].append((name, alias))
+        self._bound.setdefault((module, name), py.Name(alias))
+        return alias
+
+    def module(self, dotted: str, preferred: str = "") -> py.Name:
+        """A module itself, by its absolute or relative name."""
+        path = dotted.lstrip(".")
+        parent, _, last = path.rpartition(".")
+        return self.name(dotted[: len(dotted) - len(path)] + parent or None, last, preferred)
+
+    def builtin(self, name: str) -> py.Name:
+        if name in self._names.public.taken:
+            return self.name("builtins", name)
+        return py.Name(name)
+
+    def postpone_annotations(self) -> None:
+        self.entries["__future__"] = [("annotations", "annotations")]

@@ -9,8 +9,7 @@ from agencyc.diagnostics import FILE_START, Diagnostic, did_you_mean, error
 from agencyc.syntax import nodes as n
 
 from .loader import Loader, UnreadableSource
-from .model import Module, PythonFile, StdModule
-from .naming import PACKAGE_PREFIX, module_name
+from .model import PACKAGE_PREFIX, Module, PythonFile, StdModule, module_name
 from .python_files import PythonFiles
 from .python_model import PythonModule
 from .report import Report

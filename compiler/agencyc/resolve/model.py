@@ -5,13 +5,14 @@ Everything here is hashed by identity, so that later passes can keep side tables
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import keyword
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from agencyc.syntax import nodes as n
-
-from .naming import relative_import
 
 if TYPE_CHECKING:
     from agency_runtime.core import Signature
@@ -22,6 +23,11 @@ VariableKind: TypeAlias = Literal["local", "parameter", "binder", "global", "sta
 ScopeKind: TypeAlias = Literal["module", "def", "node", "block", "handler", "callback", "finalize"]
 
 SCOPE_TAGS = ("always", "alwaysUnder")
+
+PACKAGE_PREFIX = "pkg::"
+INSTALLED_PREFIX = "py::"
+# A submodule becomes an attribute of its package, where Python has uses for any `__name__`.
+_TAKEN = re.compile(r"__.+__|_settings|_lines")
 
 
 @dataclass(eq=False, slots=True)
@@ -351,3 +357,42 @@ class Program:
         """Whether `file` is the `__init__.py` of a package that has generated modules."""
         prefix = f"{file.name}.".lstrip(".")
         return file.is_package and any(m.name.startswith(prefix) for m in self.modules.values())
+
+
+def module_name(path: str, exists: Callable[[str], bool]) -> str:
+    """The dotted name, within the root package, of the file at `path`.
+
+    An `.agency` file keeps its name. A Python file or a folder of the same name gives way.
+    """
+    *folders, filename = path.split("/")
+    stem, _, extension = filename.rpartition(".")
+    parts = []
+    for depth, folder in enumerate(folders, 1):
+        shadowed = folder != ".." and exists("/".join(folders[:depth]) + ".agency")
+        parts.append(_identifier(folder) + ("_dir" if shadowed else ""))
+    if filename != "__init__.py":
+        shadowed = extension == "py" and exists(path.removesuffix(".py") + ".agency")
+        parts.append(_identifier(stem) + ("_py" if shadowed else ""))
+    return ".".join(parts)
+
+
+def relative_import(importer: str, target: str) -> str:
+    """The relative name by which the module `importer` reaches the module `target`."""
+    package = importer.split(".")[:-1]
+    parts = target.split(".")
+    shared = 0
+    while shared < min(len(package), len(parts) - 1) and package[shared] == parts[shared]:
+        shared += 1
+    return "." * (len(package) - shared + 1) + ".".join(parts[shared:])
+
+
+def _identifier(part: str) -> str:
+    if part == "..":
+        return "_parent"
+    if part.startswith(PACKAGE_PREFIX):
+        part = "_pkg_" + part.removeprefix(PACKAGE_PREFIX)
+    # Python normalizes the names in an import statement, so the file must be named likewise.
+    name = re.sub(r"\W", "_", unicodedata.normalize("NFKC", part))
+    if not name.isidentifier():
+        name = "_" + "".join(letter if f"_{letter}".isidentifier() else "_" for letter in name)
+    return name + "_" if keyword.iskeyword(name) or _TAKEN.fullmatch(name) else name

@@ -12,8 +12,7 @@ import warnings
 from agencyc.diagnostics import Diagnostic, Span, error, normalize
 
 from .loader import Loader
-from .model import PythonFile
-from .naming import module_name, relative_import
+from .model import PythonFile, module_name, relative_import
 
 _Import = ast.Import | ast.ImportFrom
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from .loader import Loader, UnreadableSource
-from .model import PythonFile
-from .naming import INSTALLED_PREFIX
+from .model import INSTALLED_PREFIX, PythonFile
 from .vocabulary import foreign_member
 
 # The ways in which a module gains names that no statement of it binds.

@@ -1,6 +1,7 @@
 """Runs the cases of `.test.json` files."""
 
 import asyncio
+import difflib
 import io
 import json
 import sys
@@ -21,7 +22,6 @@ from agencyc.errors import ProjectError
 
 from .attempt import CaseFailed, TestOptions, attempt
 from .cases import Case, read_suite
-from .comparison import difference, same_value
 
 _EXPLAINED = (CaseFailed, ProjectError, CheckpointError, AgencyError, ValueError)
 
@@ -173,7 +173,7 @@ def _compare(case: Case, actual: Any) -> None:
     except ValueError:
         example = json.dumps(json.dumps(case.expected))
         raise CaseFailed(f"`expectedOutput` must be JSON text; for a string: {example}") from None
-    if not same_value(expected, actual):
+    if not _same_value(expected, actual):
         raise CaseFailed(difference(expected, actual))
 
 
@@ -193,3 +193,23 @@ def _captured_streams() -> Iterator[io.StringIO]:
             yield output
     finally:
         sys.stdin = real_input
+
+
+def _same_value(left: Any, right: Any) -> bool:
+    """Equality of JSON values: key order is free, `2` is `2.0`, and `true` is not `1`."""
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_same_value, left, right))
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(_same_value(left[k], right[k]) for k in left)
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+def difference(expected: Any, actual: Any) -> str:
+    lines = difflib.unified_diff(
+        _lines(expected), _lines(actual), "expected", "actual", lineterm=""
+    )
+    return "\n".join(lines)
+
+
+def _lines(value: Any) -> list[str]:
+    return json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False).split("\n")

@@ -1,10 +1,9 @@
 """Calling function values, whether Agency's or Python's, and deriving new ones."""
 
 from .deriving import describe, partial, preapprove, rename
-from .fanout import fork, race
 from .foreign import attribute, enter_build, note_needs, pack, to_agency, unpack
 from .hints import evaluate
-from .invoking import adapt, call, call_by_name, call_with_block, pipe
+from .invoking import adapt, call, call_by_name, call_with_block, fork, pipe, race
 from .matching import all_matches, first_match, matches, next_match, which_match
 from .nested import execute_for_caller
 from .parameters import (

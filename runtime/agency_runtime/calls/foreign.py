@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Mapping
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 from agency_runtime.core import (
@@ -45,6 +46,8 @@ from agency_runtime.values import (
 from .gathering import gathered, in_its_session
 from .placement import run_helper, wait_for_worker
 
+_OWN_PACKAGES = ("agency_runtime.", "agency_std.")
+
 
 def enter_build(package: str) -> None:
     """From here on, this context runs the program in `package`, and journals its readings."""
@@ -61,7 +64,7 @@ def to_agency(value: Any, source: str, *, exact: bool = False) -> Any:
 
 
 def intake(source: str, known: Mapping[int, Any] | None = None) -> Intake:
-    kind = _IntakeOfVersion1 if Replay in current_run().keepsakes else Intake
+    kind = _IntakeOfVersion1 if Replay in current_run().live_objects else Intake
     return kind(partial(_live, source=source), known)
 
 
@@ -91,13 +94,13 @@ def _live(target: Any, source: str) -> Any:
 
 
 def _handle_for(target: Any, source: str) -> Handle:
-    keepsakes = current_run().keepsakes
-    handle: Handle | None = keepsakes.get((Handle, id(target)))
+    live_objects = current_run().live_objects
+    handle: Handle | None = live_objects.get((Handle, id(target)))
     if handle is None:
         kind = CallableHandle if callable(target) else Handle
         handle = kind(secrets.token_hex(6), type(target).__name__, source, target)
-        handle.is_version_1 = Replay in keepsakes
-        keepsakes[Handle, id(target)] = handle
+        handle.is_version_1 = Replay in live_objects
+        live_objects[Handle, id(target)] = handle
     return handle
 
 
@@ -109,7 +112,7 @@ def pack(value: Any, other: Callable[[Any], int | None] | None = None) -> Any:
             return number
         if not isinstance(part, Handle):
             part = _handle_for(part, "Python")
-        current_run().keepsakes[part.token] = part
+        current_run().live_objects[part.token] = part
         version = 1 if part.is_version_1 else 2
         return [part.token, part.kind, part.source, callable(part), version, part.has_truth]
 
@@ -124,18 +127,18 @@ def unpack(data: Any, other: Any = None) -> Any:
         made = CallableHandle if is_callable else Handle
         absent = made(token, kind, source, is_version_1=version == 1)
         absent.has_truth = len(rest) > 1 and bool(rest[0])
-        return current_run().keepsakes.setdefault(token, absent)
+        return current_run().live_objects.setdefault(token, absent)
 
     return decode(data, find)
 
 
 def note_needs(run: Run, value: Any) -> None:
-    """In a rehearsal that has passed the journal's end, note what Python could not be given."""
+    """In a dry run that has passed the journal's end, note what Python could not be given."""
     if run.setup.replay_only and not run.replaying:
         try:
             check_saved(value)
         except Unsaved as error:
-            run.keepsakes.setdefault(Unsaved, error)
+            run.live_objects.setdefault(Unsaved, error)
             raise
 
 
@@ -206,3 +209,14 @@ def _as_helper(work: Callable[[], Any]) -> Any:
         return gathered(work(), is_chained=True)
     finally:
         helpers_branch.reset(token)
+
+
+def is_native(value: object) -> bool:
+    """Whether `value` is compiled Agency code or a part of the runtime.
+
+    Such a function runs as part of the program, on replay too. Calling any other is an effect.
+    """
+    if type(value) is not FunctionType:
+        return False
+    namespace = value.__globals__
+    return "__source__" in namespace or namespace.get("__name__", "").startswith(_OWN_PACKAGES)

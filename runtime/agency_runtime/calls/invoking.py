@@ -1,11 +1,11 @@
-"""Calling a function value that is known only at run time."""
+"""Calling a function value that is known only at run time: once, or in a branch for each item."""
 
 import sys
 from collections.abc import Awaitable, Callable
 from inspect import CO_COROUTINE, CO_VARARGS, isawaitable
 from typing import Any
 
-from agency_runtime.core import Signature, signature_of
+from agency_runtime.core import Arm, Branches, Signature, signature_of
 from agency_runtime.values import (
     AgencyError,
     Failure,
@@ -14,11 +14,12 @@ from agency_runtime.values import (
     Result,
     as_result,
     describe_kind,
+    iterate_pairs,
     unwrap,
 )
 from agency_runtime.values.access import Python
 
-from .native import is_native
+from .foreign import is_native
 from .python import call_python, python_signature
 
 AsyncFunction = Callable[..., Awaitable[Any]]
@@ -145,3 +146,27 @@ def _check_callable(function: Any) -> None:
         raise AgencyError(f"'{function.name}' is a node, so it cannot be called. Use goto.")
     if not callable(function):
         raise AgencyError(f"Cannot call {describe_kind(function)}: it is not a function.")
+
+
+async def fork(items: Any, body: Callable[..., Any], *, shared: bool = False) -> list[Any]:
+    """Run `body` on every item at once, and give the results in the items' order."""
+    async with Branches(shared=shared) as branches:
+        arms = _start(branches, items, body)
+    return [arm.value for arm in arms]
+
+
+async def race(items: Any, body: Callable[..., Any], *, shared: bool = False) -> Any:
+    """Give the result of the first branch to finish and cancel the rest. No items give null."""
+    async with Branches(shared=shared, racing=True) as branches:
+        _start(branches, items, body)
+    return branches.winner.value if branches.winner else None
+
+
+def _start(branches: Branches, items: Any, body: Callable[..., Any]) -> list[Arm[Any]]:
+    pairs = list(iterate_pairs(items))
+    signature = signature_of(body)
+    is_block = signature is None or signature.kind == "block"
+    code = getattr(signature.body if signature else body, "__code__", None)
+    count = 2 if is_block and code is not None and code.co_argcount > 1 else 1
+    run = adapt(body, count)
+    return [branches.start(run, *pair[:count]) for pair in pairs]

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from agency_runtime.core import (
     Charge,
     Unwind,
+    ask_to_repeat,
     charge,
     check_budget,
     current_branch,
@@ -23,11 +24,10 @@ from agency_runtime.core import (
     effect,
     error_text,
     observe_if_any,
-    settle_doubt,
 )
 from agency_runtime.values import AgencyError, Failure, Handle, Method, to_python
 
-from .exchange import Exchange
+from .arguments import PythonArguments
 from .foreign import note_needs
 from .jobs import Job, Message
 from .parameters import PythonSignature, without_enums
@@ -117,7 +117,7 @@ class _Call:
         receiver = [function.record] if isinstance(function, Method) else []
         given = [*receiver, *arguments, *named.values()]
         note_needs(current_run(), [function, given])
-        self._exchange = Exchange(name, given)
+        self._lent = PythonArguments(name, given)
         self._call_block = call_block
         self._job: Job | None = None
         self._message: Message | None = None
@@ -128,11 +128,11 @@ class _Call:
         self._awaits_a_run = False
 
     async def finish(self) -> Any:
-        request = [self._exchange.request, self._keywords]
+        request = [self._lent.request, self._keywords]
         while (step := await self._follow(request))["kind"] == "lost":
             if not _is_idempotent(self._function):
-                name, *arguments = self._exchange.request
-                answer = await settle_doubt(f"call of {name}", arguments, takes_result=True)
+                name, *arguments = self._lent.request
+                answer = await ask_to_repeat(f"call of {name}", arguments, takes_result=True)
                 if "result" in answer:
                     return answer["result"]
         value = self._value_of(step)
@@ -205,8 +205,8 @@ class _Call:
     async def _start(self) -> Message:
         function = self._function
         job = self._job = Job()
-        lent = self._exchange.lend(job.bridge)
-        job.records = self._exchange.objects
+        lent = self._lent.lend(job.bridge)
+        job.records = self._lent.objects
         if isinstance(function, Method):
             function = getattr(lent.pop(0), function.name, None)
             if not callable(function):
@@ -222,7 +222,7 @@ class _Call:
             arguments, named = without_enums(arguments), without_enums(named)
         elif not hasattr(function, "__pydantic_validator__"):
             python_signature(function).fit(arguments, named)
-        job.start(function, arguments, named, calls_back=self._exchange.has_functions)
+        job.start(function, arguments, named, calls_back=self._lent.has_functions)
         message = await job.next_message(_PATIENCE_SECONDS)
         if message.kind == "busy":
             _slow_functions.add(self._name)
@@ -243,12 +243,12 @@ class _Call:
             return {"kind": message.kind, "target": message.target, "value": message.value}
         if message.kind == "raise":
             message.error, message.value = message.value, error_text(message.value)
-        message.value, data = self._exchange.take(message.value, is_last=message.kind != "call")
+        message.value, data = self._lent.take(message.value, is_last=message.kind != "call")
         target = {} if message.target is None else {"target": message.target}
         return {"kind": message.kind, **target, **data}
 
     def _value_of(self, step: dict[str, Any]) -> Any:
-        return self._message.value if self._message else self._exchange.replay(step)
+        return self._message.value if self._message else self._lent.replay(step)
 
     async def _act_on(self, step: dict[str, Any]) -> None:
         if step["kind"] == "call":
@@ -283,7 +283,7 @@ class _Call:
         reply = self._message.reply if self._message else None
         arguments, named = self._value_of(step)
         try:
-            block = self._exchange.parts[step["target"]]
+            block = self._lent.parts[step["target"]]
             with self._no_pausing():
                 result = await self._call_block(block, *arguments, **named)
             if reply is not None and not reply.done():

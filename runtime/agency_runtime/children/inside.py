@@ -105,8 +105,8 @@ class Link(Clock):
 
     async def _execute(self, node: "Node[..., Any]") -> Outcome:
         # Only a child needs these, and the compiler imports this module with the library.
-        from agency_runtime.host.arguments import checked_arguments
-        from agency_runtime.host.hops import run_nodes
+        from agency_runtime.host.goto_boundaries import run_nodes
+        from agency_runtime.host.nodes import checked_arguments
 
         start = self._start
         models = ModelSettings(model=requests.ParentsModels(self._model), **start["models"])

@@ -9,7 +9,7 @@ from agency_runtime.values import (
     Classed,
     Failure,
     Handle,
-    Record,
+    PythonRecord,
     Success,
     decode,
     encode,
@@ -49,7 +49,7 @@ def _portable(value: Any) -> Any:
         return Failure(value.error, rewrite(value.data, _portable), *flags, value.function_name)
     if is_code_mark(value):
         return value
-    if isinstance(value, Record | Classed | Items) or is_scalar(value):
+    if isinstance(value, PythonRecord | Classed | Items) or is_scalar(value):
         return to_plain(value)
     if isinstance(value, Handle) or callable(value):
         what = "A live Python object" if isinstance(value, Handle) else "A function"

@@ -15,15 +15,13 @@ from .callbacks import EVENTS, add_callback, check_event, is_observed, notify
 from .clock import Alarm, Clock
 from .computing import compute
 from .divergence import Diverged, awaiting_frames, refuse
-from .doubts import DOUBT_EFFECT, settle_doubt
 from .effects import effect, for_output, now, sample, sleep, write_output
-from .environment import environment_overlay, note_environment_read
 from .execution import Outcome, answers_entry, execute
 from .frames import Draft, Frame, Scope
 from .functions import activate, block, function, library, pure, synchronous
 from .guards import finalize, forward, guard, save_draft
 from .interrupts import handle, interrupt
-from .journal import ANSWERS, BEGIN, Difference, Journal, JournalEntry, Keeper
+from .journal import ANSWERS, BEGIN, Difference, Journal, JournalEntry, JournalWriter
 from .ledger import Charge, Ledger
 from .locks import Lock
 from .observing import decide, observe, observe_if_any
@@ -45,6 +43,7 @@ from .outcomes import (
 from .performing import error_text
 from .places import dirname, innermost_place, place_of, root_package
 from .recording import charge_abandoned, keep_note
+from .recovery import RECOVER_EFFECT, ask_to_repeat
 from .redacting import (
     fingerprints,
     for_logs,
@@ -85,7 +84,15 @@ from .stdin import read_standard_input
 from .threads import Condensed, Entry, Thread, ThreadStore
 from .ticks import rest, tick
 from .trips import GUARD_EFFECT, GuardTripped, check_budget, cost_is_limited
-from .variables import Global, RunVariable, Static, static, top_level
+from .variables import (
+    Global,
+    RunVariable,
+    Static,
+    environment_overlay,
+    note_environment_read,
+    static,
+    top_level,
+)
 from .verdicts import (
     Interrupt,
     InterruptInfo,
@@ -100,11 +107,11 @@ from .verdicts import (
 __all__ = [
     "ANSWERS",
     "BEGIN",
-    "DOUBT_EFFECT",
     "EVENTS",
     "GUARD_EFFECT",
     "OMITTED",
     "OUTSIDE_A_RUN",
+    "RECOVER_EFFECT",
     "REQUIRED",
     "Alarm",
     "Answerer",
@@ -128,7 +135,7 @@ __all__ = [
     "Journal",
     "JournalEnded",
     "JournalEntry",
-    "Keeper",
+    "JournalWriter",
     "Ledger",
     "Limit",
     "Lock",
@@ -159,6 +166,7 @@ __all__ = [
     "admits_failure",
     "answers_entry",
     "approve",
+    "ask_to_repeat",
     "attempt",
     "awaiting_frames",
     "begin_destructive",
@@ -235,7 +243,6 @@ __all__ = [
     "save_draft",
     "saved_state",
     "set_redaction",
-    "settle_doubt",
     "signature_of",
     "sleep",
     "start_modules",

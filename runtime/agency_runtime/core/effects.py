@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeVar, overload
 from agency_runtime.values import AgencyError, decode, encode
 
 from .branch import Branch, current_branch, current_run
-from .doubts import settle_doubt
 from .journal import Difference
 from .observing import observe_if_any
-from .recording import obtain
+from .recording import replay_or_perform
+from .recovery import ask_to_repeat
 from .trips import check_time
 
 T = TypeVar("T")
@@ -100,7 +100,7 @@ async def effect(
         if branch.timers:
             await check_time(branch)
             deadline = None if free else _deadline(branch, on_timer)
-        entry = await obtain(
+        entry = await replay_or_perform(
             branch,
             kind,
             digest,
@@ -124,7 +124,7 @@ async def effect(
         if entry.status == "lost":
             if if_lost is not None:
                 return if_lost
-            await settle_doubt(kind, request)
+            await ask_to_repeat(kind, request)
             continue
         if entry.status == "error":
             raise AgencyError(outcome)
@@ -153,7 +153,7 @@ async def sleep(ms: float, *, setting: bool = False) -> None:
     clock, remaining = run.setup.clock, ms
 
     def plan() -> float | None:
-        is_kept = run.setup.keeper is not None and 0 < remaining < math.inf
+        is_kept = run.setup.journal_writer is not None and 0 < remaining < math.inf
         return clock.now() + remaining if is_kept else None
 
     async def nap() -> bool:

@@ -58,25 +58,25 @@ async def execute(
     If the program no longer matches the entries, the outcome's error is a `Diverged`, and no new
     effect has happened. `on_stop` is called when the run has stopped, before its tasks unwind.
     """
-    keepsakes: dict[object, Any] = {}
+    live_objects: dict[object, Any] = {}
     while True:
-        outcome = await _pass_over(program, setup, entries, keepsakes, on_stop)
+        outcome = await _pass_over(program, setup, entries, live_objects, on_stop)
         if not isinstance(outcome.error, Restore):
             return outcome
         entries = outcome.error.entries(outcome.run)
-        if setup.keeper is not None:
-            setup.keeper.rewind(outcome.error.mark.position)
+        if setup.journal_writer is not None:
+            setup.journal_writer.rewind(outcome.error.mark.position)
 
 
 async def _pass_over(
     program: Callable[[], Awaitable[Any]],
     setup: RunSetup,
     entries: Iterable[JournalEntry],
-    keepsakes: dict[object, Any],
+    live_objects: dict[object, Any],
     on_stop: Callable[[], None] | None,
 ) -> Outcome:
     tasks = anyio.create_task_group()
-    outcome = Outcome(Run(setup, entries, tasks, keepsakes))
+    outcome = Outcome(Run(setup, entries, tasks, live_objects))
     async with tasks:
         tasks.start_soon(_run_root, program, outcome, name="run")
         try:
@@ -142,10 +142,10 @@ async def _supervise(outcome: Outcome) -> None:
             if not run.replaying and any(each.has_changed for each in waiting.values()):
                 # They were left for a worker, whose program asks something else.
                 run.journal.entries[-1] = answers = _withdrawing_changed(answers, waiting)
-                if run.setup.keeper is not None:
-                    run.setup.keeper.rewind(len(run.journal.entries) - 1)
-        if run.setup.keeper is not None and not run.replaying:
-            await run.setup.keeper.save(run.journal.entries, run.ledger.entries())
+                if run.setup.journal_writer is not None:
+                    run.setup.journal_writer.rewind(len(run.journal.entries) - 1)
+        if run.setup.journal_writer is not None and not run.replaying:
+            await run.setup.journal_writer.save(run.journal.entries, run.ledger.entries())
         run.answered += 1
         for branch, verdict in answers.outcome:
             turns.answer(branch, decode(verdict))

@@ -14,7 +14,7 @@ from .callbacks import tell_host
 from .journal import JournalEntry
 from .meters import Handler
 from .places import innermost_place
-from .recording import obtain
+from .recording import replay_or_perform
 from .signals import Rejection
 from .turns import Question
 from .verdicts import (
@@ -162,7 +162,7 @@ async def _ask_host_handler(branch: Branch, info: InterruptInfo) -> Any:
         return _change(entry.subject, subject)
 
     branch.count_time()
-    entry = await obtain(
+    entry = await replay_or_perform(
         branch,
         "interrupt",
         digest,

@@ -61,7 +61,7 @@ Difference = Callable[[JournalEntry], str | None]
 """Says how an entry with another digest differs from a request, or None if it stands anyway."""
 
 
-class Keeper(Protocol):
+class JournalWriter(Protocol):
     """Stores a journal as it grows."""
 
     async def save(self, entries: Sequence[JournalEntry], spent: Sequence[Charge]) -> None:
@@ -114,7 +114,7 @@ class Journal:
         self.position += 1
 
     def cut(self, position: int) -> None:
-        """Drop the entries from `position` on. A keeper may still hold the list that had them."""
+        """Drop the entries from `position` on. A writer may still hold the list that had them."""
         self.entries = self.entries[:position]
         self.position = self._past_output = position
         self.notes = {each.digest: each.outcome for each in self.entries if each.kind == NOTE}

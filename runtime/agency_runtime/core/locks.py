@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 
 from .branch import Branch, current_branch
-from .recording import obtain
+from .recording import replay_or_perform
 
 
 class Lock:
@@ -29,7 +29,7 @@ class Lock:
             if timeout_ms is None:
                 await _wait_to_be_woken(branch, what)
             else:
-                await obtain(branch, "lock", "", _sleeper(branch, timeout_ms))
+                await replay_or_perform(branch, "lock", "", _sleeper(branch, timeout_ms))
         finally:
             is_granted = self.owner is branch and not was_owner
             if not is_granted:

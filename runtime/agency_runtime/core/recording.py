@@ -15,7 +15,7 @@ from .signals import JournalEnded
 from .turns import fits
 
 
-async def obtain(
+async def replay_or_perform(
     branch: Branch,
     kind: str,
     digest: str,
@@ -54,7 +54,7 @@ async def obtain(
         has_turn = keep_turn = False  # The journal has ended before its entry.
     if setup.replay_only:
         await turns.abandon(JournalEnded())
-    if setup.keeper is not None and has_turn and not was_begun:
+    if setup.journal_writer is not None and has_turn and not was_begun:
         if not repeatable:
             turns.record(JournalEntry(branch.id, BEGIN, digest, kept_turn=True, subject=subject))
         await keep_journal(run)
@@ -76,16 +76,16 @@ async def obtain(
     # Only now, with the turn, is the outcome just as the program is about to see it.
     if snapshot is not None and entry.status == "done":
         settle(entry, snapshot, entry.outcome)
-    if setup.keeper is not None:
+    if setup.journal_writer is not None:
         await keep_journal(run)
     return entry
 
 
 async def keep_journal(run: Run) -> None:
     """Hold the turn until the journal is stored. If it cannot be, the run goes no further."""
-    if run.setup.keeper is not None:
+    if run.setup.journal_writer is not None:
         try:
-            await run.setup.keeper.save(run.journal.entries, run.ledger.entries())
+            await run.setup.journal_writer.save(run.journal.entries, run.ledger.entries())
         except Exception as error:
             await run.turns.abandon(error)
 
@@ -139,13 +139,13 @@ def keep_note(key: str, data: Any) -> None:
 
 async def stand_aside(branch: Branch) -> None:
     """Let every branch that can run take a turn first."""
-    await obtain(branch, TURN, "", anyio.lowlevel.checkpoint)
+    await replay_or_perform(branch, TURN, "", anyio.lowlevel.checkpoint)
     branch.raise_if_cancelled()
 
 
 async def note_time(branch: Branch, kind: str = "time", digest: str = "") -> None:
     """Bring the run's working time up to date."""
-    await obtain(branch, kind, digest, lambda: None, keep_turn=True)
+    await replay_or_perform(branch, kind, digest, lambda: None, keep_turn=True)
 
 
 def charge_abandoned(spent: Charge | None) -> None:

@@ -10,7 +10,7 @@ from agency_runtime.values import AgencyError, NotStorable, decode, encode, is_n
 from .branch import current_branch, current_run
 from .journal import JournalEntry
 from .ledger import Charge
-from .recording import obtain
+from .recording import replay_or_perform
 from .run import Run
 from .signals import RunEnding
 from .variables import Global, RunVariable
@@ -73,7 +73,7 @@ async def checkpoint() -> Mark:
     run = branch.run
     marks = _marks.value
     site = marks.sites.setdefault((caller.f_code, caller.f_lasti), len(marks.sites))
-    entry = await obtain(branch, "checkpoint", "", lambda: None, keep_turn=True)
+    entry = await replay_or_perform(branch, "checkpoint", "", lambda: None, keep_turn=True)
     position = run.journal.position - 1
     while run.journal.entries[position] is not entry:  # A replay has passed any notes after it.
         position -= 1

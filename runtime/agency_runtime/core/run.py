@@ -23,7 +23,7 @@ class Run:
         setup: RunSetup,
         entries: Iterable[JournalEntry],
         tasks: TaskGroup,
-        keepsakes: dict[object, Any],
+        live_objects: dict[object, Any],
     ) -> None:
         self.setup = setup
         self.journal = Journal(entries)
@@ -32,7 +32,7 @@ class Run:
         self.threads = setup.new_threads()
         self._tasks = tasks
         self.has_used_tasks = False
-        self.keepsakes = keepsakes
+        self.live_objects = live_objects
         """Live objects that survive a `restore`, though not a pause."""
         self.statics: dict[Any, Any] = {}
         self.spawns: list[tuple[int, int]] = []

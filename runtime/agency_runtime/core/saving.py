@@ -36,8 +36,8 @@ async def replace_journal(branch: Branch, position: int, state: Any) -> None:
     run.journal.cut(position)
     run.journal.append(JournalEntry(NO_BRANCH, GOTO, "", state, kept_turn=True, at=run.elapsed))
     _forget_the_past(branch)
-    if run.setup.keeper is not None:
-        run.setup.keeper.rewind(position)
+    if run.setup.journal_writer is not None:
+        run.setup.journal_writer.rewind(position)
         await keep_journal(run)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar
 
 from .clock import Clock
-from .journal import JournalEntry, Keeper
+from .journal import JournalEntry, JournalWriter
 from .ledger import Charge
 from .meters import Guard
 from .threads import ThreadStore
@@ -100,7 +100,7 @@ class RunSetup:
     """Credentials by name, which are kept out of request hashes so that they can be rotated."""
     snapshot: Callable[[Sequence[JournalEntry]], dict[str, Any]] | None = None
     """Makes the checkpoint document that `getCheckpoint` returns."""
-    keeper: Keeper | None = None
+    journal_writer: JournalWriter | None = None
     replay_only: bool = False
     """Stop with `JournalEnded` in place of the first new effect."""
     services: Sequence[object] = ()

@@ -10,7 +10,7 @@ from typing import Any
 from agency_runtime.values import (
     DESCEND,
     NotStorable,
-    Record,
+    PythonRecord,
     Replay,
     decode,
     encode,
@@ -157,13 +157,17 @@ class _Loader:
             branches.append(branch)
             branch.run.statics, branch.memory = visible, self.memory
             if as_version_1:
-                branch.run.keepsakes[Replay] = True
+                branch.run.live_objects[Replay] = True
             branch.thread = None
             branch.pause_ban = "while computing a static; answer it there, as in `with approve`"
             return await static.initialize()
 
         setup = replace(
-            self.run.setup, callbacks={}, new_threads=ThreadStore, keeper=None, replay_only=False
+            self.run.setup,
+            callbacks={},
+            new_threads=ThreadStore,
+            journal_writer=None,
+            replay_only=False,
         )
         outcome = await execute(initialize, setup)
         self.charges += outcome.ledger.charges
@@ -193,14 +197,14 @@ def _holds_python_data(value: Any) -> bool:
     """Such as a Decimal, for which version 1 had a handle, and journaled each look at it."""
 
     def mark(part: Any) -> Any:
-        return None if isinstance(part, Record) or is_scalar(part) else DESCEND
+        return None if isinstance(part, PythonRecord) or is_scalar(part) else DESCEND
 
     return rewrite(value, mark) is not value
 
 
 def _holds_secrets(value: Any) -> bool:
     """Credentials belong to the process: they are kept out of checkpoints, and may be rotated."""
-    if isinstance(value, Record):
+    if isinstance(value, PythonRecord):
         bases = getattr(value.kind.find(), "__mro__", ())
         is_settings = any(base.__name__ == "BaseSettings" for base in bases)
         return is_settings or _holds_secrets(value.everything())

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Generic, TypeVar, overload
 
 from agency_runtime.values import AgencyError
 
-from .branch import current_branch
+from .branch import current_branch, current_run
 
 T = TypeVar("T")
 
@@ -127,3 +127,16 @@ class TopLevel:
 
 def top_level(body: Callable[[], Awaitable[None]]) -> TopLevel:
     return TopLevel(body)
+
+
+_overlay = RunVariable[dict[str, str]](dict, saved_as="environment")
+
+
+def environment_overlay() -> dict[str, str]:
+    """The variables that this run has set, which no other run sees."""
+    return _overlay.value
+
+
+def note_environment_read(value: str | None) -> None:
+    """Say that a value came from the environment, so that no state that holds it is stored."""
+    current_run().environment_values.add(value or "")

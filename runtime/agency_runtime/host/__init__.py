@@ -3,12 +3,11 @@
 from agency_runtime.host import events
 
 from .background import release_runs
-from .blocking import run_sync
 from .checkpoints import MAX_CHECKPOINT_MEGABYTES, Checkpoint, read_checkpoint
-from .kept import KeptRun, RunHandle
+from .handles import RunHandle, StoredRun
 from .nodes import Node, exports_of, goto, node, recover_abandoned
-from .options import Options, check_id, override_options
-from .records import Record
+from .options import Options, check_id, override_options, run_config, run_context
+from .records import RunRecord
 from .results import (
     BudgetExceeded,
     CheckpointError,
@@ -17,8 +16,8 @@ from .results import (
     RunFailed,
     Usage,
 )
-from .settings import run_config, run_context
 from .streams import Stream
+from .sync import run_sync
 
 __all__ = [
     "MAX_CHECKPOINT_MEGABYTES",
@@ -26,13 +25,13 @@ __all__ = [
     "Checkpoint",
     "CheckpointError",
     "Finished",
-    "KeptRun",
     "Node",
     "Options",
     "Paused",
-    "Record",
     "RunFailed",
     "RunHandle",
+    "RunRecord",
+    "StoredRun",
     "Stream",
     "Usage",
     "check_id",

@@ -9,11 +9,11 @@ from typing import Any
 from agency_runtime.core import Verdict
 from agency_runtime.stores import RunStore, RunSummary, RunTakenOver
 
-from .kept import KeptRun, RunHandle
+from .handles import RunHandle, StoredRun
 from .launching import Launch
+from .polling import in_background
 from .records import sql_store
 from .results import CheckpointError, Finished, Paused, RunFailed
-from .watching import in_background
 
 logger = logging.getLogger("agency_runtime")
 
@@ -25,22 +25,22 @@ _working: dict[tuple[RunStore, str], asyncio.Task[Exception | None]] = {}
 class InProcess:
     """Drives a run on this event loop. `launch` gives a new way into its node."""
 
-    def __init__(self, launch: Callable[[], Launch], kept: KeptRun) -> None:
+    def __init__(self, launch: Callable[[], Launch], stored_run: StoredRun) -> None:
         self._launch = launch
-        self._kept = kept
+        self._stored_run = stored_run
         self._task: asyncio.Task[Exception | None] | None = None
         self._result: object = None
 
     async def answer(self, answers: Mapping[str, Verdict], *, partial: bool) -> None:
         launch = self._launch()
-        await self.carry_out(launch, launch.answer(self._kept.id, answers, partial=partial))
+        await self.carry_out(launch, launch.answer(self._stored_run.id, answers, partial=partial))
 
     async def recover(self) -> None:
         launch = self._launch()
-        await self.carry_out(launch, launch.recover(self._kept.id))
+        await self.carry_out(launch, launch.recover(self._stored_run.id))
 
     async def cancel(self) -> None:
-        task = _working.get((self._kept.store, self._kept.id))
+        task = _working.get((self._stored_run.store, self._stored_run.id))
         if task is not None and task.get_loop() is asyncio.get_running_loop():
             task.cancel()
             await asyncio.wait([task])
@@ -54,7 +54,7 @@ class InProcess:
         return result if isinstance(result, Finished) else None
 
     async def breakdown(self) -> Exception:
-        task = _working.get((self._kept.store, self._kept.id), self._task)
+        task = _working.get((self._stored_run.store, self._stored_run.id), self._task)
         if task is not None and task.get_loop() is asyncio.get_running_loop():
             await asyncio.wait([task])
             error = None if task.cancelled() else task.result()
@@ -65,7 +65,7 @@ class InProcess:
 
     async def carry_out(self, launch: Launch, work: Coroutine[Any, Any, Any]) -> None:
         """Return once the run is this process's, or raise what kept it from that."""
-        key, has_written = (self._kept.store, self._kept.id), launch.stored.has_written
+        key, has_written = (self._stored_run.store, self._stored_run.id), launch.stored.has_written
 
         async def run() -> Exception | None:
             try:
@@ -105,10 +105,10 @@ class _Started(RunHandle[Any]):
 
 async def start_run(launch: Callable[[], Launch], given: dict[str, Any]) -> RunHandle[Any]:
     first = launch()
-    kept = first.kept(first.stored.run_id)
-    driver = InProcess(launch, kept)
+    stored_run = first.stored_run(first.stored.run_id)
+    driver = InProcess(launch, stored_run)
     await driver.carry_out(first, first.start(given, with_events=True))
-    return _Started(kept, driver)
+    return _Started(stored_run, driver)
 
 
 async def release_runs(store: RunStore, grace: float) -> None:
@@ -130,16 +130,18 @@ async def release_runs(store: RunStore, grace: float) -> None:
 async def take_up(launch: Callable[[], Launch], run: RunSummary) -> RunHandle[Any] | None:
     """Go on with a run whose process has died, unless it is somebody else's to go on with."""
     first = launch()
-    kept, custody = first.kept(run.id), first.stored
-    driver = InProcess(launch, kept)
+    stored_run, persistence = first.stored_run(run.id), first.stored
+    driver = InProcess(launch, stored_run)
     try:
-        if (await kept.read()).start().queue is None and await kept.count_attempt(
-            run, custody.owner
+        if (await stored_run.read()).start().queue is None and await stored_run.count_attempt(
+            run, persistence.owner
         ):
             await driver.carry_out(first, first.recover(run.id))
-            return RunHandle(kept, driver)
+            return RunHandle(stored_run, driver)
     except CheckpointError as refusal:
         logger.warning("Leaving the run %s: %s", run.id, refusal)
-        await sql_store(kept.store, "Recovery").release(run.id, custody.owner, str(refusal))
-    custody.retire()
+        await sql_store(stored_run.store, "Recovery").release(
+            run.id, persistence.owner, str(refusal)
+        )
+    persistence.retire()
     return None

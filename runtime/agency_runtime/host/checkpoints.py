@@ -119,7 +119,7 @@ def read_checkpoint(text: str | bytes, keys: Mapping[str, str] | None = None) ->
 
     Without `keys`, any secret that was left out of it is only named.
     """
-    from .forms import check_form
+    from .checkpoint_schema import check_form
 
     document = _parse(text)
     if isinstance(inner := document.get("document"), str):  # the object from `getCheckpoint`

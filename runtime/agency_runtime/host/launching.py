@@ -9,25 +9,21 @@ from typing import Any
 
 from agency_runtime.core import Signature
 from agency_runtime.providers import Model, provider_keys
-from agency_runtime.providers.key_forms import argument_name, is_worth_hiding
+from agency_runtime.providers.keys import argument_name, is_worth_hiding
 from agency_runtime.schemas import InvalidArguments
 from agency_runtime.stores import Labels, RunStore, StoreError, open_store
 from agency_runtime.stores.conversations import read_conversation
 from agency_runtime.values import NotStorable, encode, zone_name
 
-from .answers import Answers
 from .checkpoints import Checkpoint, Start, read_checkpoint
-from .custody import Custody, WatchfulCustody
-from .hops import NodeCode
-from .kept import KeptRun
-from .options import Options
-from .records import Record, sql_store
-from .redaction import worth_hiding
-from .results import Paused, Refused, Transcript
+from .goto_boundaries import NodeCode
+from .handles import StoredRun
+from .options import Options, Settings
+from .persistence import MemoryPersistence, Persistence, StorePersistence, already_answered
+from .records import RunRecord, sql_store
+from .results import Answers, Paused, Refused, Transcript, worth_hiding
 from .running import Ending, Running
-from .settings import Settings
-from .stored import StoredCustody, already_answered
-from .streams import Narrator, Reader
+from .streams import EventMaker, Reader
 
 _KEY_PARAMETERS = ("apiKey", "ApiKey", "api_key")
 
@@ -44,21 +40,21 @@ class Launch:
         self._reader = reader
         self._keys = worth_hiding(provider_keys(settings.models.providers))
         self._keep_secret(options.get("api_keys") or ())
-        custody = WatchfulCustody if options.get("on_cancel") else Custody
-        self._custody: Custody = custody(claiming=options.get("claim", True))
+        persistence = MemoryPersistence if options.get("on_cancel") else Persistence
+        self._persistence: Persistence = persistence(claiming=options.get("claim", True))
 
     @cached_property
-    def stored(self) -> StoredCustody:
-        """From its first use on, the run is in the store's custody."""
+    def stored(self) -> StorePersistence:
+        """From its first use on, the store has the run."""
         options, store = self._options, self._store()
         tags = {name: str(value) for name, value in (options.get("tags") or {}).items()}
         if tags:
             sql_store(store, "Tagging a run")
         labels = Labels(options.get("conversation_id"), tags, build_of(self._code.signature))
-        self._custody = StoredCustody(store, self._keys, options.get("run_id"), labels)
+        self._persistence = StorePersistence(store, self._keys, options.get("run_id"), labels)
         if self._reader is not None:
-            self._reader.on_leaving = self._custody.hear_reader_leave
-        return self._custody
+            self._reader.on_leaving = self._persistence.hear_reader_leave
+        return self._persistence
 
     def _keep_secret(self, keys: Iterable[object]) -> None:
         for key in keys:
@@ -74,7 +70,7 @@ class Launch:
             await self._begin(start, with_events)
             return await self._running(start, given).run()
 
-    async def submit(self, given: dict[str, Any], queue: str) -> KeptRun:
+    async def submit(self, given: dict[str, Any], queue: str) -> StoredRun:
         start = self._new_start()
         running = self._running(start, given)
         try:
@@ -84,13 +80,13 @@ class Launch:
         if isinstance(self._options.get("model"), Model):
             raise ValueError("A model object cannot be sent to a worker. Give the model's name.")
         running.apply_options()
-        async with self._working() as custody:
+        async with self._working() as persistence:
             await self._begin(start, with_events=True)
-            await custody.leave(())
-        return self.kept(custody.run_id)
+            await persistence.leave(())
+        return self.stored_run(persistence.run_id)
 
-    def kept(self, run_id: str) -> KeptRun:
-        return KeptRun(self._store(), run_id, self._keys)
+    def stored_run(self, run_id: str) -> StoredRun:
+        return StoredRun(self._store(), run_id, self._keys)
 
     async def resume(self, text: str, answers: Answers, *, partial: bool) -> Ending:
         checkpoint = read_checkpoint(text, self._keys)
@@ -101,57 +97,57 @@ class Launch:
                 return await self._continue(await self._as_stored(checkpoint), answers, partial)
         return await self._continue(checkpoint, answers, partial)
 
-    async def rehearse(self, text: str) -> None:
+    async def dry_run(self, text: str) -> None:
         checkpoint = read_checkpoint(text, self._keys)
         if self._options.get("store"):
             self.stored.retire()
             checkpoint = await self._as_stored(checkpoint)
-        await self._custody.reopen(checkpoint)
+        await self._persistence.reopen(checkpoint)
         await self._running(checkpoint.start, {}).replay(checkpoint.journal)
 
     async def check(self, run_id: str) -> None:
-        await self._check_fit(await self.kept(run_id).read())
+        await self._check_fit(await self.stored_run(run_id).read())
 
     async def answer(self, run_id: str, answers: Answers, *, partial: bool) -> Ending:
-        async with self._working(run_id) as custody:
-            checkpoint = custody.continue_from(await self.kept(run_id).paused())
+        async with self._working(run_id) as persistence:
+            checkpoint = persistence.continue_from(await self.stored_run(run_id).paused())
             return await self._continue(checkpoint, answers, partial)
 
     async def recover(self, run_id: str) -> Ending:
-        async with self._working(run_id) as custody:
-            record = await custody.load(run_id)
+        async with self._working(run_id) as persistence:
+            record = await persistence.load(run_id)
             while (run := record.stored.summary).status == "running":
                 # Code that does not fit must not take the run from an owner whose code does.
                 await self._check_fit(record)
-                is_mine = await custody.take_over(run_id)
-                record = await custody.load(run_id)
+                is_mine = await persistence.take_over(run_id)
+                record = await persistence.load(run_id)
                 if is_mine and record.stored.summary.status == "running":
-                    checkpoint = custody.continue_from(record)
+                    checkpoint = persistence.continue_from(record)
                     return await self._running(checkpoint.start, {}).run(checkpoint.journal)
             if run.status != "paused" and run.state.pause_id:
                 await self._check_fit(record)
-                custody.claim_with_next_save(checkpoint := custody.continue_from(record))
-                await custody.save(checkpoint.journal, run.charges)
+                persistence.claim_with_next_save(checkpoint := persistence.continue_from(record))
+                await persistence.save(checkpoint.journal, run.charges)
                 return await self._running(checkpoint.start, {}).run(checkpoint.journal)
             result = record.result()
             assert result is not None
             if isinstance(result, Paused) and self._options.get("answer"):
-                return await self._continue(custody.continue_from(record), {}, partial=True)
+                return await self._continue(persistence.continue_from(record), {}, partial=True)
             return result
 
     @asynccontextmanager
-    async def _working(self, run_id: str | None = None) -> AsyncIterator[StoredCustody]:
+    async def _working(self, run_id: str | None = None) -> AsyncIterator[StorePersistence]:
         """While this process counts as the live owner of whatever run it takes."""
-        custody = self.stored
-        custody.run_id = run_id or custody.run_id
+        persistence = self.stored
+        persistence.run_id = run_id or persistence.run_id
         try:
-            yield custody
+            yield persistence
         except Refused as refusal:
             with suppress(StoreError):
-                await custody.note_refusal(refusal)
+                await persistence.note_refusal(refusal)
             raise
         finally:
-            custody.retire()
+            persistence.retire()
 
     async def _begin(self, start: Start, with_events: bool) -> None:
         self.stored.header.has_events = with_events and self._options.get("keep_events", True)
@@ -184,7 +180,7 @@ class Launch:
             raise ValueError("This needs a run store: give one with with_options(store=...).")
         return open_store(store)
 
-    async def _check_fit(self, record: Record) -> None:
+    async def _check_fit(self, record: RunRecord) -> None:
         name, checkpoint = self._code.signature.name, record.checkpoint()
         # Any node would fit a journal in which nothing has been asked for yet.
         if checkpoint.node != name and not any(entry.digest for entry in checkpoint.journal):
@@ -198,20 +194,20 @@ class Launch:
         )
 
     def _running(self, start: Start, given: Mapping[str, Any]) -> Running:
-        custody, readers = self._custody, [self._reader.send] if self._reader else []
+        persistence, readers = self._persistence, [self._reader.send] if self._reader else []
         if self._reader is not None:
             self._reader.transcript = Transcript(
-                lambda: custody.threads or start.conversation.threads(), self._keys
+                lambda: persistence.threads or start.conversation.threads(), self._keys
             )
-        if isinstance(custody, StoredCustody) and custody.header.has_events:
-            readers.insert(0, custody.hear)
+        if isinstance(persistence, StorePersistence) and persistence.header.has_events:
+            readers.insert(0, persistence.hear)
         return Running(
             self._code,
             self._options,
             self._settings,
-            Narrator(readers).callbacks() if readers else None,
+            EventMaker(readers).callbacks() if readers else None,
             self._keys,
-            custody,
+            persistence,
             start,
             given,
         )

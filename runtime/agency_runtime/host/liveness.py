@@ -13,7 +13,7 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from agency_runtime.core import Global, signature_of
-from agency_runtime.values import Handle, Map, Record, Set, Success, needs_reading
+from agency_runtime.values import Handle, Map, PythonRecord, Set, Success, needs_reading
 
 _READERS = ("field", "optional_field", "attribute", "index")
 _CALLERS = ("call", "call_with_block", "attempt", "pipe")
@@ -166,7 +166,7 @@ class _Tracer:
         elif name in _CALLERS:
             yield from values
         elif name not in _INDIFFERENT:
-            yield from (v for v in values if name == "call_method" and isinstance(v, Record))
+            yield from (v for v in values if name == "call_method" and isinstance(v, PythonRecord))
             for block in _blocks_given(code, at, callee) if name and is_first else ():
                 for parameter in block.code.co_varnames[: block.code.co_argcount][:1]:
                     yield from self.variable(block, 0, parameter, list(_parts(values)))

@@ -11,6 +11,7 @@ from typing import Any, Generic, Literal, NoReturn, ParamSpec, TypeVar, Unpack, 
 from typing_extensions import TypeForm
 
 from agency_runtime.core import (
+    REQUIRED,
     Interrupt,
     Signature,
     Transfer,
@@ -19,21 +20,19 @@ from agency_runtime.core import (
     root_package,
     signature_of,
 )
+from agency_runtime.schemas import InvalidArguments, host_arguments
 from agency_runtime.stores import RunStore
 from agency_runtime.values import note_build
 
-from .answers import Answers
-from .arguments import checked_arguments
 from .background import InProcess, start_run, take_up
-from .blocking import run_sync, with_moved_functions
-from .hops import NodeCode
-from .kept import MOST_ATTEMPTS, KeptRun, RunHandle
+from .goto_boundaries import NodeCode
+from .handles import MOST_ATTEMPTS, RunHandle, StoredRun
 from .launching import Launch
-from .options import Options, check_options, with_overrides
+from .options import Options, Settings, built_config, check_options, with_overrides
 from .records import sql_store
-from .results import Finished, Paused, RunFailed
-from .settings import Settings, built_config
+from .results import Answers, Finished, Paused, RunFailed
 from .streams import Reader, Stream
+from .sync import run_sync, with_moved_functions
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -116,8 +115,8 @@ class Node(Generic[P, R_co]):
 
     async def attach(self: "Node[P, Finished[T] | Paused]", run_id: str) -> RunHandle[T]:
         """A run in this node's store, whichever process works on it. This does not take it over."""
-        await (kept := self.kept(run_id)).summary()
-        return RunHandle(kept, InProcess(self._launch, kept))
+        await (stored_run := self.stored_run(run_id)).summary()
+        return RunHandle(stored_run, InProcess(self._launch, stored_run))
 
     async def resume(self, checkpoint: str, answers: Answers, *, partial: bool = False) -> R_co:
         """Continue a paused run, in any process. Nothing that it has done is done again.
@@ -136,7 +135,7 @@ class Node(Generic[P, R_co]):
 
     async def check_resume(self, checkpoint: str) -> None:
         """Raise `CheckpointError` if `resume` would. Has no effect, and does not use the pause."""
-        await self._launch().rehearse(checkpoint)
+        await self._launch().dry_run(checkpoint)
 
     async def check_run(self, run_id: str) -> None:
         """Raise `CheckpointError` if this build cannot continue a stored run. Has no effect."""
@@ -165,13 +164,13 @@ class Node(Generic[P, R_co]):
         """
         return cast("R_co | Paused", await self._launch().recover(run_id))
 
-    async def submit(self, queue: str, /, *arguments: P.args, **named: P.kwargs) -> KeptRun:
+    async def submit(self, queue: str, /, *arguments: P.args, **named: P.kwargs) -> StoredRun:
         """Add a run to the store without starting it, for the workers on `queue` to `recover`."""
         return await self._launch().submit(self._checked(arguments, named), queue)
 
-    def kept(self, run_id: str) -> KeptRun:
+    def stored_run(self, run_id: str) -> StoredRun:
         """A run in this node's store, to read or answer without working on it."""
-        return self._launch().kept(run_id)
+        return self._launch().stored_run(run_id)
 
     async def _start(
         self, launch: Launch, arguments: Sequence[Any], named: Mapping[str, Any]
@@ -205,7 +204,7 @@ async def recover_abandoned(*nodes: Node[..., Any]) -> list[RunHandle[Any]]:
     """
     by_store: dict[RunStore, dict[tuple[str, str], Node[..., Any]]] = {}
     for each in nodes:
-        by_store.setdefault(each.kept("").store, {})[each.source, each.name] = each
+        by_store.setdefault(each.stored_run("").store, {})[each.source, each.name] = each
     handles = []
     for store, served in by_store.items():
         abandoned = await sql_store(store, "Finding abandoned runs").abandoned()
@@ -286,3 +285,27 @@ def node(
 def goto(target: Node[P, Any], /, *arguments: P.args, **named: P.kwargs) -> NoReturn:
     """Leave the current node for `target`, for good."""
     raise Transfer(target._code, arguments, named)
+
+
+def checked_arguments(
+    node: Signature, arguments: Sequence[Any], named: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The arguments by Agency name, as Agency values. Raises `InvalidArguments`."""
+    parameters = {parameter.name: parameter for parameter in node.parameters}
+    given = node.bind(arguments, {})
+
+    def wrong(problem: str) -> InvalidArguments:
+        return InvalidArguments(f"{node.name}({', '.join(parameters)}) {problem}.")
+
+    if len(arguments) > len(given) and not any(each.variadic for each in node.parameters):
+        raise wrong(f"got {len(arguments)} arguments")
+    for name, value in named.items():
+        if name not in parameters:
+            raise wrong(f"has no parameter '{name}'")
+        if name in given and not parameters[name].variadic:
+            raise wrong(f"got two values for '{name}'")
+        given[name] = value
+    for name, parameter in parameters.items():
+        if parameter.default is REQUIRED and name not in given:
+            raise wrong(f"needs the argument '{name}'")
+    return host_arguments(node.parameters, given) if given else given

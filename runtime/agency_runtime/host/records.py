@@ -124,7 +124,7 @@ def as_data(python_object: object) -> Any:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class RunRecord:
     """A stored run as it stood when it was read. It needs none of the run's code.
 
     A secret that this process cannot put back is only named in what is to be shown. Whatever a
@@ -240,7 +240,7 @@ def sql_store(store: RunStore, feature: str) -> SqlStore:
     return store
 
 
-async def read_record(store: RunStore, run_id: str, keys: Mapping[str, str]) -> Record:
+async def read_record(store: RunStore, run_id: str, keys: Mapping[str, str]) -> RunRecord:
     stored = await store.load(run_id)
     if stored is None:
         raise no_such_run(run_id)
@@ -251,14 +251,14 @@ async def read_record(store: RunStore, run_id: str, keys: Mapping[str, str]) -> 
             f"this release's {VERSION}. Upgrade agencyc to read it."
         )
     header = Header(**{name: document[name] for name in Header.__slots__ if name in document})
-    record = Record(stored, keys, header)
+    record = RunRecord(stored, keys, header)
     try:
         return await _with_threads(record, store, to_show=False)
     except CheckpointError as error:
         return replace(await _with_threads(record, store, to_show=True), missing_secret=error)
 
 
-async def _with_threads(record: Record, store: RunStore, *, to_show: bool) -> Record:
+async def _with_threads(record: RunRecord, store: RunStore, *, to_show: bool) -> RunRecord:
     header, document = record.header, record.read(record.stored.start, to_show=to_show)
     if document["version"] == 1:
         base = read_conversation(document["start"]["conversation"], {})
@@ -274,7 +274,7 @@ async def _with_threads(record: Record, store: RunStore, *, to_show: bool) -> Re
 
 
 async def _kept_parts(
-    record: Record, store: SqlStore, to_show: bool
+    record: RunRecord, store: SqlStore, to_show: bool
 ) -> tuple[SavedThreads, SavedThreads]:
     """Its conversation as the run found it, and that with the run's own parts."""
     header, summary, keys = record.header, record.stored.summary, record.keys

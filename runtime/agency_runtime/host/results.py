@@ -1,21 +1,42 @@
-"""How a run ends, as its host sees it."""
+"""How a run ends, as its host sees it, and the host's answers to a pause."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
-from agency_runtime.core import Charge, Interrupt, ThreadStore
-from agency_runtime.providers import ProviderError
+from agency_runtime.core import (
+    BranchCancelled,
+    Charge,
+    Diverged,
+    Interrupt,
+    Outcome,
+    OverBudget,
+    Run,
+    Signature,
+    ThreadStore,
+    Verdict,
+    admits_failure,
+    error_text,
+    is_verdict,
+    place_of,
+    redacted,
+    redactions,
+)
+from agency_runtime.providers import ProviderError, without_keys
 from agency_runtime.providers.errors import Reason
+from agency_runtime.providers.keys import is_worth_hiding
 from agency_runtime.stores.conversations import messages_of, write_conversation
 from agency_runtime.stores.errors import CheckpointError as CheckpointError
-from agency_runtime.values import Failure
+from agency_runtime.values import Failure, NotStorable, deep_copy, encode
 
 T_co = TypeVar("T_co", covariant=True)
 Interrupt_co = TypeVar("Interrupt_co", bound=Interrupt, covariant=True, default=Interrupt)
+
+
+Answers = Sequence[Verdict] | Mapping[str, Verdict]
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,3 +177,105 @@ class BudgetExceeded(RunFailed):
 
 class Refused(CheckpointError):
     """This build of the program cannot continue the run, though another may."""
+
+
+def check_answers(
+    waiting: Sequence[Interrupt], answers: Answers, *, partial: bool = False
+) -> dict[str, Verdict]:
+    """The answers by interrupt id. Raises `CheckpointError` unless they fit `waiting`."""
+    ids = [interrupt.id for interrupt in waiting]
+    listed = ", ".join(f"{each.id} ({each.effect})" for each in waiting) or "nothing"
+    if is_verdict(answers):
+        raise CheckpointError("Give the answers in a list, as in [approve()].")
+    if len(answers) != len(ids) and not (partial and isinstance(answers, Mapping)):
+        raise CheckpointError(
+            f"Expected {len(ids)} answer(s) but got {len(answers)}. The run waits for: {listed}."
+        )
+    by_id = dict(answers if isinstance(answers, Mapping) else zip(ids, answers, strict=True))
+    if unknown := by_id.keys() - set(ids):
+        raise CheckpointError(
+            f"No interrupt has the id {unknown.pop()!r}. The run waits for: {listed}."
+        )
+    for interrupt_id, verdict in by_id.items():
+        if not is_verdict(verdict) or verdict["type"] not in ("approve", "reject"):
+            raise CheckpointError(f"The answer to {interrupt_id} must be approve() or reject().")
+        try:
+            encode(verdict)
+        except NotStorable as error:
+            raise CheckpointError(f"The answer to {interrupt_id} is not JSON: {error}.") from None
+    return by_id
+
+
+def worth_hiding(keys: Mapping[str, str]) -> dict[str, str]:
+    return {name: key for name, key in keys.items() if is_worth_hiding(key)}
+
+
+def _redact_failure(failure: Failure, keys: Mapping[str, str]) -> Failure:
+    """`failure` for a host to log or show, with no key in its message, data or arguments."""
+    seen: set[int] = set()
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, str):
+            return without_keys(value, keys)
+        if isinstance(value, list | dict) and id(value) not in seen:
+            seen.add(id(value))
+            for key in list(value) if isinstance(value, dict) else range(len(value)):
+                value[key] = clean(value[key])
+        return value
+
+    if not keys:
+        return failure
+    error, data, arguments = clean(deep_copy([failure.error, failure.data, failure.args]))
+    return replace(failure, error=error, data=data, args=arguments)
+
+
+def usage_of(outcome: Outcome) -> Usage:
+    return Usage(tuple(outcome.ledger.entries()))
+
+
+def raise_if_refused(outcome: Outcome) -> None:
+    """Raise the errors that are not the run's own, and so leave a stored run as it was."""
+    error = outcome.error
+    if isinstance(error, Diverged):
+        place = f"{error.place}: " if error.place else ""
+        raise Refused(
+            f"{place}Cannot resume, because the program has changed before the pause: {error}."
+        )
+    if error is not None and not outcome.has_ended:
+        raise error
+
+
+def conclude(
+    outcome: Outcome, node: Signature, keys: Mapping[str, str], run_id: str | None
+) -> Finished[Any] | RunFailed:
+    usage = usage_of(outcome)
+    value, error = outcome.value, outcome.error or outcome.run.uncaught
+    if isinstance(error, OverBudget):
+        return BudgetExceeded(Failure(str(error)), usage)
+    if isinstance(error, BranchCancelled):
+        reason = outcome.run.cancel_reason or "no reason was given"
+        return RunFailed(Failure(f"The run was cancelled: {reason}"), usage)
+    if error is not None:
+        failure = value if isinstance(value, Failure) else Failure(error_text(error))
+        return _failed(failure, error, usage, keys, outcome.run)
+    if isinstance(value, Failure) and not admits_failure(node.returns):
+        message, origin = outcome.run.last_failure
+        return _failed(value, origin if message == value.error else None, usage, keys, outcome.run)
+    return Finished(value, usage, Transcript(outcome.threads, keys), run_id)
+
+
+def _failed(
+    failure: Failure,
+    origin: BaseException | str | None,
+    usage: Usage,
+    keys: Mapping[str, str],
+    run: Run,
+) -> RunFailed:
+    """`origin` is the error behind the failure, or else its place."""
+    shown = redacted(_redact_failure(failure, keys), redactions(run))
+    if not isinstance(origin, BaseException):
+        return RunFailed(shown, usage, origin)
+    failed = RunFailed(shown, usage, place_of(origin))
+    # A traceback would show the key that the cause holds.
+    failed.__cause__ = origin if shown.error == failure.error else None
+    return failed

@@ -25,7 +25,6 @@ from agency_runtime.schemas import host_result
 from agency_runtime.tracing import start_trace
 from agency_runtime.values import Failure, keep_zone
 
-from .answers import Answers, check_answers
 from .checkpoints import (
     REUSABLE_ID,
     Checkpoint,
@@ -33,14 +32,23 @@ from .checkpoints import (
     size_problem,
     write_checkpoint,
 )
-from .custody import Custody
-from .endings import conclude, raise_if_refused, usage_of
-from .hops import NodeCode, run_nodes
-from .listeners import Callbacks, combine, for_host, on_copies
-from .options import Options, cost_limit, time_limit_ms
-from .rehearsal import may_have_lost, rehearse
-from .results import Finished, Paused, Refused, RunFailed, Transcript
-from .settings import HostValues, Settings
+from .dry_run import dry_run, may_have_lost
+from .goto_boundaries import NodeCode, run_nodes
+from .options import HostValues, Options, Settings, cost_limit, time_limit_ms
+from .persistence import Persistence
+from .results import (
+    Answers,
+    Finished,
+    Paused,
+    Refused,
+    RunFailed,
+    Transcript,
+    check_answers,
+    conclude,
+    raise_if_refused,
+    usage_of,
+)
+from .streams import Callbacks, combine, for_host, on_copies
 
 Ending = Finished[Any] | Paused
 
@@ -54,7 +62,7 @@ class Running:
     settings: Settings
     stream: Callbacks | None
     keys: dict[str, str] = field(repr=False)
-    custody: Custody
+    persistence: Persistence
     start: Start
     given: Mapping[str, Any] = field(default_factory=dict)
     """The arguments of a new run."""
@@ -64,7 +72,7 @@ class Running:
 
     async def resume(self, checkpoint: Checkpoint, answers: Answers, *, partial: bool) -> Ending:
         self._answers = check_answers(checkpoint.interrupts, answers, partial=partial)
-        await self.custody.reopen(checkpoint)
+        await self.persistence.reopen(checkpoint)
         if checkpoint.interrupts:
             if may_have_lost(self.start.arguments, checkpoint.journal):
                 await self.replay(checkpoint.journal)
@@ -72,15 +80,17 @@ class Running:
         elif checkpoint.is_single_use:
             # Nothing waits for an answer, so the replay would go live without a stop for the claim.
             await self.replay(checkpoint.journal)
-            await self.custody.claim(checkpoint)
+            await self.persistence.claim(checkpoint)
         return await self.run(checkpoint.journal)
 
     async def replay(self, journal: Sequence[JournalEntry]) -> None:
         """Raise `CheckpointError` unless the program can go on from the journal. Has no effect."""
-        setup = replace(self._setup(()), replay_only=True, answer=None, claim=None, keeper=None)
+        setup = replace(
+            self._setup(()), replay_only=True, answer=None, claim=None, journal_writer=None
+        )
         if may_have_lost(self.start.arguments, journal):
             setup.answer = self._likely_answers
-            outcome = await rehearse(self._program, self.code.signature, setup, journal)
+            outcome = await dry_run(self._program, self.code.signature, setup, journal)
         else:
             outcome = await execute(self._program, setup, journal)
         if not isinstance(outcome.error, JournalEnded):
@@ -101,7 +111,7 @@ class Running:
             problem = error
             if not isinstance(error, Exception):
                 self._hand_over_progress()
-            await self.custody.stop(error)
+            await self.persistence.stop(error)
             raise
         finally:
             if trace is not None:
@@ -110,7 +120,7 @@ class Running:
 
     def _hand_over_progress(self) -> None:
         """A pause that has not been claimed needs no successor."""
-        on_cancel, journal = self.options.get("on_cancel"), self.custody.journal_so_far()
+        on_cancel, journal = self.options.get("on_cancel"), self.persistence.journal_so_far()
         if on_cancel and journal and self._unclaimed is None:
             on_cancel(write_checkpoint(Checkpoint(self.start, journal), self.keys))
 
@@ -121,7 +131,7 @@ class Running:
             ending = conclude(outcome, self.code.signature, self.keys, start.run_id)
             failed = ending if isinstance(ending, RunFailed) else None
             way_on = await self._note_outage(outcome, failed) if failed else None
-            await self.custody.settle(outcome, ending, way_on)
+            await self.persistence.settle(outcome, ending, way_on)
             if isinstance(ending, RunFailed):
                 ending.transcript = Transcript(outcome.threads, self.keys)
                 raise ending
@@ -143,7 +153,7 @@ class Running:
             Transcript(outcome.threads, self.keys),
         )
         if self._unclaimed is None:
-            await self.custody.settle(outcome, paused, checkpoint.id)
+            await self.persistence.settle(outcome, paused, checkpoint.id)
         return paused
 
     async def _note_outage(self, outcome: Outcome, failed: RunFailed) -> str | None:
@@ -164,8 +174,8 @@ class Running:
                 return None
         checkpoint = Checkpoint(self.start, outage.journal)
         outcome.journal.entries = outage.journal
-        if self.custody.keeper is not None:
-            self.custody.keeper.rewind(outage.unchanged)
+        if self.persistence.journal_writer is not None:
+            self.persistence.journal_writer.rewind(outage.unchanged)
         failed.recoverable = True
         if self.start.run_id is None:
             failed.write_checkpoint = partial(write_checkpoint, checkpoint, self.keys)
@@ -193,15 +203,15 @@ class Running:
             claim=self._claim,
             may_ask_again=self.code.succeeds(start),
             callbacks=combine(listeners),
-            new_threads=partial(self.custody.new_threads, start),
+            new_threads=partial(self.persistence.new_threads, start),
             secrets=self.keys,
             snapshot=self._snapshot,
-            keeper=self.custody.keeper,
+            journal_writer=self.persistence.journal_writer,
             services=(
                 *options.get("services", ()),
                 models,
                 HostValues(options.get("context"), settings.config),
-                self.custody.store,
+                self.persistence.store,
             ),
         )
         if handler := options.get("handler"):
@@ -251,5 +261,5 @@ class Running:
     async def _claim(self) -> None:
         """Reached only once a replay has matched, so this is where a pause is used up."""
         if self._unclaimed is not None:
-            await self.custody.claim(self._unclaimed)
+            await self.persistence.claim(self._unclaimed)
             self._unclaimed = None

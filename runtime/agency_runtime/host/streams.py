@@ -1,25 +1,57 @@
-"""Reading a run's events as they happen."""
+"""A run's events as they happen: for the host's callbacks, and for readers of a stream."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import fields
+from inspect import isawaitable
 from typing import Any, Generic, Self, TypeVar
 
 import anyio
 
 from agency_runtime.core import Interrupt, current_branch
 from agency_runtime.host import events
-from agency_runtime.values import NotStorable, decode, encode, for_onlooker
+from agency_runtime.values import NotStorable, decode, deep_copy, encode, for_onlooker
 
 from .checkpoints import fields_of
 from .events import Event
-from .listeners import Callbacks
 from .records import as_data
 from .results import Transcript, WithConversation
+
+Callbacks = Mapping[str, Callable[[Any], object]]
 
 R_co = TypeVar("R_co", covariant=True)
 
 _BUFFERED_EVENTS = 64
+
+
+def for_host(action: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda data: action(for_onlooker(data))
+
+
+def on_copies(callbacks: Callbacks) -> Callbacks:
+    """A replay is silent, so whatever these changed in the run's own values it would miss."""
+
+    def on_a_copy(action: Callable[[Any], object]) -> Callable[[Any], object]:
+        return lambda data: action(deep_copy(data))
+
+    return {event: on_a_copy(action) for event, action in callbacks.items()}
+
+
+def combine(listeners: Sequence[Callbacks]) -> Callbacks:
+    events = {event for listener in listeners for event in listener}
+    return {
+        event: for_host(_in_turn([each[event] for each in listeners if event in each]))
+        for event in events
+    }
+
+
+def _in_turn(actions: list[Callable[[Any], object]]) -> Callable[[Any], object]:
+    async def hear(data: Any) -> None:
+        for action in actions:
+            if isawaitable(heard := action(data)):
+                await heard
+
+    return actions[0] if len(actions) == 1 else hear
 
 
 class Reader:
@@ -100,7 +132,7 @@ class Stream(WithConversation, Generic[R_co]):
         raise StopAsyncIteration
 
 
-class Narrator:
+class EventMaker:
     """Turns a run's callbacks into events."""
 
     def __init__(self, readers: Sequence[Callable[[Event], Awaitable[None]]]) -> None:

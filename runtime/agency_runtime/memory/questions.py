@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from agency_runtime.core import RunVariable, Thread, check_budget, observe, report
 from agency_runtime.models import model_settings, request_media
-from agency_runtime.models.exchange import Exchange
+from agency_runtime.models.llm_call import LlmCall
 from agency_runtime.models.options import Options, route_defaults
 from agency_runtime.providers import MediaRequest, split_name
 from agency_runtime.values import AgencyError, Failure
@@ -118,7 +118,7 @@ class Questions:
 
     async def _ask(self, question: str, text: str, known: str, output: type) -> Any:
         prompt = question.format(known=known, text=text)
-        answer = await Exchange(Thread(), prompt, self._options, output, aside=True).run()
+        answer = await LlmCall(Thread(), prompt, self._options, output, aside=True).run()
         await check_budget(after_charge=True)
         if isinstance(answer, Failure):
             raise AgencyError(f"Memory could not use the model's reply. {answer.error}")

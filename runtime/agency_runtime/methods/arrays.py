@@ -17,7 +17,7 @@ from agency_runtime.values import (
     too_deep,
 )
 
-from .receivers import ARRAY, GLOBAL, NEW
+from .table import ARRAY, GLOBAL, NEW
 
 Item = TypeVar("Item")
 

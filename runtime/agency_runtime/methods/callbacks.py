@@ -8,7 +8,7 @@ from agency_runtime.core import synchronous
 from agency_runtime.values import AgencyError, describe_kind, index, truthy
 
 from .arrays import array_from, flat
-from .receivers import ARRAY, GLOBAL
+from .table import ARRAY, GLOBAL
 
 Item = TypeVar("Item")
 

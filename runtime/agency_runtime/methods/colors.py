@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from agency_runtime.values import to_text
 
-from .receivers import GLOBAL
-from .table import snake_case
+from .table import GLOBAL, snake_case
 
 
 def _style(name: str, code: int) -> Callable[..., str]:

@@ -21,8 +21,7 @@ from agency_runtime.values import (
 
 from .date_text import read_date
 from .locales import check_locale
-from .receivers import DATE, GLOBAL, NEW
-from .table import snake_case
+from .table import DATE, GLOBAL, NEW, snake_case
 
 _INVALID = "Invalid Date"
 _LOCALE = "(locale?: string, options?: Record<string, any>): string"

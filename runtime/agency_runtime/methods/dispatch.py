@@ -12,7 +12,7 @@ from agency_runtime.values import (
     Date,
     Failure,
     Method,
-    Record,
+    PythonRecord,
     Result,
     Success,
     as_result,
@@ -23,8 +23,7 @@ from agency_runtime.values import (
 )
 
 from .objects import has_own
-from .receivers import kind_of
-from .table import Row, lookup, missing_method
+from .table import Row, kind_of, lookup, missing_method
 
 _OF_OBJECTS = ("hasOwnProperty", "toString")
 _FUNCTION_METHODS: dict[str, Callable[..., Any]] = {
@@ -51,7 +50,11 @@ async def call_method(receiver: object, name: str, /, *arguments: Any, **named: 
     if isinstance(receiver, Schema) and name in Schema.METHODS:
         outcome = Schema.METHODS[name](receiver, *arguments, **named)
         return await outcome if inspect.isawaitable(outcome) else outcome
-    if isinstance(receiver, Record) and needs_reading(receiver, name) and name not in _OF_OBJECTS:
+    if (
+        isinstance(receiver, PythonRecord)
+        and needs_reading(receiver, name)
+        and name not in _OF_OBJECTS
+    ):
         return await call(Method(receiver, name), *arguments, **named)
     member = await attribute(receiver, name)
     if callable(member):

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 from agency_runtime.values import Map, Set, spread, unpack
 
 from .callbacks import callback
-from .receivers import MAP, NEW, SET
+from .table import MAP, NEW, SET
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from agency_runtime.values import as_decimal, is_exact, negate, normalize, power, to_number
 
-from .receivers import GLOBAL
+from .table import GLOBAL
 
 _UNARY = "(x: number): number"
 

@@ -23,7 +23,7 @@ from agency_runtime.values import (
 )
 
 from .locales import check_locale
-from .receivers import GLOBAL, NUMBER
+from .table import GLOBAL, NUMBER
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _MAX_DIGITS = 100

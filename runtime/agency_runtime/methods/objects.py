@@ -23,8 +23,19 @@ from agency_runtime.values import (
     unpack,
 )
 
-from .receivers import ADDRESS, ARRAY, BOOLEAN, DATE, ERROR, GLOBAL, NEW, QUERY, REGEX, STRING
-from .table import snake_case
+from .table import (
+    ADDRESS,
+    ARRAY,
+    BOOLEAN,
+    DATE,
+    ERROR,
+    GLOBAL,
+    NEW,
+    QUERY,
+    REGEX,
+    STRING,
+    snake_case,
+)
 
 Value = TypeVar("Value")
 

@@ -7,7 +7,7 @@ from agency_runtime.calls import all_matches, first_match, matches, next_match
 from agency_runtime.values import AgencyError, Match, Regex, to_integer, to_text
 
 from .callbacks import callback
-from .receivers import GLOBAL, NEW, REGEX, STRING
+from .table import GLOBAL, NEW, REGEX, STRING
 
 REGEX.fields(source="string", flags="string", lastIndex="number", **{"global": "boolean"})
 

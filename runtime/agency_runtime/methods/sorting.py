@@ -7,7 +7,7 @@ from agency_runtime.core import synchronous
 from agency_runtime.values import to_number, to_text
 
 from .callbacks import callback
-from .receivers import ARRAY
+from .table import ARRAY
 
 Item = TypeVar("Item")
 

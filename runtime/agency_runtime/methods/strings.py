@@ -16,7 +16,7 @@ from agency_runtime.values import (
 )
 
 from .arrays import position_in
-from .receivers import GLOBAL, STRING
+from .table import GLOBAL, STRING
 
 STRING.fields(length="number")
 

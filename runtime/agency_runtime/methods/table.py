@@ -7,10 +7,25 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
-from agency_runtime.values import AgencyError, Failure, Success, describe_kind, field, length
+from agency_runtime.values import (
+    URL,
+    AgencyError,
+    Date,
+    Error,
+    Failure,
+    Map,
+    Regex,
+    Set,
+    Success,
+    URLSearchParams,
+    describe_kind,
+    field,
+    length,
+)
 
 from .signatures import Parameter, Signature
 
@@ -157,3 +172,30 @@ def missing_method(receiver: object, name: str) -> AgencyError:
             f"Cannot call .{name}() on a success Result. Did you mean .value.{name}()?"
         )
     return AgencyError(f"'{name}' is not a function of {describe_kind(receiver)}")
+
+
+GLOBAL = Receiver(("global",))
+NEW = Receiver(("new",))
+
+ARRAY = Receiver(("array",), (list, tuple))
+STRING = Receiver(("string",), (str,))
+BOOLEAN = Receiver(("boolean",), (bool,))
+NUMBER = Receiver(("number",), (int, float, Decimal))
+REGEX = Receiver(("regex",), (Regex,))
+SET = Receiver(("Set",), (Set,))
+MAP = Receiver(("Map",), (Map,))
+DATE = Receiver(("Date",), (Date,))
+ADDRESS = Receiver(("URL",), (URL,))
+QUERY = Receiver(("URLSearchParams",), (URLSearchParams,))
+ERROR = Receiver(("Error",), (Error,))
+
+# A Python boolean is also an int, so BOOLEAN comes before NUMBER.
+_RECEIVERS = (ARRAY, STRING, BOOLEAN, NUMBER, REGEX, SET, MAP, DATE, ADDRESS, QUERY, ERROR)
+
+
+def kind_of(value: object) -> str | None:
+    """Give the receiver under which the table lists a value's methods, if there is one."""
+    for receiver in _RECEIVERS:
+        if isinstance(value, receiver.classes):
+            return receiver.kinds[0]
+    return None

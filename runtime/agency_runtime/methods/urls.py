@@ -14,7 +14,7 @@ from agency_runtime.values import (
     unpack,
 )
 
-from .receivers import ADDRESS, GLOBAL, NEW, QUERY
+from .table import ADDRESS, GLOBAL, NEW, QUERY
 
 ADDRESS.fields(**dict.fromkeys(URL_PARTS, "string"), searchParams="URLSearchParams")
 QUERY.fields(size="number")

@@ -7,7 +7,7 @@ from agency_runtime.core import effect, now, sample, write_output
 from agency_runtime.values import Date, display
 
 from .dates import date_of
-from .receivers import GLOBAL, NEW
+from .table import GLOBAL, NEW
 
 
 @GLOBAL.row("Date.now performance.now", "(): number")

@@ -17,8 +17,8 @@ from .conversation import (
     cancellation,
     reachable_threads,
 )
-from .exchange import llm
 from .keys import command_environment, keep_secret
+from .llm_call import llm
 from .media import request_media
 from .options import (
     BackoffOptions,

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from agency_runtime.core import Charge, Limit, Reservation, current_branch
-from agency_runtime.providers import ChatRequest, MediaRequest, ModelInfo, ProviderError, Usage
+from agency_runtime.providers import ChatRequest, MediaRequest, ModelInfo, ProviderError, TokenUsage
 
 from .sizes import request_tokens, text_tokens
 
@@ -83,7 +83,7 @@ class ChatReservation(Estimated):
         self._cut_at = cut_at
 
     def size(self) -> float:
-        if self._model.cost(Usage(1, 1)) == 0:
+        if self._model.cost(TokenUsage(1, 1)) == 0:
             return 0
         prompt, rate = self._prompt_cost(), self._rate
         ceiling = self._request.max_tokens or self._model.max_output or _LONGEST
@@ -131,7 +131,7 @@ class ChatReservation(Estimated):
             replies = [each.output_tokens for each in self.branch.run.ledger.charges[-20:]]
             likely = max(replies, default=0) or _TYPICAL
             tokens = max(min(likely, self._request.max_tokens or likely), self.streamed_tokens)
-            dollars = self._model.cost(Usage(self._prompt_tokens, tokens)) or 0
+            dollars = self._model.cost(TokenUsage(self._prompt_tokens, tokens)) or 0
         else:
             tokens = self._tokens
             is_first = not any(limit.room.has_abandoned for limit in self.limits)
@@ -165,13 +165,13 @@ class ChatReservation(Estimated):
     def _listed_prompt_cost(self) -> float:
         preamble = _TOOLS_PREAMBLE if self._request.tools else 0
         tokens = int(self._prompt_tokens * _MARGIN) + _TEMPLATE + preamble
-        return self._model.cost(Usage(tokens)) or 0
+        return self._model.cost(TokenUsage(tokens)) or 0
 
     @cached_property
     def _rate(self) -> float:
         """Dollars for a token of the reply. A long prompt can raise it."""
         cost, prompt = self._model.cost, self._prompt_tokens
-        return ((cost(Usage(prompt, 1000)) or 0) - (cost(Usage(prompt)) or 0)) / 1000
+        return ((cost(TokenUsage(prompt, 1000)) or 0) - (cost(TokenUsage(prompt)) or 0)) / 1000
 
 
 # Dollars for an image, a character spoken and a byte heard, at the dearer end of what is offered.
@@ -204,7 +204,7 @@ class MediaReservation(Estimated):
         if self.limits and (rate := self.limits[0].room.seen.get(self._key)) is not None:
             return float(rate * self._units)
         tokens = int(sum(map(text_tokens, self._texts)) * _MARGIN) + _TEMPLATE
-        by_tokens = self._model.cost(Usage(tokens)) or 0
+        by_tokens = self._model.cost(TokenUsage(tokens)) or 0
         return max(by_tokens, _MEDIA_RATES[self.request.kind] * self._units)
 
     @property

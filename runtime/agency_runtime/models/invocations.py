@@ -17,9 +17,9 @@ from agency_runtime.core import (
 from agency_runtime.providers import ToolCall
 from agency_runtime.values import AgencyError, Failure, Unshowable, deep_copy, unwrap
 
-from .events import describe_error
 from .toolbox import Toolbox
 from .tools import Tool
+from .transcripts import describe_error
 
 
 @dataclass(slots=True, eq=False)

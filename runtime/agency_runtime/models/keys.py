@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from agency_runtime.core import RunVariable, current_run, environment_overlay
 from agency_runtime.providers import StreamPiece, without_keys
 from agency_runtime.providers.headers import variables_in
-from agency_runtime.providers.key_forms import argument_name, base64_forms, is_worth_hiding
+from agency_runtime.providers.keys import argument_name, base64_forms, is_worth_hiding
 
 from .settings import model_settings
 

@@ -16,7 +16,6 @@ from agency_runtime.values import AgencyError, deep_copy
 
 from .answers import Expected
 from .attempts import Outdated, Sending
-from .events import describe_reply, describe_usage
 from .messages import add_messages, read_attachments, read_new_attachments, user_entry
 from .metering import check_affordable, check_counted
 from .options import Options
@@ -24,7 +23,7 @@ from .retries import Delivery, RequestFailed
 from .settings import model_settings
 from .sites import Call, Site
 from .toolbox import Toolbox
-from .transcripts import copies, without_data
+from .transcripts import copies, describe_reply, describe_usage, without_data
 from .windows import Window
 
 

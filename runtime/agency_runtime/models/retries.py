@@ -16,10 +16,10 @@ from agency_runtime.providers import ChatReply, ProviderError
 from agency_runtime.values import AgencyError
 
 from .attempts import Attempt, HeldBack, Sending, attempt_whole
-from .events import describe_error
 from .options import Options
 from .pacing import LONGEST_RETRY_AFTER, jitter
 from .streaming import attempt_streamed
+from .transcripts import describe_error
 
 if TYPE_CHECKING:
     from tenacity import RetryCallState

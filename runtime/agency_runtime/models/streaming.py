@@ -23,9 +23,9 @@ from agency_runtime.providers import ChatReply, ChatRequest, ProviderError, Stre
 from agency_runtime.values import AgencyError, deep_copy
 
 from .attempts import Attempt, HeldBack, Outcome, Outdated, is_final, reply_of
-from .events import describe_call, describe_reply
 from .keys import SecretJoiner
 from .sizes import CHARS_PER_TOKEN
+from .transcripts import describe_call, describe_reply
 
 _MOST_WAITING = 256
 _LONGEST_STALL_SECONDS = 2

@@ -15,7 +15,7 @@ from agency_runtime.core import (
 from agency_runtime.providers import find_model
 from agency_runtime.values import AgencyError, Failure
 
-from .exchange import Exchange
+from .llm_call import LlmCall
 from .options import Options, route_defaults
 from .settings import model_settings
 from .transcripts import text_of
@@ -52,7 +52,7 @@ async def _request(transcript: str, thread: Thread, held_by: Mapping[str, Any]) 
         options.provider = held_by["provider"]
     is_brief = current_run().replays_version_1 or not _may_reason(options)
     options.max_tokens = _TOKENS if is_brief else _TOKENS_WITH_REASONING
-    answer = await Exchange(thread, _INSTRUCTION + transcript, options, _Summary, aside=True).run()
+    answer = await LlmCall(thread, _INSTRUCTION + transcript, options, _Summary, aside=True).run()
     if current_run().replays_version_1 and not isinstance(answer, Failure):
         return str(answer["summary"])
     return None if isinstance(answer, Failure) else answer["summary"].strip() or None

@@ -1,10 +1,11 @@
-"""Messages as programs, callbacks and summaries read them."""
+"""Messages, replies and tool calls as programs, callbacks and summaries read them."""
 
 from collections.abc import Iterable
 from typing import Any
 
-from agency_runtime.providers import Message
-from agency_runtime.values import deep_copy, to_json
+from agency_runtime.core import error_text
+from agency_runtime.providers import ChatReply, Message, TokenUsage, ToolCall
+from agency_runtime.values import AgencyError, deep_copy, parse_json, to_json
 
 from .attachments import UNNAMED_FILE
 
@@ -43,3 +44,40 @@ def copies(messages: Iterable[Message]) -> list[Message]:
     """Messages that a program may keep and change, without what only providers read."""
     shown = ("role", "content", "tool_calls", "tool_call_id")
     return [{key: deep_copy(each[key]) for key in shown if key in each} for each in messages]
+
+
+def describe_call(call: ToolCall) -> dict[str, Any]:
+    """A call with its arguments parsed, or as text if they are not JSON."""
+    try:
+        arguments = parse_json(call.arguments)
+    except AgencyError:
+        arguments = call.arguments
+    return {"id": call.id, "name": call.name, "arguments": arguments}
+
+
+def describe_error(error: BaseException) -> dict[str, Any]:
+    return {"error": error_text(error), "reason": type(error).__name__}
+
+
+def describe_reply(reply: ChatReply) -> dict[str, Any]:
+    return {
+        "output": reply.text,
+        "toolCalls": [describe_call(call) for call in reply.tool_calls],
+        "thinkingBlocks": deep_copy(list(reply.thinking_blocks)),
+        "finishReason": reply.finish_reason,
+        "model": reply.model,
+        "usage": describe_usage(reply.usage),
+        "cost": reply.cost,
+    }
+
+
+def describe_usage(usage: TokenUsage | None) -> dict[str, int] | None:
+    if usage is None:
+        return None
+    return {
+        "inputTokens": usage.input_tokens,
+        "outputTokens": usage.output_tokens,
+        "cachedInputTokens": usage.cached_input_tokens,
+        "cacheCreationInputTokens": usage.cache_creation_input_tokens,
+        "totalTokens": usage.total_tokens,
+    }

@@ -8,7 +8,7 @@ from .headers import written_credentials
 from .keys import provider_keys, without_keys
 from .model import Model, ModelInfo, ReplyStream
 from .names import check_model, find_model, split_name
-from .reply import ChatReply, MediaReply, StreamPiece, ToolCall, Usage, assistant_message
+from .reply import ChatReply, MediaReply, StreamPiece, TokenUsage, ToolCall, assistant_message
 from .request import ChatRequest, MediaRequest, Message, ToolSpec
 from .settings import DEFAULT_MODEL, ProviderSettings, how_to_set_price
 from .slots import on_sent
@@ -28,9 +28,9 @@ __all__ = [
     "Reason",
     "ReplyStream",
     "StreamPiece",
+    "TokenUsage",
     "ToolCall",
     "ToolSpec",
-    "Usage",
     "assistant_message",
     "check_model",
     "file_kind",

@@ -14,7 +14,7 @@ from .errors import ProviderError
 from .history import ANTHROPIC_BLOCKS, without_reasoning
 from .pricing import read_usage
 from .reading import MALFORMED, Json, read_completion
-from .reply import ChatReply, StreamPiece, Usage
+from .reply import ChatReply, StreamPiece, TokenUsage
 from .request import ChatRequest, Message
 from .routes import Route
 from .tool_names import with_own_names
@@ -148,13 +148,13 @@ class Attempt:
             return False
         return True
 
-    def _report_usage(self, reader: StreamReader, on_usage: Callable[[Usage], None]) -> None:
+    def _report_usage(self, reader: StreamReader, on_usage: Callable[[TokenUsage], None]) -> None:
         with suppress(*MALFORMED):
             on_usage(_sum_usage(read_usage(reader.reported["usage"]), self._paused_usage))
 
     @property
-    def _paused_usage(self) -> Usage:
-        return (self._paused and self._paused.usage) or Usage()
+    def _paused_usage(self) -> TokenUsage:
+        return (self._paused and self._paused.usage) or TokenUsage()
 
 
 def _blocks_of(reply: ChatReply) -> list[Json]:
@@ -177,12 +177,12 @@ def _joined(paused: ChatReply, rest: ChatReply) -> ChatReply:
     )
 
 
-def _spent(*posts: ChatReply | ProviderError) -> tuple[Usage | None, float | None]:
+def _spent(*posts: ChatReply | ProviderError) -> tuple[TokenUsage | None, float | None]:
     usages = [post.usage for post in posts if post.usage]
     costs = [post.cost for post in posts if post.cost is not None]
     usage = _sum_usage(*usages) if usages else None
     return usage, sum(costs) if costs else None
 
 
-def _sum_usage(*usages: Usage) -> Usage:
-    return Usage(*map(sum, zip(*usages, strict=True)))
+def _sum_usage(*usages: TokenUsage) -> TokenUsage:
+    return TokenUsage(*map(sum, zip(*usages, strict=True)))

@@ -8,7 +8,7 @@ from .litellm_calls import call, cost_by_litellm, destination
 from .litellm_thread import watch_responses
 from .pricing import cost_of
 from .reading import MALFORMED, Json, text_of
-from .reply import ChatReply, Usage, assistant_message
+from .reply import ChatReply, TokenUsage, assistant_message
 from .request import ChatRequest
 from .routes import Route
 
@@ -45,9 +45,9 @@ async def decide(request: ChatRequest, route: Route) -> ChatReply:
     )
 
 
-def _read_usage(usage: Any) -> Usage:
+def _read_usage(usage: Any) -> TokenUsage:
     uncached = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
-    return Usage(uncached, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens)
+    return TokenUsage(uncached, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens)
 
 
 def _read_answers(response: Any, data: Json) -> dict[str, Json]:

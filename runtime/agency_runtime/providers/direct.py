@@ -1,4 +1,4 @@
-"""Posts an attempt's body with aiohttp."""
+"""Posts an attempt's body with aiohttp, and decodes server-sent events."""
 
 import asyncio
 import re
@@ -18,11 +18,12 @@ from .encoding import decode, encode
 from .errors import ProviderError
 from .pool import current_pool
 from .routes import Route
-from .sse import EventDecoder
 
 _ANTHROPIC_VERSION = "2023-06-01"
 _DRAIN_SECONDS = 0.05
 _KNOWN_PATH = re.compile(r"/(chat/completions|responses|messages)$")
+
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 async def complete(attempt: Attempt) -> Any:
@@ -141,3 +142,40 @@ def _parse(content: bytes, route: Route) -> Any:
     except (ValueError, RecursionError):
         text = content.decode(errors="replace")
         raise failures.bad_reply("something other than JSON", text, route) from None
+
+
+class EventDecoder:
+    """Takes a stream's bytes, cut anywhere, and gives the data of each complete event.
+
+    It works on bytes, where only CR and LF end a line. In text, U+2028 and others would too.
+    """
+
+    def __init__(self) -> None:
+        self._unfinished: list[bytes] = []
+        self._data: list[bytes] = []
+        self._after_cr = False
+
+    def feed(self, received: bytes) -> list[bytes]:
+        if not received:
+            return []
+        rest_of_crlf = self._after_cr and received.startswith(b"\n")
+        self._after_cr = received.endswith(b"\r")
+        received = received[rest_of_crlf:]
+        if b"\r" in received:
+            received = received.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        *lines, rest = received.split(b"\n")
+        if lines:
+            lines[0] = b"".join((*self._unfinished, lines[0])).removeprefix(_BYTE_ORDER_MARK)
+            self._unfinished.clear()
+        self._unfinished.append(rest)
+        events, data = [], self._data
+        for line in lines:
+            if not line:
+                if data:
+                    events.append(b"\n".join(data))
+                    data.clear()
+            elif line.startswith(b"data:"):
+                data.append(line[5:].removeprefix(b" "))
+            elif line == b"data":
+                data.append(b"")
+        return events

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from .reply import Usage
+from .reply import TokenUsage
 
 Reason = Literal[
     "timeout",
@@ -39,7 +39,7 @@ class ProviderError(Exception):
         status: int | None = None,
         retry_after: float | None = None,
         model: str = "",
-        usage: Usage | None = None,
+        usage: TokenUsage | None = None,
         cost: float | None = None,
         window: int | None = None,
         was_taken: bool = False,
@@ -88,7 +88,7 @@ class ProviderError(Exception):
             status=data["status"],
             retry_after=data["retryAfter"],
             model=data["model"],
-            usage=data["usage"] and Usage(*data["usage"]),
+            usage=data["usage"] and TokenUsage(*data["usage"]),
             cost=data["cost"],
             window=data.get("window"),
             was_taken=data.get("wasTaken", False),

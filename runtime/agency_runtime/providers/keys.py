@@ -1,8 +1,11 @@
-"""The credentials that are set, so that they can be kept out of errors and stored data."""
+"""The credentials that are set, and finding them in text, to keep them out of errors and stores."""
 
+import base64
+import hashlib
 import os
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from .headers import credentials_in, variables_in
 from .settings import ProviderSettings
@@ -20,6 +23,9 @@ SHORTEST_KEY = 8
 
 _latest: tuple[dict[bytes, bytes], dict[str, str]] = {}, {}
 """The process's environment as it last was, and the credentials in it."""
+
+ARGUMENT_PREFIX = "apiKey."
+_SHORTEST_HIDDEN = 12
 
 
 def provider_keys(
@@ -63,3 +69,28 @@ def without_keys(text: str, keys: Mapping[str, str]) -> str:
         if len(key) >= SHORTEST_KEY:
             text = text.replace(key, f"<secret {name}>")
     return text
+
+
+def is_worth_hiding(key: str) -> bool:
+    """Anything shorter is a placeholder for a local server, and could be part of ordinary text.
+
+    Digits alone could be part of a number, where a reference would not be JSON.
+    """
+    return len(key) >= _SHORTEST_HIDDEN and not key.isdigit()
+
+
+def argument_name(key: str) -> str:
+    """A name for a key that no variable holds, by which another process can recognise it."""
+    return ARGUMENT_PREFIX + hashlib.sha256(key.encode(errors="replace")).hexdigest()[:12]
+
+
+@lru_cache(maxsize=256)
+def base64_forms(key: str) -> tuple[str, ...]:
+    """What base64 holds for a key, by where among three bytes it starts. Its edges vary."""
+    data = key.encode(errors="replace")
+    return tuple(
+        base64.b64encode(bytes(shift) + data).decode()[
+            (shift * 4 + 2) // 3 : (shift + len(data)) * 4 // 3
+        ]
+        for shift in range(3)
+    )

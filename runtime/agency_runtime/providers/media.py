@@ -8,7 +8,7 @@ from . import failures
 from .litellm_calls import call, cost_by_litellm, destination
 from .pricing import cost_of
 from .reading import Json
-from .reply import MediaReply, Usage
+from .reply import MediaReply, TokenUsage
 from .request import MediaRequest
 from .routes import Route
 
@@ -98,8 +98,8 @@ _ENDPOINTS = {
 }
 
 
-def _read_usage(usage: Any) -> Usage | None:
+def _read_usage(usage: Any) -> TokenUsage | None:
     counts = dict(usage or {})
     read = counts.get("input_tokens") or counts.get("prompt_tokens") or 0
     written = counts.get("output_tokens") or counts.get("completion_tokens") or 0
-    return Usage(read, written) if read or written else None
+    return TokenUsage(read, written) if read or written else None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from .catalog import Entry
 from .errors import ProviderError
 from .pricing import token_cost
-from .reply import ChatReply, MediaReply, StreamPiece, Usage
+from .reply import ChatReply, MediaReply, StreamPiece, TokenUsage
 from .request import ChatRequest, MediaRequest
 
 ReplyStream = AsyncGenerator[StreamPiece | ChatReply, None]
@@ -35,7 +35,7 @@ class ModelInfo:
     prices: Entry = field(default_factory=dict, repr=False, compare=False)
     """The user's price, or else the model's row in the price table."""
 
-    def cost(self, usage: Usage) -> float | None:
+    def cost(self, usage: TokenUsage) -> float | None:
         """What a request with this usage would cost, or `None` if it has no price per token."""
         return token_cost(self.prices, usage)
 

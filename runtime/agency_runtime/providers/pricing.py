@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .catalog import Entry, find_entry
-from .reply import Usage
+from .reply import TokenUsage
 from .routes import Route
 
 _LONG_PROMPT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
@@ -14,7 +14,7 @@ _SEARCH_PRICE = 0.01
 _PRICE_FIELDS = ("input_cost_", "output_cost_", "tiered_pricing", "cost_per_second")
 
 
-def read_usage(reported: Mapping[str, Any]) -> Usage:
+def read_usage(reported: Mapping[str, Any]) -> TokenUsage:
     """Reads OpenAI's `usage`, whose `prompt_tokens` includes cache reads and writes."""
     details = reported.get("prompt_tokens_details") or {}
     read = _count(details.get("cached_tokens") or reported.get("prompt_cache_hit_tokens"))
@@ -22,7 +22,7 @@ def read_usage(reported: Mapping[str, Any]) -> Usage:
         details.get("cache_write_tokens") or reported.get("cache_creation_input_tokens")
     )
     uncached = max(_count(reported.get("prompt_tokens")) - read - written, 0)
-    return Usage(uncached, _output_tokens(reported), read, written)
+    return TokenUsage(uncached, _output_tokens(reported), read, written)
 
 
 def _output_tokens(reported: Mapping[str, Any]) -> int:
@@ -37,7 +37,7 @@ def has_price(entry: Entry) -> bool:
     return any(field.startswith(_PRICE_FIELDS) for field in entry)
 
 
-def cost_of(route: Route, completion: Mapping[str, Any], usage: Usage | None) -> float | None:
+def cost_of(route: Route, completion: Mapping[str, Any], usage: TokenUsage | None) -> float | None:
     """The user's price if there is one, else the cost that was reported, else the table's."""
     if route.own_price is not None:
         return token_cost(route.own_price, usage)
@@ -63,7 +63,9 @@ def cost_of(route: Route, completion: Mapping[str, Any], usage: Usage | None) ->
     return cost
 
 
-def token_cost(entry: Entry, usage: Usage | None, service_tier: str | None = None) -> float | None:
+def token_cost(
+    entry: Entry, usage: TokenUsage | None, service_tier: str | None = None
+) -> float | None:
     """`None` if the entry has no price per token, or it is not free and no usage is known."""
     if "input_cost_per_token" not in entry:
         return None

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 from .request import Message
 
 
-class Usage(NamedTuple):
+class TokenUsage(NamedTuple):
     """The tokens of one request. `input_tokens` excludes both kinds of cached token."""
 
     input_tokens: int = 0
@@ -45,7 +45,7 @@ class ChatReply:
     """Each has `text` and `signature`."""
     logprobs: Sequence[dict[str, Any]] = ()
     """Each has `token`, `logprob` and `top`."""
-    usage: Usage | None = None
+    usage: TokenUsage | None = None
     cost: float | None = None
     """US dollars: `None` when unknown, and zero when free."""
     answers: dict[str, dict[str, Any]] | None = None
@@ -83,7 +83,7 @@ class ChatReply:
             refusal=data.get("refusal"),
             thinking_blocks=data.get("thinkingBlocks", ()),
             logprobs=data.get("logprobs", ()),
-            usage=Usage(*data["usage"]) if "usage" in data else None,
+            usage=TokenUsage(*data["usage"]) if "usage" in data else None,
             cost=data.get("cost"),
             answers=data.get("answers"),
             raw_data=data.get("rawData"),
@@ -103,7 +103,7 @@ class MediaReply(NamedTuple):
 
     value: Any
     model: str
-    usage: Usage | None = None
+    usage: TokenUsage | None = None
     cost: float | None = None
 
 

@@ -122,7 +122,7 @@ class _Reader:
             return shapes.Object({to_text(v): values for each in literals for v in each.values})
         if any(each is shapes.INTEGER or isinstance(each, shapes.Native) for each in keys):
             return None
-        return shapes.Record(values, number_keys=keys == [shapes.NUMBER])
+        return shapes.Dictionary(values, number_keys=keys == [shapes.NUMBER])
 
     def _union(self, members: tuple[Any, ...], scope: _Scope) -> Shape:
         options = [self.read(member, scope) for member in members]

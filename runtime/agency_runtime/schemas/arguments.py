@@ -12,7 +12,7 @@ from agency_runtime.values import (
     AgencyError,
     Classed,
     Failure,
-    Record,
+    PythonRecord,
     Result,
     Success,
     deep_copy,
@@ -163,14 +163,16 @@ def _checked_argument(parameter: Parameter, value: object) -> Any:
     checked = checker.check({parameter.name: value})
     if isinstance(checked, Failure):
         # A type of Agency's may describe a model's JSON, in which a date is a string.
-        shown = rewrite(value, lambda part: _json_of(part) if isinstance(part, Record) else DESCEND)
+        shown = rewrite(
+            value, lambda part: _json_of(part) if isinstance(part, PythonRecord) else DESCEND
+        )
         if shown is value or isinstance(again := checker.check({parameter.name: shown}), Failure):
             raise InvalidArguments(f"Invalid argument {checked.error}")
         checked = again
     return checked.value[parameter.name]
 
 
-def _json_of(record: Record) -> Any:
+def _json_of(record: PythonRecord) -> Any:
     try:
         return to_plain(record)
     except AgencyError:
@@ -186,7 +188,7 @@ def _argument_checker(name: str, shape: Shape) -> "Checker":
 
 def _with_text_keys(part: Any) -> Any:
     if type(part) is not dict:
-        return part if isinstance(part, Record) else DESCEND
+        return part if isinstance(part, PythonRecord) else DESCEND
     fields = rewrite_contents(part, _with_text_keys).items()
     return {k if isinstance(k, Classed) or is_scalar(k) else str(k): v for k, v in fields}
 

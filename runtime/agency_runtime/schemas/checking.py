@@ -61,7 +61,7 @@ class _Builder:
                 return _literals(shape, values)
             case shapes.Array(items):
                 return core.list_schema(self.build(items), strict=True)
-            case shapes.Record(values, number_keys):
+            case shapes.Dictionary(values, number_keys):
                 keys = _NUMBER_KEY if number_keys else _PRIMITIVES[shapes.STRING]
                 return core.dict_schema(keys, self.build(values), strict=True)
             case shapes.Object():

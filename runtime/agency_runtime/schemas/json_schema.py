@@ -62,7 +62,7 @@ class _Writer:
                 return _literals(values)
             case shapes.Array(items):
                 return {"type": "array", "items": self.write(items)}
-            case shapes.Record(values):
+            case shapes.Dictionary(values):
                 return {"type": "object", "additionalProperties": self.write(values)}
             case shapes.Object():
                 return self._object(shape)

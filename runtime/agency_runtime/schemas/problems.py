@@ -33,7 +33,7 @@ def describe_shape(shape: Shape) -> str:
             return f"an array (each item {describe_shape(items)})"
         case shapes.Object(fields) if fields:
             return f"an object with valid {', '.join(fields)}"
-        case shapes.Object() | shapes.Record():
+        case shapes.Object() | shapes.Dictionary():
             return "an object"
         case shapes.Union(options):
             return " or ".join(map(describe_shape, options))

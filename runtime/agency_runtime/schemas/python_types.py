@@ -9,8 +9,8 @@ from agency_runtime.values import (
     Classed,
     Failure,
     Handle,
+    PythonRecord,
     Reading,
-    Record,
     Success,
     read_directly,
     reader,
@@ -30,7 +30,7 @@ def take_as(shape: shapes.Native, value: Any, *, journaled: bool) -> Success[Any
     Validators and default factories are the application's code, so a replay must not run them.
     """
     kind = shape.annotation
-    if _is_instance(value, kind) and (not isinstance(value, Record) or value.is_current):
+    if _is_instance(value, kind) and (not isinstance(value, PythonRecord) or value.is_current):
         return Success(value)
 
     def take(given: Any) -> Any:
@@ -62,7 +62,7 @@ def _message(error: Mapping[str, Any]) -> str:
 def _is_instance(value: Any, kind: Any) -> bool:
     if not isinstance(kind, type):
         return False
-    if isinstance(value, (Record, Classed)):
+    if isinstance(value, (PythonRecord, Classed)):
         return issubclass(value.kind.find() or object, kind)
     return isinstance(value, kind)
 
@@ -105,7 +105,7 @@ def _is_sort_of(shape: Shape, value: Any) -> bool:
     match shape:
         case shapes.Array():
             return isinstance(value, list)
-        case shapes.Object() | shapes.Record():
+        case shapes.Object() | shapes.Dictionary():
             return isinstance(value, dict)
         case shapes.ResultOf():
             return isinstance(value, Success)
@@ -123,7 +123,7 @@ def _as_plain(shape: Shape, value: Any) -> Any:
     match shape:
         case shapes.Array(items):
             return [as_declared(items, item) for item in value]
-        case shapes.Record(values):
+        case shapes.Dictionary(values):
             return {key: as_declared(values, item) for key, item in value.items()}
         case shapes.Object(fields):
             return {k: as_declared(fields.get(k, shapes.ANY), v) for k, v in value.items()}

@@ -39,7 +39,7 @@ class Array:
 
 
 @dataclass(frozen=True)
-class Record:
+class Dictionary:
     """An object with any keys, or with any that are numbers."""
 
     values: "Shape"
@@ -111,7 +111,7 @@ Shape: TypeAlias = (
     Primitive
     | Literals
     | Array
-    | Record
+    | Dictionary
     | Object
     | Union
     | ResultOf
@@ -125,7 +125,7 @@ Shape: TypeAlias = (
 def parts(shape: Shape) -> tuple[Shape, ...]:
     """Give the shapes directly inside one."""
     match shape:
-        case Array(part) | Record(part) | ResultOf(part) | Tagged(part) | Named(target=part):
+        case Array(part) | Dictionary(part) | ResultOf(part) | Tagged(part) | Named(target=part):
             return (part,)
         case Object(fields):
             return tuple(fields.values())

@@ -66,7 +66,7 @@ class Validators:
             case shapes.Array(items):
                 for item in value:
                     yield from self._steps(items, item)
-            case shapes.Record(values):
+            case shapes.Dictionary(values):
                 for item in value.values():
                     yield from self._steps(values, item)
             case shapes.Object(fields):

@@ -280,7 +280,7 @@ def _own_store(exports: Iterable[Export]) -> RunStore | str:
     """The one that a node was given with `with_options`, or else the default."""
     for each in exports:
         with suppress(ValueError):
-            return each.node.kept("").store
+            return each.node.stored_run("").store
     return "sqlite:///runs.db"
 
 

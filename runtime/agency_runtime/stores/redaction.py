@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from agency_runtime.providers.key_forms import ARGUMENT_PREFIX, argument_name, base64_forms
+from agency_runtime.providers.keys import ARGUMENT_PREFIX, argument_name, base64_forms
 
 from .errors import CheckpointError
 

@@ -11,7 +11,7 @@ from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError, RPCStatusCode
 
 from agency_runtime.core import Verdict
-from agency_runtime.host import Finished, KeptRun, Node, Paused, RunHandle
+from agency_runtime.host import Finished, Node, Paused, RunHandle, StoredRun
 from agency_runtime.stores import RunStore, StoreError, open_store
 
 from .workflow import DEFAULT_QUEUE, WAKE, Order, RunWorkflow
@@ -79,39 +79,39 @@ class RunClient:
         as handlers, do not: they are the worker's.
         """
         stored = node.with_options(store=self.store)
-        kept = await stored.submit(self.task_queue, *arguments, **named)
-        workers = _Workers(self, kept, self.task_queue)
+        stored_run = await stored.submit(self.task_queue, *arguments, **named)
+        workers = _Workers(self, stored_run, self.task_queue)
         await workers.wake()
-        return RunHandle(kept, workers)
+        return RunHandle(stored_run, workers)
 
     async def get(self, node: Node[..., Finished[T] | Paused], run_id: str) -> RunHandle[T]:
         """A run that was started earlier, in any process."""
-        return await self.handle(node.with_options(store=self.store).kept(run_id))
+        return await self.handle(node.with_options(store=self.store).stored_run(run_id))
 
-    async def handle(self, kept: KeptRun) -> RunHandle[Any]:
+    async def handle(self, stored_run: StoredRun) -> RunHandle[Any]:
         """`get`, for a process that has none of the run's code."""
-        queue = (await kept.read()).start().queue or self.task_queue
-        return RunHandle(kept, _Workers(self, kept, queue))
+        queue = (await stored_run.read()).start().queue or self.task_queue
+        return RunHandle(stored_run, _Workers(self, stored_run, queue))
 
 
 class _Workers:
     """Drives a run through Temporal."""
 
-    def __init__(self, client: RunClient, kept: KeptRun, task_queue: str) -> None:
+    def __init__(self, client: RunClient, stored_run: StoredRun, task_queue: str) -> None:
         self._client = client
-        self._kept = kept
+        self._stored_run = stored_run
         self._task_queue = task_queue
-        self._workflow = client.temporal.get_workflow_handle(f"{task_queue}/{kept.id}")
+        self._workflow = client.temporal.get_workflow_handle(f"{task_queue}/{stored_run.id}")
         self._has_woken = False
 
     async def answer(self, answers: Mapping[str, Verdict], *, partial: bool) -> None:
-        await self._kept.leave_answers(answers, partial=partial)
+        await self._stored_run.leave_answers(answers, partial=partial)
         await self.wake()
 
     async def recover(self) -> None:
-        run = await self._kept.summary()
+        run = await self._stored_run.summary()
         if run.status != "paused" and run.state.pause_id:
-            await self._kept.put_back(run)
+            await self._stored_run.put_back(run)
         await self.wake()
 
     async def breakdown(self) -> Exception:
@@ -132,7 +132,7 @@ class _Workers:
         except RPCError as error:
             if error.status != RPCStatusCode.NOT_FOUND:
                 raise ConnectionError(
-                    f"The run {self._kept.id} is cancelled, but Temporal could not be told: "
+                    f"The run {self._stored_run.id} is cancelled, but Temporal could not be told: "
                     f"{error.message}"
                 ) from error
 
@@ -143,7 +143,7 @@ class _Workers:
         try:
             await client.temporal.start_workflow(
                 RunWorkflow.run,
-                Order(self._kept.id, client.worker_timeout),
+                Order(self._stored_run.id, client.worker_timeout),
                 id=self._workflow.id,
                 task_queue=self._task_queue,
                 task_timeout=timedelta(seconds=timeout),
@@ -151,7 +151,7 @@ class _Workers:
             )
         except RPCError as error:
             raise ConnectionError(
-                f"The run {self._kept.id} is stored, but Temporal could not be told: "
+                f"The run {self._stored_run.id} is stored, but Temporal could not be told: "
                 f"{error.message} Waiting for it, or `agencyc runs recover`, tries again."
             ) from error
         self._has_woken = True

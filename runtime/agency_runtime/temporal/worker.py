@@ -12,8 +12,8 @@ from temporalio.client import Client
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
-from agency_runtime.host import CheckpointError, KeptRun, Node, RunFailed
-from agency_runtime.host.kept import MOST_ATTEMPTS, is_refused
+from agency_runtime.host import CheckpointError, Node, RunFailed, StoredRun
+from agency_runtime.host.handles import MOST_ATTEMPTS, is_refused
 from agency_runtime.stores import RunStore, RunSummary, SqlStore, StoreError, open_store
 
 from .workflow import (
@@ -87,47 +87,47 @@ class _Activities:
         return "cancelled"
 
     async def _advance(self, order: Order) -> str:
-        kept = KeptRun(self._store, order.run_id, {})
+        stored_run = StoredRun(self._store, order.run_id, {})
         if order.version > VERSION:
             problem = (
                 f"The workflow has format version {order.version}, newer than this worker's "
                 f"{VERSION}. Upgrade agencyc to serve it."
             )
-            raise await self._refusal(kept, problem)
-        run = await kept.summary()
+            raise await self._refusal(stored_run, problem)
+        run = await stored_run.summary()
         if run.status == "running" or is_refused(run):
             try:
                 async with self._alone_if_suspected(run):
-                    await self._work_on(kept, run)
+                    await self._work_on(stored_run, run)
             except CheckpointError as error:
-                raise await self._refusal(kept, str(error)) from None
-            run = await kept.summary()
+                raise await self._refusal(stored_run, str(error)) from None
+            run = await stored_run.summary()
         if run.status == "running" or is_refused(run):
             raise StoreError(run.problem or "Somebody else changed it meanwhile.")
         return "paused" if run.status == "parked" else run.status
 
-    async def _work_on(self, kept: KeptRun, run: RunSummary) -> None:
+    async def _work_on(self, stored_run: StoredRun, run: RunSummary) -> None:
         node = self._nodes.get((run.source, run.node))
         if node is None:
             raise CheckpointError(f"This worker has no node {run.node} in {run.source}.")
         if is_refused(run):
             await node.check_run(run.id)
-            if not await kept.put_back(run):
+            if not await stored_run.put_back(run):
                 return
         elif (
             activity.info().attempt > 1
             and isinstance(self._store, SqlStore)
-            and not await kept.count_attempt(run, run.owner)
+            and not await stored_run.count_attempt(run, run.owner)
         ):
             return
         with suppress(RunFailed):
             await node.recover(run.id)
 
-    async def _refusal(self, kept: KeptRun, problem: str) -> CheckpointError:
-        run = await kept.summary()
+    async def _refusal(self, stored_run: StoredRun, problem: str) -> CheckpointError:
+        run = await stored_run.summary()
         if isinstance(self._store, SqlStore) and (run.status == "running" or is_refused(run)):
             if activity.info().attempt >= _REFUSALS_TO_SET_ASIDE:
-                await kept.set_aside(run, problem)
+                await stored_run.set_aside(run, problem)
             else:
                 await self._store.amend(run, problem=problem, attempts=0)
         return CheckpointError(problem)

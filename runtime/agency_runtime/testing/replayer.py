@@ -20,7 +20,7 @@ from agency_runtime.providers import (
     ProviderError,
     ReplyStream,
     StreamPiece,
-    Usage,
+    TokenUsage,
 )
 
 from .functions import pieces_of
@@ -125,7 +125,7 @@ class _Replayer(StandIn):
 
     async def media(self, request: MediaRequest) -> MediaReply:
         reply = MediaReply(**(await self._tape.outcome(self._tape.find(request)))["media"])
-        return reply._replace(usage=reply.usage and Usage(*reply.usage))
+        return reply._replace(usage=reply.usage and TokenUsage(*reply.usage))
 
 
 def _layout(request: Json) -> str:

@@ -16,8 +16,8 @@ from agency_runtime.providers import (
     ModelInfo,
     ProviderClient,
     ProviderError,
+    TokenUsage,
     ToolCall,
-    Usage,
     assistant_message,
 )
 from agency_runtime.values import is_number, to_json
@@ -67,7 +67,7 @@ class ScriptedModel(Model):
         """Every image is one pixel, which takes no reply from the script."""
         if request.kind != "image":
             return await super().media(request)
-        return MediaReply(_PIXEL, "deterministic", Usage(1, 1), _COST)
+        return MediaReply(_PIXEL, "deterministic", TokenUsage(1, 1), _COST)
 
     def info(self, model: str, provider: str | None = None) -> ModelInfo:
         """Accepts the attachments that the named model accepts."""
@@ -92,7 +92,7 @@ def _prepare(reply: Mapping[str, Any], number: int) -> tuple[ChatReply, float]:
         tool_calls=calls,
         finish_reason="tool_calls" if calls else "stop",
         model="deterministic",
-        usage=Usage(1, 1),
+        usage=TokenUsage(1, 1),
         cost=_COST,
     )
     return prepared, delay

@@ -33,9 +33,20 @@ from .crossing import (
     stands_for_python,
     to_python,
 )
-from .dates import MONTHS, WEEKDAYS, Date, Parts, clock_text, day_text, instant_of, zone_offset
+from .dates import (
+    MONTHS,
+    WEEKDAYS,
+    Date,
+    Parts,
+    clock_text,
+    day_text,
+    instant_of,
+    keep_zone,
+    local_zone,
+    zone_name,
+    zone_offset,
+)
 from .errors import AgencyError, NotStorable, Replay, Unsaved, Unshowable, too_deep
-from .exact import as_decimal, is_exact
 from .forms import form_of
 from .growing import add_to, add_to_variable, dequeue
 from .inspection import display
@@ -71,13 +82,14 @@ from .operators import (
     subtract,
 )
 from .origins import Written, written
+from .python_operators import as_decimal, is_exact
 from .records import (
     CallableHandle,
     Classed,
     FrozenRecord,
     Handle,
     Items,
-    Record,
+    PythonRecord,
     python_kind,
     records_in,
     same_data,
@@ -110,7 +122,6 @@ from .scalars import is_scalar, is_scalar_class
 from .storage import decode, encode, may_be_unsaved
 from .templates import Code, CodeKind, code, is_code
 from .urls import URL, URL_PARTS, URLSearchParams
-from .zones import keep_zone, local_zone, zone_name
 
 __all__ = [
     "DECIMAL",
@@ -144,8 +155,8 @@ __all__ = [
     "Method",
     "NotStorable",
     "Parts",
+    "PythonRecord",
     "Reading",
-    "Record",
     "Regex",
     "Replay",
     "Result",

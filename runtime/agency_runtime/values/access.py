@@ -18,7 +18,7 @@ from .crossing import (
 from .errors import AgencyError
 from .instances import Instance
 from .iteration import spread
-from .records import Classed, Handle, Record
+from .records import Classed, Handle, PythonRecord
 from .regexes import Match
 from .results import Explained, Failure, Success, result_fields, usable
 from .rewriting import SCALARS
@@ -52,7 +52,7 @@ def field(target: object, name: str, /) -> Any:
         return target.get(name)
     if name == "length" and isinstance(target, (list, str, tuple, bytes)):
         return len(target)
-    if isinstance(target, (Record, Handle, Classed)):
+    if isinstance(target, (PythonRecord, Handle, Classed)):
         return _python_field(target, name)
     if isinstance(target, (list, str)):
         return target.fields.get(name) if isinstance(target, Match | Explained) else None
@@ -76,14 +76,14 @@ def field(target: object, name: str, /) -> Any:
     return from_python(found) if is_scalar(target) else plain_scalar(found)
 
 
-def _python_field(target: Record | Handle | Classed, name: str) -> Any:
+def _python_field(target: PythonRecord | Handle | Classed, name: str) -> Any:
     if isinstance(target, Classed):
         if name in ("name", "value") or target.name is None or name.startswith("_"):
             return getattr(target, name) if name in ("name", "value") else None
         return read(name, lambda member: getattr(member, name, None), target)
     if needs_reading(target, name):
         return attribute_from(target, name, reader.get()(attribute_reading(target, name)))
-    return target.get(name) if isinstance(target, Record) else None
+    return target.get(name) if isinstance(target, PythonRecord) else None
 
 
 def length(target: Sized | None, /) -> int:

@@ -12,7 +12,7 @@ from .instances import Instance
 from .json_text import stand_in, to_json
 from .keyed import Map, Set
 from .numbers import MAX_EXACT, format_number, normalize, parse_number
-from .records import Handle, Record, python_kind
+from .records import Handle, PythonRecord, python_kind
 from .results import Failure, Success, usable
 from .scalars import instant_of_day, is_scalar, scalar_text
 
@@ -30,7 +30,7 @@ def truthy(value: Value | None, /) -> TypeGuard[Value]:
     if isinstance(value, (int, float)):
         return value != 0 and value == value
     if isinstance(value, (list, dict)):
-        return not isinstance(value, Record) or python_truth(value)
+        return not isinstance(value, PythonRecord) or python_truth(value)
     if isinstance(value, Handle):
         return python_truth(value)
     plain = plain_scalar(usable(value))
@@ -126,7 +126,7 @@ def describe_kind(value: object, /) -> str:
         name = "Result"
     elif isinstance(value, (list, tuple)):
         name = "array"
-    elif isinstance(value, Record):
+    elif isinstance(value, PythonRecord):
         name = python_kind(value)
     elif isinstance(value, dict) or type_of(value) != "object":
         name = type_of(value)

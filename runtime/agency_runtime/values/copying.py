@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from .errors import AgencyError
 from .instances import Instance, refuse_change
-from .records import FrozenRecord, Items, Record
+from .records import FrozenRecord, Items, PythonRecord
 from .regexes import Match
 from .results import Failure, Success
 
@@ -74,7 +74,7 @@ class Copier:
             return seen[1]
         if self._frozen and isinstance(value, (FrozenList, FrozenDict, FrozenRecord)):
             return value
-        if isinstance(value, Record):
+        if isinstance(value, PythonRecord):
             copy = self._record(value)
         elif isinstance(value, Items):
             copy = self._begin(value, _FrozenItems if self._frozen else Items)
@@ -101,8 +101,8 @@ class Copier:
             return value
         return copy
 
-    def _record(self, record: Record) -> Any:
-        copy = self._begin(record, FrozenRecord if self._frozen else Record)
+    def _record(self, record: PythonRecord) -> Any:
+        copy = self._begin(record, FrozenRecord if self._frozen else PythonRecord)
         dict.update(copy, {key: self._copy(item) for key, item in record.items()})
         copy.hidden = {key: self._copy(item) for key, item in record.hidden.items()}
         copy.form, copy.kind, copy.shown = record.form, record.kind, record.shown

@@ -15,7 +15,7 @@ from .classes import ClassName
 from .errors import AgencyError, Replay, Unsaved, Unshowable, too_deep
 from .forms import Fields, Form, added_fields, form_of, has_own_json, hidden_names, own_json
 from .instances import Instance
-from .records import Classed, Handle, Items, Record, classed, records_in, same_data
+from .records import Classed, Handle, Items, PythonRecord, classed, records_in, same_data
 from .results import Failure, Success
 from .rewriting import DESCEND, SCALARS, rewrite, rewrite_contents
 from .scalars import is_scalar, scalar_json
@@ -63,7 +63,7 @@ class Intake:
             return [i if type(i) in SCALARS else self.take(i, exact=exact) for i in part]
         if kind is dict:
             return self._fields(part, exact=exact)
-        if isinstance(part, (Record, Items, Classed, Handle, Instance)) or is_scalar(part):
+        if isinstance(part, (PythonRecord, Items, Classed, Handle, Instance)) or is_scalar(part):
             return part
         if kind is Success:
             return Success(self.take(part.value, exact=exact))
@@ -120,7 +120,7 @@ class Intake:
 
         return {name: link for name, link in links.items() if leads_on(link)}
 
-    def again(self, record: Record, value: Any) -> Record | None:
+    def again(self, record: PythonRecord, value: Any) -> PythonRecord | None:
         """What `record` has become, now that Python has had it as `value`, or None if the same."""
         links = {k: link for k, link in record.form.links(value).items() if k in record}
         fields = self._read(value, record.form, links)
@@ -138,12 +138,14 @@ class Intake:
         finally:
             self._above.pop()
 
-    def _record(self, value: Any, form: Form, fields: Fields, added: Fields) -> Record:
+    def _record(self, value: Any, form: Form, fields: Fields, added: Fields) -> PythonRecord:
         kind = type(value)
         hidden = {name: fields.pop(name) for name in hidden_names(kind, form, fields)}
         if added:
             fields, hidden = fields | added, {k: hidden[k] for k in hidden if k not in added}
-        record = Record.of(form, ClassName(kind), fields, hidden, _shown(value, fields, added))
+        record = PythonRecord.of(
+            form, ClassName(kind), fields, hidden, _shown(value, fields, added)
+        )
         record.origin = value
         return record
 
@@ -188,7 +190,7 @@ def _is_json_of(data: Any, value: Any) -> bool:
         return True
     if type(value) in SCALARS:
         return bool(data == value) and (type(data) is bool) is (type(value) is bool)
-    if isinstance(value, Record) and value.shown is not None:
+    if isinstance(value, PythonRecord) and value.shown is not None:
         return bool(value.shown == {"data": data})
     if isinstance(value, dict):
         is_alike = isinstance(data, dict) and list(data) == list(value)
@@ -201,7 +203,7 @@ def _is_json_of(data: Any, value: Any) -> bool:
     return is_scalar(value) and data == scalar_json(value)
 
 
-def record_json(record: Record) -> Any:
+def record_json(record: PythonRecord) -> Any:
     """What stands for a record in JSON: what its class would write, or else its fields."""
     shown = record.shown
     if (shown is not None or record.form.name == "model") and not record.is_current:
@@ -230,9 +232,11 @@ def for_onlooker(value: Any) -> Any:
 
     def convert(part: Any) -> Any:
         try:
-            if isinstance(part, Record) and not (part.form.is_live and part.origin is not None):
+            if isinstance(part, PythonRecord) and not (
+                part.form.is_live and part.origin is not None
+            ):
                 return _built(part, convert)
-            return part.origin if isinstance(part, Record) else restore(part, convert)
+            return part.origin if isinstance(part, PythonRecord) else restore(part, convert)
         except Unsaved:
             if isinstance(part, Handle):
                 return f"[Python {part.kind}]"
@@ -250,7 +254,7 @@ def _restored(part: Any) -> Any:
 
 def restore(part: Any, convert: Convert) -> Any:
     """The Python object that `part` stands for, or `DESCEND`. `convert` does so for its parts."""
-    if isinstance(part, Record):
+    if isinstance(part, PythonRecord):
         return _instance(part, convert)
     if isinstance(part, Classed):
         return _member(part)
@@ -272,7 +276,7 @@ def _member(value: Classed) -> Any:
         raise Unsaved(f"The Python {value.kind} no longer has the member {value.name}.") from None
 
 
-def _instance(record: Record, convert: Convert) -> Any:
+def _instance(record: PythonRecord, convert: Convert) -> Any:
     origin = record.origin
     if origin is not None and record.is_current:
         return origin
@@ -300,7 +304,7 @@ def _properties(kind: type, names: Fields) -> list[str]:
     ]
 
 
-def _built(record: Record, convert: Convert) -> Any:
+def _built(record: PythonRecord, convert: Convert) -> Any:
     record.form.check(str(record.kind), record.hidden)
     kind = record.kind.require(record.form.fits)
     fields = _copied(record.everything(), convert)
@@ -313,7 +317,7 @@ def _copied(value: Any, convert: Convert) -> Any:
     """An object shares no list or dict with its record, which would then change unrecorded."""
     if type(value) in SCALARS:
         return value
-    if isinstance(value, (Record, Items)) or not isinstance(value, (list, dict)):
+    if isinstance(value, (PythonRecord, Items)) or not isinstance(value, (list, dict)):
         return rewrite(value, convert)
     if isinstance(value, list):
         return [_copied(item, convert) for item in value]
@@ -324,7 +328,7 @@ def stands_for_python(value: Any) -> bool:
     """Whether any part of a value is something else in Python."""
 
     def mark(part: Any) -> Any:
-        return None if isinstance(part, (Record, Classed, Items, Handle)) else DESCEND
+        return None if isinstance(part, (PythonRecord, Classed, Items, Handle)) else DESCEND
 
     return rewrite(value, mark) is not value
 
@@ -335,7 +339,7 @@ def check_saved(value: Any) -> None:
     def check(part: Any) -> Any:
         if isinstance(part, Method):
             check(part.record)
-        elif isinstance(part, Record):
+        elif isinstance(part, PythonRecord):
             if part.origin is None:
                 part.form.check(str(part.kind), part.hidden)
                 part.kind.require(part.form.fits)
@@ -353,7 +357,7 @@ def check_saved(value: Any) -> None:
 class Method:
     """A record's method. It is looked up when it is called, so it outlasts a pause."""
 
-    record: Record
+    record: PythonRecord
     name: str
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -371,7 +375,7 @@ class Reading:
     may_block: Callable[..., bool] | None = None
     """Given the objects, whether the action could wait for a database or the like."""
     changes: bool = False
-    """It sets something, which a rehearsal must not."""
+    """It sets something, which a dry run must not."""
     exact: bool = False
     """As for `from_python`."""
 
@@ -392,7 +396,7 @@ def _always(*_: object) -> bool:
     return True
 
 
-def python_truth(value: Record | Handle) -> bool:
+def python_truth(value: PythonRecord | Handle) -> bool:
     """What the object's `__bool__` says. Without one it is true, as an empty array is."""
 
     def truth(target: Any) -> bool:
@@ -409,12 +413,12 @@ def python_truth(value: Record | Handle) -> bool:
     return not is_asked or read("bool", truth, value, may_block=isinstance(value, Handle))
 
 
-def attribute_reading(target: Record | Handle, name: str) -> Reading:
+def attribute_reading(target: PythonRecord | Handle, name: str) -> Reading:
     def get(value: Any) -> Any:
         found = getattr(value, name, None)
         if found is None and name == "length" and isinstance(value, Sized):
             return len(value)
-        return _METHOD if isinstance(target, Record) and inspect.ismethod(found) else found
+        return _METHOD if isinstance(target, PythonRecord) and inspect.ismethod(found) else found
 
     def is_computed(value: Any) -> bool:
         if name in getattr(value, "__dict__", ()):
@@ -428,15 +432,15 @@ def attribute_reading(target: Record | Handle, name: str) -> Reading:
     return Reading(name, get, (target,), is_computed)
 
 
-def attribute_from(target: Record | Handle, name: str, outcome: Any) -> Any:
+def attribute_from(target: PythonRecord | Handle, name: str, outcome: Any) -> Any:
     """The attribute, given the outcome of its reading."""
-    is_method = isinstance(target, Record) and type(outcome) is dict and outcome == _METHOD
+    is_method = isinstance(target, PythonRecord) and type(outcome) is dict and outcome == _METHOD
     return Method(target, name) if is_method else outcome  # type: ignore[arg-type]
 
 
 def needs_reading(target: object, name: str) -> bool:
     """Whether only Python can tell what `target.name` is."""
-    if isinstance(target, Record):
+    if isinstance(target, PythonRecord):
         is_field = name in target or name in target.hidden or target.form.name == "dictionary"
         return not is_field and not name.startswith("_")
     return isinstance(target, Handle) and not name.startswith("_")

@@ -1,12 +1,17 @@
-"""`Date`: an instant, and its calendar parts in UTC or the local time zone."""
+"""`Date`: an instant, and its calendar parts in UTC or the local time zone, which a run may set."""
 
 import datetime
 import math
+import os
+import time
 from collections.abc import Sequence
+from contextlib import suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from .instances import Instance
-from .zones import zone_at
 
 MONTHS = (
     "January", "February", "March", "April", "May", "June",
@@ -20,6 +25,11 @@ _EPOCH = datetime.date(1970, 1, 1).toordinal()
 # The calendar repeats every 400 years, which takes us past the years that `datetime` covers.
 _CYCLE_YEARS = 400
 _CYCLE_DAYS = 146_097
+
+# The instants that `datetime` covers in every zone.
+_EARLIEST, _LATEST = -62_135_000_000, 253_402_000_000
+
+_kept: ContextVar[datetime.tzinfo | None] = ContextVar("agency_time_zone", default=None)
 
 
 class Parts(NamedTuple):
@@ -37,7 +47,7 @@ class Parts(NamedTuple):
 
 def zone_offset(instant: float) -> int:
     """Give the milliseconds by which local time is ahead of UTC at an instant."""
-    return zone_at(instant)[0] * 1000
+    return _zone_at(instant)[0] * 1000
 
 
 def instant_of(parts: Sequence[float], *, utc: bool) -> float:
@@ -108,7 +118,7 @@ class Date(Instance):
         if not self.is_valid:
             return "Invalid Date"
         at = self.parts(utc=False)
-        ahead, zone = zone_at(self.instant)
+        ahead, zone = _zone_at(self.instant)
         hours, minutes = divmod(abs(ahead) // 60, 60)
         offset = f"{'-' if ahead < 0 else '+'}{hours:02}{minutes:02}"
         zone = "Coordinated Universal Time" if zone == "UTC" else zone
@@ -123,3 +133,38 @@ def day_text(at: Parts) -> str:
 def clock_text(at: Parts) -> str:
     """Write a time of day as `14:05:00`."""
     return f"{at.hour:02}:{at.minute:02}:{at.second:02}"
+
+
+def zone_name() -> str | None:
+    """Give the name of the process's zone, such as "Europe/Oslo", if it has one."""
+    return os.environ.get("TZ") or _system_zone()
+
+
+@cache
+def _system_zone() -> str | None:
+    return str(Path("/etc/localtime").resolve()).partition("/zoneinfo/")[2] or None
+
+
+def keep_zone(name: str | None) -> None:
+    """Make `name` the local zone of the current context, if this machine knows it."""
+    if name and name != zone_name():
+        from zoneinfo import ZoneInfo
+
+        with suppress(KeyError, ValueError, OSError):
+            _kept.set(ZoneInfo(name.removeprefix(":")))
+
+
+def local_zone() -> datetime.tzinfo | None:
+    """Give the local zone as `datetime` takes it, where None means the process's."""
+    return _kept.get()
+
+
+def _zone_at(instant: float) -> tuple[int, str]:
+    """Give the seconds by which local time is ahead of UTC at an instant, and its abbreviation."""
+    seconds = instant // 1000
+    if (zone := _kept.get()) is None:
+        local = time.localtime(seconds)
+        return local.tm_gmtoff, local.tm_zone
+    moment = datetime.datetime.fromtimestamp(min(max(seconds, _EARLIEST), _LATEST), zone)
+    offset = moment.utcoffset() or datetime.timedelta()
+    return int(offset.total_seconds()), moment.tzname() or ""

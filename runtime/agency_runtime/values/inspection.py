@@ -14,7 +14,7 @@ from .json_text import stand_in
 from .keyed import Map, Set
 from .layout import LINE_WIDTH, enclose, in_columns
 from .numbers import is_number
-from .records import Record, python_kind
+from .records import PythonRecord, python_kind
 from .regexes import Match
 from .scalars import is_scalar
 
@@ -45,7 +45,7 @@ class _Printer:
             return "-0"
         if value is None or isinstance(value, (int, float)) or is_scalar(value):
             return to_text(value)
-        if isinstance(value, (list, tuple, dict, Set, Map)) and not isinstance(value, Record):
+        if isinstance(value, (list, tuple, dict, Set, Map)) and not isinstance(value, PythonRecord):
             return self._show_container(value, id(value))
         if isinstance(value, Date):
             return value.json() or str(value)

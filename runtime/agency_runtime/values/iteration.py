@@ -12,7 +12,7 @@ from .instances import Instance
 from .json_text import stand_in
 from .keyed import Map, Set
 from .numbers import MAX_EXACT
-from .records import Handle, Record, python_kind
+from .records import Handle, PythonRecord, python_kind
 from .results import Failure, Success, usable
 
 Item = TypeVar("Item")
@@ -34,7 +34,7 @@ def iterate(value: object, /) -> Sequence[Any]:
     if isinstance(value, (list, tuple)):
         return value
     usable(value)
-    if isinstance(value, Record) and value.form.name == "model" and list(value) == ["root"]:
+    if isinstance(value, PythonRecord) and value.form.name == "model" and list(value) == ["root"]:
         return iterate(value["root"])
     if isinstance(value, Mapping):
         return list(value)
@@ -115,7 +115,7 @@ def spread_fields(value: object, /) -> dict[str, Any]:
     if value is None or isinstance(value, (int, float)):
         return {}
     fields = stand_in(value)
-    fields = dict(fields) if isinstance(fields, Record) else fields
+    fields = dict(fields) if isinstance(fields, PythonRecord) else fields
     return fields if isinstance(fields, dict) else {}
 
 

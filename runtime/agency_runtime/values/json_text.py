@@ -12,7 +12,7 @@ from .errors import AgencyError, Unshowable, too_deep
 from .forms import has_own_json, own_json
 from .instances import Instance
 from .numbers import MAX_EXACT, format_number, normalize, parse_integer
-from .records import Classed, Handle, Record, python_kind
+from .records import Classed, Handle, PythonRecord, python_kind
 from .results import Failure, Success, result_fields, revived
 from .scalars import is_scalar, scalar_json
 
@@ -47,7 +47,7 @@ def _write(value: object, margin: str, step: str) -> str:
         return str(value)
     inner = margin + step
     if isinstance(value, dict):
-        if type(value) is not dict and isinstance(value, Record):
+        if type(value) is not dict and isinstance(value, PythonRecord):
             return _write(record_json(value), margin, step)
         colon = ": " if step else ":"
         fields = [
@@ -87,7 +87,7 @@ def to_plain(value: object) -> Any:
 def _plain(value: object) -> object:
     if type(value) in _AS_IS:
         return value
-    if isinstance(value, (Record, Classed)):
+    if isinstance(value, (PythonRecord, Classed)):
         return _plain(stand_in(value))
     if isinstance(value, str):
         return value
@@ -122,7 +122,7 @@ def stand_in(value: Any) -> object:
         return value.json()
     if callable(value):
         return None
-    if isinstance(value, Record):
+    if isinstance(value, PythonRecord):
         return record_json(value)
     if isinstance(value, Classed):
         return value.value

@@ -19,7 +19,7 @@ from .python_operators import (
     python_negation,
     python_ordering,
 )
-from .records import Classed, Handle, Record
+from .records import Classed, Handle, PythonRecord
 from .regexes import Regex
 from .results import Failure, usable
 
@@ -250,7 +250,7 @@ def _compare(symbol: str, test: Callable[[Any, Any], bool], left: object, right:
 def instance_of(value: object, kind: object, /) -> bool:
     """`instanceof`, given a Python class or the name of a built-in one, such as `"Date"`."""
     if isinstance(kind, type):
-        if isinstance(value, (Record, Classed)) and not isinstance(value, kind):
+        if isinstance(value, (PythonRecord, Classed)) and not isinstance(value, kind):
             return issubclass(value.kind.find() or object, kind)
         if isinstance(value, Handle) and not value.is_version_1:
             return bool(read("instanceof", lambda target: isinstance(target, kind), value))

@@ -56,7 +56,7 @@ class Items(list[Any]):
         return made
 
 
-class Record(dict[Any, Any]):
+class PythonRecord(dict[Any, Any]):
     """The fields of a dataclass, a pydantic model or a database row's object.
 
     Those that its class keeps out of JSON are `hidden`: they can be read and set by name, but are
@@ -77,7 +77,7 @@ class Record(dict[Any, Any]):
     @classmethod
     def of(
         cls, form: Form, kind: ClassName, fields: Fields, hidden: Fields, shown: Fields | None
-    ) -> "Record":
+    ) -> "PythonRecord":
         record = cls(fields)
         record.form, record.kind, record.hidden, record.shown = form, kind, hidden, shown
         record.origin, record.revision = None, 0
@@ -108,7 +108,7 @@ class Record(dict[Any, Any]):
         """Take the fields as they are now for those that Python knows."""
         self._settled: Fields = _outline(self.everything())
 
-    def copy_settled(self, other: "Record", copy: Any) -> None:
+    def copy_settled(self, other: "PythonRecord", copy: Any) -> None:
         """For a copy of `other`, whose parts `copy` gives."""
         self._settled = _outline(other._settled, copy)
 
@@ -127,7 +127,7 @@ class Record(dict[Any, Any]):
         """Whether nothing in it has changed since it was settled, at any depth."""
         return _fits(self._settled, self.everything(), deep=True)
 
-    def become(self, other: "Record") -> None:
+    def become(self, other: "PythonRecord") -> None:
         """Take on what Python has made of this record. Arrays and objects in it change in place."""
         before = self.everything()
         for own, fresh in ((self, other), (self.hidden, other.hidden)):
@@ -137,7 +137,7 @@ class Record(dict[Any, Any]):
         self.settle()
 
 
-class FrozenRecord(Record):
+class FrozenRecord(PythonRecord):
     """A record inside a static."""
 
     __slots__ = ()
@@ -163,7 +163,7 @@ class _Seen:
 
     __slots__ = ("record", "revision")
 
-    def __init__(self, record: Record, revision: int) -> None:
+    def __init__(self, record: PythonRecord, revision: int) -> None:
         self.record, self.revision = record, revision
 
 
@@ -171,7 +171,7 @@ _LEAVES = frozenset({str, int, float, bool, type(None)})
 
 
 def _outline(value: Any, copy: Any = None) -> Any:
-    if isinstance(value, Record):
+    if isinstance(value, PythonRecord):
         return _Seen(value, value.revision)
     if isinstance(value, dict):
         return {k: v if type(v) in _LEAVES else _outline(v, copy) for k, v in value.items()}
@@ -188,7 +188,11 @@ def _fits(outline: Any, value: Any, *, deep: bool) -> bool:
     if isinstance(outline, _Seen):
         is_same = outline.record is value
         return is_same and (not deep or (outline.revision == value.revision and value.is_current))
-    if isinstance(outline, dict) and isinstance(value, dict) and not isinstance(value, Record):
+    if (
+        isinstance(outline, dict)
+        and isinstance(value, dict)
+        and not isinstance(value, PythonRecord)
+    ):
         if outline.keys() != value.keys():
             return False
         for key, item in outline.items():
@@ -206,7 +210,7 @@ def same_data(left: Any, right: Any, *, exactly: bool = True) -> bool:
     """Whether two values hold the same. Unless `exactly`, 1.5 and 1.50 do, as for Python's `==`."""
     if left is right:
         return True
-    if isinstance(left, Record) and isinstance(right, Record):
+    if isinstance(left, PythonRecord) and isinstance(right, PythonRecord):
         if not left.kind.is_same(right.kind) or (exactly and left.shown != right.shown):
             return False
         left, right = (
@@ -230,9 +234,9 @@ def same_data(left: Any, right: Any, *, exactly: bool = True) -> bool:
     return (isinstance(left, (str, int, float)) or is_scalar(left)) and bool(left == right)
 
 
-def records_in(value: Any) -> Iterator[Record]:
+def records_in(value: Any) -> Iterator[PythonRecord]:
     """The outermost records in a value."""
-    if isinstance(value, Record):
+    if isinstance(value, PythonRecord):
         yield value
     elif isinstance(value, (dict, list)):
         for item in value.values() if isinstance(value, dict) else value:
@@ -268,7 +272,7 @@ class Handle:
 
 def python_kind(value: object) -> str:
     """The name of the Python class of a value, or of what it stands for."""
-    is_stand_in = isinstance(value, (Record, Classed, Handle))
+    is_stand_in = isinstance(value, (PythonRecord, Classed, Handle))
     return str(value.kind) if is_stand_in else type(value).__name__  # type: ignore[attr-defined]
 
 

@@ -15,7 +15,7 @@ from .forms import FORMS
 from .instances import Error, Instance
 from .keyed import Map, Set
 from .origins import Written
-from .records import GONE, Classed, Handle, Items, Record, classed, python_kind
+from .records import GONE, Classed, Handle, Items, PythonRecord, classed, python_kind
 from .regexes import Match, Regex
 from .results import Explained, Failure, Success
 from .scalars import is_scalar, load_scalar, save_scalar
@@ -46,7 +46,7 @@ def encode(value: object, foreign: Foreign | None = None) -> Any:
 
 def _encode(value: Any, foreign: Foreign | None) -> Any:
     if isinstance(value, dict):
-        if type(value) is not dict and isinstance(value, Record):
+        if type(value) is not dict and isinstance(value, PythonRecord):
             return _encode_record(value, foreign)
         fields = {}
         for key, item in value.items():
@@ -101,7 +101,7 @@ def _tagged(tag: str, state: object, foreign: Foreign | None) -> dict[str, Any]:
     return {_TAG: tag, "value": _encode(state, foreign)}
 
 
-def _encode_record(record: Record, foreign: Foreign | None) -> dict[str, Any]:
+def _encode_record(record: PythonRecord, foreign: Foreign | None) -> dict[str, Any]:
     edited = None if record.is_current else list(record.edits())
     state = [record.form.name, record.kind.stored, dict(record), record.hidden, record.shown]
     data = _tagged("record", [*state, edited], foreign)
@@ -115,9 +115,9 @@ def _encode_record(record: Record, foreign: Foreign | None) -> dict[str, Any]:
     return data
 
 
-def _record(state: list[Any]) -> Record:
+def _record(state: list[Any]) -> PythonRecord:
     form, kind, fields, hidden, shown, edited, *origin = state
-    record = Record.of(FORMS[form], ClassName(kind), fields, hidden, shown)
+    record = PythonRecord.of(FORMS[form], ClassName(kind), fields, hidden, shown)
     if edited is not None:
         record.unsettle(edited)
     if origin and isinstance(origin[0], Handle) and origin[0].target is not GONE:
@@ -126,7 +126,7 @@ def _record(state: list[Any]) -> Record:
 
 
 def _object(pairs: list[list[Any]]) -> dict[Any, Any]:
-    return {to_python(k) if isinstance(k, (Record, Items)) else k: v for k, v in pairs}
+    return {to_python(k) if isinstance(k, (PythonRecord, Items)) else k: v for k, v in pairs}
 
 
 _BUILDERS: dict[str, Callable[[Any], Any]] = {

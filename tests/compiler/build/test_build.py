@@ -246,7 +246,7 @@ def test_a_large_build_gives_the_same_bytes_in_several_processes(project):
     project.write({f"src/m{i}.agency": f"node main() {{ return {i} }}" for i in range(9)})
     rebuild()
     project.python(
-        "import agencyc.build.workers as w; w._CHARACTERS_PER_WORKER = 1\n"
+        "import agencyc.build.generate as w; w._CHARACTERS_PER_WORKER = 1\n"
         "from agencyc.cli import main; main(['build', 'src', '-o', 'second'])"
     )
     assert project.files("second") == project.files("out")

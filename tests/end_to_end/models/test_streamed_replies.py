@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from agency_runtime import approve, events
-from agency_runtime.providers import ChatReply, StreamPiece, Usage, assistant_message
+from agency_runtime.providers import ChatReply, StreamPiece, TokenUsage, assistant_message
 from agency_runtime.testing import FunctionModel
 from tests.support.agents import agent, run
 from tests.support.model_server import Events, Say, chunk
@@ -74,7 +74,9 @@ async def test_a_race_loser_pays_for_a_stream_that_ended_during_its_callback():
                 yield StreamPiece("text", "a piece")
                 await heard.wait()
                 ended.set()
-            yield ChatReply(message=assistant_message(""), model="m", usage=Usage(1, 1), cost=1)
+            yield ChatReply(
+                message=assistant_message(""), model="m", usage=TokenUsage(1, 1), cost=1
+            )
 
     node = agent(
         """

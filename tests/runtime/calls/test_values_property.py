@@ -79,7 +79,9 @@ async def test_a_store_gives_what_a_handler_does(builds, seed, tmp_path):
     await first.with_options(run_id="r", store=store).submit("queue", seed, old.specimen(seed))
     second = second.with_options(store=store, model=model(seed))
     paused = await second.recover("r")
-    await second.kept("r").leave_answers({paused.interrupts[0].id: approve(old.specimen(seed))})
+    await second.stored_run("r").leave_answers(
+        {paused.interrupts[0].id: approve(old.specimen(seed))}
+    )
     done = await second.recover("r")
     expected = await by_handler(builds, seed)
     assert comparable(own, done.data) == expected

@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from agency_runtime import Paused, approve, reject
-from agency_runtime.providers import ChatReply, Model, ToolCall, Usage, assistant_message
+from agency_runtime.providers import ChatReply, Model, TokenUsage, ToolCall, assistant_message
 from agency_runtime.stores.conversations import read_conversation
 from agency_runtime.testing import FakeClock
 from tests.support.programs import load, write
@@ -103,7 +103,9 @@ class Echo(Model):
             arguments = json.dumps({"path": last["content"][4:] + "/tool"})
             calls = [ToolCall(f"c{len(request.messages)}", request.tools[0].name, arguments)]
         message = assistant_message("" if calls else f"re {len(last['content'])}", calls)
-        return ChatReply(message=message, tool_calls=calls, model="echo", usage=Usage(1, 1), cost=1)
+        return ChatReply(
+            message=message, tool_calls=calls, model="echo", usage=TokenUsage(1, 1), cost=1
+        )
 
 
 def verdict(effect, message, data):

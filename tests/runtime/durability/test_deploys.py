@@ -296,7 +296,7 @@ async def test_the_hosts_handler_hears_the_changed_question():
 async def test_an_answer_left_for_a_worker_does_not_fall_to_a_changed_question(sqlite_url):
     deploys = Deploys("return refund(5)", store=sqlite_url, run_id="r")
     await deploys.first("Ann")
-    await deploys.first.kept("r").leave_answers({"i1": approve()})
+    await deploys.first.stored_run("r").leave_answers({"i1": approve()})
     node = deploys.edited("refund(5)", "refund(500)")
     [waiting] = (await node.recover("r")).interrupts
     assert (waiting.id, waiting.data, deploys.paid) == ("i2", {"amount": 500}, [])

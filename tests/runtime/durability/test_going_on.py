@@ -10,7 +10,7 @@ import pytest
 
 from agency_runtime import CheckpointError, Paused, RunFailed, approve
 from agency_runtime.core import Clock
-from agency_runtime.providers import ProviderError, Usage
+from agency_runtime.providers import ProviderError, TokenUsage
 from agency_runtime.testing import FunctionModel
 from tests.support.programs import load
 
@@ -87,7 +87,7 @@ async def test_a_stored_run_is_recovered(store_url):
 
 async def test_failed_requests_that_were_billed_still_count():
     shop = Shop('const a = llm("down", retries: 1, backoff: { initial: 1ms })\nraise a::b("?")\nreturn [a]')  # fmt: skip
-    shop.billed = {"model": "deterministic", "usage": Usage(1, 1), "cost": 0.25}
+    shop.billed = {"model": "deterministic", "usage": TokenUsage(1, 1), "cost": 0.25}
     failed = await shop.fail()
     shop.is_up = True
     paused = await shop.node.resume(failed.checkpoint, [])

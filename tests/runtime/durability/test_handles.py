@@ -60,7 +60,7 @@ async def test_a_reader_can_leave_at_any_event_and_come_back(desk):
     for seen in range(len(heard) + 1):
         assert await read(other, str(seen)) == heard[seen:]
     assert (await run.result()).data == "It is done."
-    assert (await run.result()).messages == await desk.kept("").store.messages("ada")
+    assert (await run.result()).messages == await desk.stored_run("").store.messages("ada")
 
 
 async def test_a_run_goes_on_when_whoever_started_it_is_cancelled(desk):
@@ -70,7 +70,7 @@ async def test_a_run_goes_on_when_whoever_started_it_is_cancelled(desk):
     page = asyncio.ensure_future(serve_page())
     await asyncio.sleep(0)
     page.cancel()
-    while not await desk.kept("").store.summary("r"):  # noqa: ASYNC110
+    while not await desk.stored_run("").store.summary("r"):  # noqa: ASYNC110
         await asyncio.sleep(0.01)
     assert (await (await desk.attach("r")).result()).data == "It is done."
 
@@ -95,7 +95,7 @@ async def test_a_store_failure_at_any_write_neither_loses_nor_repeats_an_event(
         return await real(*arguments)
 
     monkeypatch.setattr(store, "advance", advance)
-    monkeypatch.setattr("agency_runtime.host.kept._SHORT_WAIT_SECONDS", 0)
+    monkeypatch.setattr("agency_runtime.host.handles._SHORT_WAIT_SECONDS", 0)
     for failing in range(1, 7):
         left = failing
         run = await desk.start("Help")
@@ -119,7 +119,7 @@ async def test_an_outage_ends_the_run_until_it_is_recovered(desk, model_server):
 
     await run.recover()
     assert (await run.result()).data == "It is done."
-    messages = await desk.kept("").store.messages("ada")
+    messages = await desk.stored_run("").store.messages("ada")
     assert [each["role"] for each in messages] == ["user", "assistant", "tool", "assistant"]
     kinds = ["ToolStarted", "Interrupted", "ToolFinished", "ReplyAbandoned"]
     assert told(await read(run)) == (kinds, "It is done.")
@@ -134,7 +134,7 @@ async def test_a_cancelled_run_stops_and_its_action_is_remembered(desk, model_se
     await (await desk.attach(run.id)).cancel()
     with pytest.raises(RunFailed, match="cancelled"):
         await run.wait()
-    assert "5.10" in (await desk.kept("").store.messages("ada"))[2]["content"]
+    assert "5.10" in (await desk.stored_run("").store.messages("ada"))[2]["content"]
 
 
 async def test_what_cannot_start_or_be_found_is_refused_at_once(desk):

@@ -5,7 +5,13 @@ from email.utils import formatdate
 
 import pytest
 
-from agency_runtime.providers import ProviderClient, ProviderError, Usage, check_model, failures
+from agency_runtime.providers import (
+    ProviderClient,
+    ProviderError,
+    TokenUsage,
+    check_model,
+    failures,
+)
 from tests.support.chat_requests import ask, both_ways, failure_of
 from tests.support.model_server import API_KEY, ModelServer, Raw, Reset, Stall, error
 
@@ -52,7 +58,7 @@ async def test_a_reply_without_choices_is_still_charged(client, model_server):
     failure = await failure_of(client)
     assert "no choices" in str(failure)
     restored = ProviderError.from_json(json.loads(json.dumps(failure.to_json())))
-    assert (restored.usage, restored.model) == (Usage(100, 20), "gpt-4o-mini")
+    assert (restored.usage, restored.model) == (TokenUsage(100, 20), "gpt-4o-mini")
     assert restored.cost == pytest.approx(0.000027)
 
 

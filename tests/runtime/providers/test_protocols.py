@@ -12,7 +12,13 @@ from functools import cache, partial
 import pytest
 from pydantic import TypeAdapter
 
-from agency_runtime.providers import ProviderClient, ProviderError, ProviderSettings, Usage, catalog
+from agency_runtime.providers import (
+    ProviderClient,
+    ProviderError,
+    ProviderSettings,
+    TokenUsage,
+    catalog,
+)
 from agency_runtime.providers.attempt import Attempt
 from agency_runtime.providers.routes import find_route
 from tests.support.chat_requests import ADD, HELLO, answered, ask, both_ways, failure_of, request
@@ -237,7 +243,11 @@ async def test_a_paused_turn_continues_and_all_of_it_is_charged(auto, model_serv
     model_server.script(*(message_of(part, "pause_turn") for part in parts[:2]))
     model_server.script(message_of(parts[2], **searched))
     reply = await ask(auto, model=HAIKU, hosted_tools=["web_search"], stream=stream)
-    assert (reply.text, reply.finish_reason, reply.usage) == ("One. Two.", "stop", Usage(300, 60))
+    assert (reply.text, reply.finish_reason, reply.usage) == (
+        "One. Two.",
+        "stop",
+        TokenUsage(300, 60),
+    )
     assert reply.cost == pytest.approx(300 * 1e-6 + 60 * 5e-6 + 0.01)
     await ask(auto, reply.message, HELLO, model=HAIKU)
     assert model_server.requests[2].turns[1:] == [("assistant", parts[0] + parts[1])]
@@ -253,7 +263,7 @@ async def test_a_paused_turn_keeps_within_a_budgets_cap(auto, model_server):
 async def test_a_turn_that_fails_after_a_pause_is_still_charged(auto, model_server):
     model_server.script(message_of([SEARCH], "pause_turn"), Raw({}, 529))
     error = await failure_of(auto, model=HAIKU)
-    assert (error.reason, error.usage) == ("overloaded", Usage(100, 20))
+    assert (error.reason, error.usage) == ("overloaded", TokenUsage(100, 20))
 
 
 @both_ways
@@ -273,7 +283,7 @@ async def test_an_abnormal_stop_is_a_billed_failure(
 ):
     model_server.script(Say("Well,", finish_reason=stop))
     error = await failure_of(auto, model=model, stream=stream)
-    assert (error.reason, error.usage) == (reason, Usage(100, 20))
+    assert (error.reason, error.usage) == (reason, TokenUsage(100, 20))
 
 
 async def test_a_broken_stream_says_what_it_had_used(auto, model_server):
@@ -282,7 +292,7 @@ async def test_a_broken_stream_says_what_it_had_used(auto, model_server):
     told = []
     error = await failure_of(auto, model=HAIKU, stream=True, on_usage=told.append)
     assert (error.reason, error.was_taken, [error.usage]) == ("overloaded", True, told)
-    assert told == [Usage(100, 0)]
+    assert told == [TokenUsage(100, 0)]
 
 
 def damaged(value):

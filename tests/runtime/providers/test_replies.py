@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agency_runtime.providers import ChatReply, ToolCall, Usage
+from agency_runtime.providers import ChatReply, TokenUsage, ToolCall
 from tests.support.chat_requests import ADD, HELLO, answered, ask, both_ways, request
 from tests.support.model_server import API_KEY, Call, Raw, Say, calls
 
@@ -14,7 +14,11 @@ async def test_a_reply_has_its_text_usage_and_cost(client, model_server, stream)
     model_server.script(Say("Hi there", model="gpt-4o-mini-2024-07-18"))
     reply = await ask(client, stream=stream)
     assert reply.message == {"role": "assistant", "content": "Hi there"}
-    assert (reply.text, reply.finish_reason, reply.usage) == ("Hi there", "stop", Usage(100, 20))
+    assert (reply.text, reply.finish_reason, reply.usage) == (
+        "Hi there",
+        "stop",
+        TokenUsage(100, 20),
+    )
     assert reply.cost == pytest.approx(0.000027)
     assert reply.model.startswith("gpt-4o-mini")
     assert reply.raw_data["id"] == "chat-1"

@@ -6,7 +6,7 @@ from agency_runtime.providers import (
     ModelInfo,
     ProviderClient,
     ProviderSettings,
-    Usage,
+    TokenUsage,
     provider_keys,
 )
 from tests.support.chat_requests import ask, both_ways
@@ -88,7 +88,7 @@ def test_what_a_model_can_do_comes_from_the_table(model, info):
 def test_a_model_has_a_window_a_largest_reply_and_a_price():
     info = ProviderClient().info("gpt-4o-mini")
     assert (info.context_window, info.max_output) == (128_000, 16_384)
-    assert info.cost(Usage(1_000_000, 1_000_000)) == pytest.approx(0.75)
+    assert info.cost(TokenUsage(1_000_000, 1_000_000)) == pytest.approx(0.75)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agency_runtime.providers import StreamPiece, ToolCall, Usage
-from agency_runtime.providers.sse import EventDecoder
+from agency_runtime.providers import StreamPiece, TokenUsage, ToolCall
+from agency_runtime.providers.direct import EventDecoder
 from tests.support.chat_requests import ADD, ask, failure_of, request
 from tests.support.model_server import Call, Events, Raw, Say, chunk
 
@@ -73,14 +73,14 @@ async def test_a_stream_cut_short_can_be_retried(client, model_server, events):
 async def test_a_stream_cut_short_is_charged_what_it_reported(auto, model_server):
     model_server.script(Events([chunk({"content": "Hel"}, usage=usage(20))], end="close"))
     error = await failure_of(auto, stream=True)
-    assert (error.reason, error.usage) == ("streamInterrupted", Usage(100, 20))
+    assert (error.reason, error.usage) == ("streamInterrupted", TokenUsage(100, 20))
     assert error.cost == pytest.approx(0.000027)
 
 
 async def test_running_usage_is_not_summed(client, model_server):
     chunks = [chunk({"content": "a"}, usage=usage(5)), chunk({"content": "b"}, usage=usage(12))]
     model_server.script(Events([*chunks, chunk(finish_reason="stop", usage=usage(20))]))
-    assert (await ask(client, stream=True)).usage == Usage(100, 20)
+    assert (await ask(client, stream=True)).usage == TokenUsage(100, 20)
 
 
 @pytest.mark.parametrize("model", ["gpt-4o-mini", "openrouter/openai/gpt-4o-mini"])

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from agency_runtime.providers import Usage, catalog
+from agency_runtime.providers import TokenUsage, catalog
 from tests.support.chat_requests import ADD, HELLO, answered, ask, both_ways, failure_of
 from tests.support.model_server import SIGNATURE, THOUGHT_SIGNATURE, Call, Say, calls
 
@@ -62,7 +62,7 @@ async def test_cached_tokens_have_their_own_rates(auto, model_server, model, wri
     model_server.script(Say("ok", cached_tokens=30, cache_write_tokens=written))
     reply = await ask(auto, model=model, stream=stream)
     rates = catalog.lookup(model)
-    assert reply.usage == Usage(70 - written, 20, 30, written)
+    assert reply.usage == TokenUsage(70 - written, 20, 30, written)
     assert reply.cost == pytest.approx(
         (70 - written) * rates["input_cost_per_token"]
         + 20 * rates["output_cost_per_token"]
@@ -115,7 +115,7 @@ async def test_a_decision_model_gives_every_kind_of_answer(auto, model_server):
     reply = await ask(auto, model="jev-1.13", questions=questions)
     sent = {"model": "jev-1.13.0", "state": [HELLO], "questions": questions}
     assert model_server.requests[0].body == sent
-    assert (reply.answers, reply.usage) == (answers, Usage(100, 20))
+    assert (reply.answers, reply.usage) == (answers, TokenUsage(100, 20))
     assert reply.cost == pytest.approx(100 * 4.2e-8)
 
 

@@ -1,6 +1,7 @@
 """Building the libcst node of an expression, broken into lines where it is too long."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -9,8 +10,7 @@ import libcst as cst
 
 from . import expressions as py
 from . import shared
-from .expressions import Binding, Expr
-from .long_strings import lines_of
+from .expressions import Binding, Expr, String
 from .text import escape, quoted
 
 LINE_LENGTH = 88
@@ -43,6 +43,11 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
 Space = cst.BaseParenthesizableWhitespace
 Comma = cst.Comma | cst.MaybeSentinel
 Wrapping = dict[str, Any]
+
+_MAX_LINES = 100
+"""Joined literals nest in libcst, so a longer text keeps all the rest in its last line."""
+
+_WORD = re.compile(r"[^ \n]*(?: +\n?|\n)|[^ \n]+")
 
 
 @cache
@@ -341,3 +346,22 @@ _BUILDERS: dict[type[Expr], Callable[[Layout, Any, int, int, Wrapping], cst.Base
     py.Subscript: Layout.subscript,
     py.Walrus: Layout.walrus,
 }
+
+
+def lines_of(value: String, room: int) -> list[Sequence[str | Expr]]:
+    """Cut after each line of the text, and between the words of a line that lacks room."""
+    lines: list[list[str | Expr]] = [[]]
+    used, has_ended = 0, False
+    for piece in _pieces(value):
+        width = len(piece) if isinstance(piece, str) else piece.width + 2
+        if used and (has_ended or used + width + 4 > room) and len(lines) < _MAX_LINES:
+            lines.append([])
+            used = 0
+        lines[-1].append(piece)
+        used, has_ended = used + width, isinstance(piece, str) and piece.endswith("\n")
+    return list(lines)
+
+
+def _pieces(value: String) -> Iterator[str | Expr]:
+    for part in value.parts:
+        yield from _WORD.findall(part) if isinstance(part, str) else (part,)

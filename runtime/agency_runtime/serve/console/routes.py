@@ -13,15 +13,14 @@ from starlette.routing import Route
 from typing_extensions import TypedDict
 
 from agency_runtime.core import JournalEntry, Verdict
-from agency_runtime.host import CheckpointError, KeptRun, Options, Record, RunHandle, events
+from agency_runtime.host import CheckpointError, Options, RunHandle, RunRecord, StoredRun, events
 from agency_runtime.providers import provider_keys
 from agency_runtime.serve.bodies import NEW_RUN, Answer, json_response, read_body
 from agency_runtime.serve.exports import Export
 from agency_runtime.serve.service import Problem, Service, answer_run
 from agency_runtime.stores import RunSummary, SqlStore, Status
 
-from .sources import Sources
-from .views import RunView, listed, redacts, version_of
+from .views import RunView, Sources, listed, redacts, version_of
 
 PAGE_SIZE = 50
 _MOST_REMEMBERED = 50_000
@@ -136,7 +135,7 @@ class Console:
         if version_of(run) == request.query_params.get("version"):
             return Response(status_code=204, headers={"Cache-Control": "no-store"})
         # With no keys, so that none is put back into what is shown.
-        kept, export = KeptRun(self._store, run.id, {}), self._export(run)
+        kept, export = StoredRun(self._store, run.id, {}), self._export(run)
         related = await self._redactions_in(run.conversation_id) if run.conversation_id else []
         try:
             record = await kept.read()
@@ -194,7 +193,7 @@ class Console:
         return run
 
     async def _handle(self, run: RunSummary) -> RunHandle[Any]:
-        kept = KeptRun(self._store, run.id, provider_keys())
+        kept = StoredRun(self._store, run.id, provider_keys())
         if (await kept.read()).start().queue is not None:
             from agency_runtime.temporal import RunClient, connect
 
@@ -208,7 +207,7 @@ class Console:
 class _Application:
     """Drives a run whose code is not here, by leaving it for its own `recover_abandoned`."""
 
-    def __init__(self, kept: KeptRun) -> None:
+    def __init__(self, kept: StoredRun) -> None:
         self._kept = kept
 
     async def answer(self, answers: Mapping[str, Verdict], *, partial: bool) -> None:
@@ -224,7 +223,7 @@ class _Application:
         return Problem(409, "Recovering it needs its code. Start the console with --program.")
 
 
-async def _events_of(kept: KeptRun, record: Record) -> list[events.Event]:
+async def _events_of(kept: StoredRun, record: RunRecord) -> list[events.Event]:
     """Those that had been stored when `record` was read."""
     told: list[events.Event] = []
     if count := record.stored.summary.state.events:

@@ -8,10 +8,10 @@ from .branch import Branch, current_branch
 from .interrupts import ask_host
 from .verdicts import InterruptInfo
 
-DOUBT_EFFECT = "std::recover"
+RECOVER_EFFECT = "std::recover"
 
 
-async def settle_doubt(action: str, request: object, *, takes_result: bool = False) -> Any:
+async def ask_to_repeat(action: str, request: object, *, takes_result: bool = False) -> Any:
     """Return if the action is to be done again, and throw if it is not.
 
     Inside an `idempotent` function nobody need be asked. Otherwise only the host is, because a
@@ -25,10 +25,10 @@ async def settle_doubt(action: str, request: object, *, takes_result: bool = Fal
     if takes_result:
         choices += " If it did happen, approve with { result: ... } to go on without repeating it."
     info = InterruptInfo(
-        effect=DOUBT_EFFECT,
+        effect=RECOVER_EFFECT,
         message=f"The run stopped during a {action}, which may or may not have happened. {choices}",
         data={"action": action, "request": request},
-        origin=DOUBT_EFFECT,
+        origin=RECOVER_EFFECT,
     )
     # A Python function that was calling this code died with the process, so a pause loses nothing.
     ban, branch.pause_ban = branch.pause_ban, None

@@ -9,13 +9,12 @@ from typing import Any, Generic, Protocol, TypeVar
 from agency_runtime.core import Interrupt, Verdict, answers_entry
 from agency_runtime.stores import Labels, RunStore, RunSummary, Status
 
-from .answers import check_answers
 from .events import Event
-from .records import Record, no_such_run, read_record, sql_store
-from .results import CheckpointError, Finished, Paused
-from .stored import StoredCustody, new_pause_id
+from .persistence import StorePersistence, new_pause_id
+from .polling import in_background, tell_watchers, watch
+from .records import RunRecord, no_such_run, read_record, sql_store
+from .results import CheckpointError, Finished, Paused, check_answers
 from .streams import event_from_row
-from .watching import in_background, tell_watchers, watch
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -27,14 +26,14 @@ _REFUSED = "refused"
 
 
 @dataclass(frozen=True, slots=True)
-class KeptRun:
+class StoredRun:
     """Each method raises `CheckpointError` if the store has no such run."""
 
     store: RunStore
     id: str
     keys: Mapping[str, str] = field(repr=False)
 
-    async def read(self) -> Record:
+    async def read(self) -> RunRecord:
         return await read_record(self.store, self.id, self.keys)
 
     async def summary(self) -> RunSummary:
@@ -42,7 +41,7 @@ class KeptRun:
             raise no_such_run(self.id)
         return run
 
-    async def paused(self) -> Record:
+    async def paused(self) -> RunRecord:
         """Raises `CheckpointError` unless the run is paused."""
         record = await self.read()
         if (status := record.stored.summary.status) != "paused":
@@ -53,12 +52,12 @@ class KeptRun:
         """Use up the pause and journal `answers`, for whoever recovers the run next."""
         record = await self.paused()
         if given := check_answers(record.stored.summary.interrupts, answers, partial=partial):
-            custody = StoredCustody(self.store, self.keys, self.id, Labels())
+            persistence = StorePersistence(self.store, self.keys, self.id, Labels())
             # Only the new row is written, so this process needs none of the run's secrets.
-            checkpoint = custody.continue_from(record, to_show=True)
+            checkpoint = persistence.continue_from(record, to_show=True)
             entry = answers_entry(checkpoint.journal[-1], checkpoint.interrupts, given)
-            custody.claim_with_next_save(checkpoint)
-            await custody.leave([*checkpoint.journal, entry])
+            persistence.claim_with_next_save(checkpoint)
+            await persistence.leave([*checkpoint.journal, entry])
 
     async def count_attempt(self, run: RunSummary, owner: str) -> bool:
         """Note that `owner` takes up a run whose process died. False if it is not to.
@@ -108,8 +107,8 @@ class Driver(Protocol):
 class RunHandle(Generic[T_co]):
     """A run that goes on whether or not anybody watches. The store is the truth about it."""
 
-    def __init__(self, kept: KeptRun, driver: Driver) -> None:
-        self._kept = kept
+    def __init__(self, stored_run: StoredRun, driver: Driver) -> None:
+        self._stored_run = stored_run
         self._driver = driver
 
     def __repr__(self) -> str:
@@ -117,10 +116,10 @@ class RunHandle(Generic[T_co]):
 
     @property
     def id(self) -> str:
-        return self._kept.id
+        return self._stored_run.id
 
     async def summary(self) -> RunSummary:
-        return await self._kept.summary()
+        return await self._stored_run.summary()
 
     async def status(self) -> Status:
         return (await self.summary()).status
@@ -146,22 +145,22 @@ class RunHandle(Generic[T_co]):
 
     async def cancel(self) -> None:
         """End the run for good, unless it is over. It starts no more effects that act."""
-        await self._kept.store.cancel(self.id)
-        tell_watchers(self._kept.store, self.id)
+        await self._stored_run.store.cancel(self.id)
+        tell_watchers(self._stored_run.store, self.id)
         await self._driver.cancel()
 
     async def wait(self) -> Finished[T_co] | Paused:
         """Wait until the run pauses or ends. Raises `RunFailed` if it fails or is cancelled."""
         while True:
             await self._until(lambda run: run.status != "running")
-            if (result := (await self._kept.read()).result()) is not None:
+            if (result := (await self._stored_run.read()).result()) is not None:
                 return result
 
     async def result(self) -> Finished[T_co]:
         """Wait until the run ends, through any pauses. Raises `RunFailed` as `wait` does."""
         while True:
             await self._until(_is_over)
-            if isinstance(result := (await self._kept.read()).result(), Finished):
+            if isinstance(result := (await self._stored_run.read()).result(), Finished):
                 return result
 
     async def events(self, after: int | str | None = None) -> AsyncIterator[Event]:
@@ -178,8 +177,8 @@ class RunHandle(Generic[T_co]):
         """`events`, with those that were stored together in one list, to send on in one write."""
         if not str(after or 0).isdecimal():
             raise ValueError(f"after must be the id of an event, not {after!r}.")
-        store, seen = sql_store(self._kept.store, "Reading events"), int(after or 0)
-        record = await self._kept.read()
+        store, seen = sql_store(self._stored_run.store, "Reading events"), int(after or 0)
+        record = await self._stored_run.read()
         run = record.stored.summary
         while run.state.events > seen or run.status == "running":
             if run.state.events <= seen:
@@ -194,7 +193,7 @@ class RunHandle(Generic[T_co]):
                 seen = last
 
     async def _until(self, wanted: Callable[[RunSummary], bool]) -> RunSummary:
-        watching = in_background(watch(self._kept.store, self.id, wanted))
+        watching = in_background(watch(self._stored_run.store, self.id, wanted))
         tasks: list[asyncio.Task[Any]] = [watching]
         try:
             await asyncio.wait(tasks, timeout=_SHORT_WAIT_SECONDS)

@@ -1,4 +1,8 @@
-"""A run in a store: its journal saved as it grows, and one owner at a time."""
+"""How a run outlasts its process.
+
+Without a store, that is only claiming its pauses. In a store, its journal is saved as it grows,
+and it has one owner at a time.
+"""
 
 import asyncio
 import secrets
@@ -6,6 +10,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import anyio
 
@@ -13,6 +18,7 @@ from agency_runtime.core import (
     BEGIN,
     Charge,
     JournalEntry,
+    JournalWriter,
     Outcome,
     ThreadStore,
     current_run,
@@ -33,18 +39,87 @@ from agency_runtime.stores.conversations import write_part
 
 from .checkpoints import Checkpoint, Start
 from .conversations import StoredConversation, Turn
-from .custody import Custody
 from .events import Event
-from .records import Ending, Header, Record, RecordWriter, read_record, write_charges
+from .polling import in_background, tell_watchers
+from .records import Ending, Header, RecordWriter, RunRecord, read_record, write_charges
 from .results import CheckpointError, Finished, Paused, Refused, RunFailed
 from .streams import event_to_row
-from .watching import in_background, tell_watchers
 
 # A process that has not heard from the store for this long asks again whether the run is its own.
 _TRUSTED_SECONDS = 1
 # An event is stored with the next save, or after this long if the run is only waiting.
 _EVENT_SECONDS = 0.05
 _ALL = 2**31 - 1
+
+
+class Persistence:
+    journal_writer: JournalWriter | None = None
+    store: object = None
+    threads: ThreadStore | None = None
+    """The run's, as they stand, for when it is stopped and gives no outcome."""
+
+    def __init__(self, *, claiming: bool) -> None:
+        self._claiming = claiming
+
+    async def begin(self, start: Start) -> None:
+        """Prepare a new run."""
+
+    def new_threads(self, start: Start) -> ThreadStore:
+        """For each pass over the program."""
+        self.threads = start.conversation.threads()
+        return self.threads
+
+    async def reopen(self, checkpoint: Checkpoint) -> None:
+        """Prepare to replay a paused run, or raise `CheckpointError` if it cannot be claimed."""
+        if not self._claiming or not checkpoint.is_single_use:
+            return
+        if checkpoint.start.run_id is not None:
+            raise CheckpointError(
+                f"The run {checkpoint.start.run_id} is kept in a run store. Resume it with that "
+                "store, so that it is resumed only once."
+            )
+        if not claims.is_home(checkpoint.home):
+            raise CheckpointError(claims.ELSEWHERE)
+        claims.check_unclaimed(checkpoint.id)
+
+    async def claim(self, checkpoint: Checkpoint) -> None:
+        if self._claiming and checkpoint.is_single_use:
+            claims.claim(checkpoint.id)
+
+    async def settle(
+        self, outcome: Outcome, ending: Finished[Any] | Paused | RunFailed, pause_id: str | None
+    ) -> None:
+        """Note how the run stopped."""
+
+    async def stop(self, error: BaseException) -> None:
+        """Hear that this process has left the run with `error`, which may be a cancellation."""
+
+    def journal_so_far(self) -> Sequence[JournalEntry]:
+        """What a run that was cancelled could go on from, unless a store has that already."""
+        return ()
+
+
+class MemoryPersistence(Persistence):
+    """Follows the journal as a store would, so that it is good to resume at any moment."""
+
+    def __init__(self, *, claiming: bool) -> None:
+        super().__init__(claiming=claiming)
+        self.journal_writer = self
+        self._entries: Sequence[JournalEntry] = ()
+        self._complete = 0
+
+    async def claim(self, checkpoint: Checkpoint) -> None:
+        await super().claim(checkpoint)
+        await self.save(checkpoint.journal, ())
+
+    async def save(self, entries: Sequence[JournalEntry], spent: Sequence[Charge]) -> None:
+        self._entries, self._complete = entries, len(entries)
+
+    def rewind(self, position: int) -> None:
+        """The old entries stay good until the next save brings the new ones."""
+
+    def journal_so_far(self) -> Sequence[JournalEntry]:
+        return self._entries[: self._complete]
 
 
 def new_pause_id() -> str:
@@ -57,7 +132,7 @@ def already_answered(run_id: str) -> CheckpointError:
     )
 
 
-class StoredCustody(Custody):
+class StorePersistence(Persistence):
     store: RunStore
     _start: Start
 
@@ -65,7 +140,7 @@ class StoredCustody(Custody):
         self, store: RunStore, keys: Mapping[str, str], run_id: str | None, labels: Labels
     ) -> None:
         """`run_id` and the labels' conversation are for a run that the store does not have yet."""
-        self.keeper = self
+        self.journal_writer = self
         self.store = store
         self.run_id = run_id or secrets.token_hex(8)
         self.header = Header()
@@ -119,11 +194,11 @@ class StoredCustody(Custody):
             self.header.shared = len(start.conversation.parts) if self._sql else 0
         self._base, self.header.began = start.conversation, len(start.conversation.parts)
 
-    async def load(self, run_id: str) -> Record:
+    async def load(self, run_id: str) -> RunRecord:
         return await read_record(self.store, run_id, self._keys)
 
-    def continue_from(self, record: Record, *, to_show: bool = False) -> Checkpoint:
-        """The run as it stands. What this custody saves then follows on from it."""
+    def continue_from(self, record: RunRecord, *, to_show: bool = False) -> Checkpoint:
+        """The run as it stands. What is saved next follows on from it."""
         checkpoint, summary = record.checkpoint(to_show=to_show), record.stored.summary
         self.run_id, self.header, self._base = summary.id, replace(record.header), record.base
         self._start, self._stored_start = checkpoint.start, replace(checkpoint.start)

@@ -75,7 +75,7 @@ async def llm(
     chosen = Options(model_settings(), branch_defaults(), options or {}, named)
     if (memory := branch.memory) is not None:
         await memory.before_call(prompt, chosen)
-    answer = await Exchange(thread, prompt, chosen, output, site=row).run()
+    answer = await LlmCall(thread, prompt, chosen, output, site=row).run()
     if isinstance(answer, Failure):
         note_place(answer)
     await check_budget(after_charge=True)
@@ -92,7 +92,7 @@ def _answer_to_blank(output: Any) -> str | Failure:
     return failure
 
 
-class Exchange:
+class LlmCall:
     """One `llm()` call. Unless it is `aside`, it passes on the messages of guards' grants."""
 
     def __init__(

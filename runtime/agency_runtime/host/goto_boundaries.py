@@ -1,8 +1,4 @@
-"""`goto` as a boundary: the run's state takes the place of the journal that led to it.
-
-The entries of the run's start stay. So a resumed run starts its modules as ever, which gives it
-its statics, its callbacks and the globals that it has not changed, and then jumps to the boundary.
-"""
+"""Running node after node. At a `goto`, the run's state takes the place of the journal so far."""
 
 import importlib
 import json
@@ -16,19 +12,24 @@ from agency_runtime.core import (
     Diverged,
     Global,
     Signature,
+    Transfer,
+    carry_spend,
     current_branch,
     describe_run,
     fingerprints,
+    is_observed,
     module_globals,
+    notify,
     redactions,
     refuse,
     replace_journal,
     restore_run,
     root_package,
     saved_state,
+    start_modules,
 )
 from agency_runtime.core.background import join_background
-from agency_runtime.values import AgencyError, NotStorable, encode
+from agency_runtime.values import AgencyError, NotStorable, encode, to_text
 from agency_runtime.values.sharing import decode_sharing, encode_sharing, parts_of
 
 from .checkpoints import Start
@@ -57,7 +58,7 @@ class NodeCode:
         return is_in_its_file and _nodes_in(namespace).get(start.node, self) is self
 
 
-class Hop(NamedTuple):
+class NodeCall(NamedTuple):
     """A node, and the Python arguments to enter it with."""
 
     node: NodeCode
@@ -84,7 +85,7 @@ class Boundaries:
         self._latest = self._position, branch.run.answered
         """The journal's length and the count of answers, at the latest try to save."""
 
-    async def load(self) -> Hop | None:
+    async def load(self) -> NodeCall | None:
         """Put the run in the state of its journal's boundary, if that has one."""
         if (saved := saved_state(self._branch)) is None:
             return None
@@ -96,7 +97,7 @@ class Boundaries:
         except (AgencyError, AttributeError, LookupError, TypeError, ValueError) as error:
             await refuse(f"the state that it saved at a goto cannot be loaded ({error})")
 
-    def _restore(self, state: dict[str, Any]) -> Hop:
+    def _restore(self, state: dict[str, Any]) -> NodeCall:
         branch = self._branch
         node = self._find_node(state["module"], state["nodes"], state["node"])
         described, given, values = decode_sharing(state["values"])
@@ -123,7 +124,7 @@ class Boundaries:
         if missing := [p.name for p in parameters if not p.is_optional and p.name not in given]:
             change = f"the run is in the node {node.signature.name}, and has no {missing[0]} for it"
             raise Diverged(change, None)
-        return Hop(node, *node.signature.arrange(given))
+        return NodeCall(node, *node.signature.arrange(given))
 
     def _global_now(self, key: str, earlier: Mapping[str, int]) -> str | None:
         """A global may have moved to another file, or have a new name and the same first value."""
@@ -140,20 +141,20 @@ class Boundaries:
     def _first_values(self) -> dict[str, int]:
         return {key: crc32((self._initial[key] or "").encode()) for key in self._globals.values()}
 
-    async def save(self, hop: Hop) -> None:
-        """Make a boundary before `hop`, unless the state cannot be saved or is not worth it."""
+    async def save(self, call: NodeCall) -> None:
+        """Make a boundary before `call`, unless the state cannot be saved or is not worth it."""
         branch, run = self._branch, self._branch.run
         await join_background()
         if run.replaying or run.setup.replay_only:
             return
         length, answered = self._latest
         allowed = (run.journal.position - length) * _CHARACTERS_PER_ENTRY
-        if hop.node in self._visited and answered == run.answered and allowed < self._size:
+        if call.node in self._visited and answered == run.answered and allowed < self._size:
             return
-        self._visited.add(hop.node)
+        self._visited.add(call.node)
         self._size = 1
         try:
-            state = self._describe(hop)
+            state = self._describe(call)
             threads = self._start.conversation.changes(run.threads)
             if any("unread" in entry for entry in threads["entries"]):
                 raise NotStorable("A conversation does not keep who chose an attachment")
@@ -167,18 +168,18 @@ class Boundaries:
             await replace_journal(branch, self._position, state)
         self._latest = run.journal.position, run.answered
 
-    def _describe(self, hop: Hop) -> dict[str, Any]:
-        signature = hop.node.signature
+    def _describe(self, call: NodeCall) -> dict[str, Any]:
+        signature = call.node.signature
         namespace = signature.body.__globals__
         module = namespace["__name__"].removeprefix(f"{root_package(self._home)}.")
         nodes = _nodes_in(namespace)
-        if nodes.get(signature.name) is not hop.node:
+        if nodes.get(signature.name) is not call.node:
             raise NotStorable("Another process could not find the node")
         globals_ = self._branch.globals
         named = {*self._globals, *Global.of_library.values()}
         if any(each not in named and globals_.read(each) for each in globals_.used()):
             raise NotStorable("A global has no name")
-        given = signature.bind(hop.arguments, hop.named)
+        given = signature.bind(call.arguments, call.named)
         described, values = describe_run(self._branch), self._values()
         changed = self._changed(values, [described, given])
         kept = {key: value for key, value in values.items() if key in changed}
@@ -277,3 +278,60 @@ def _captured(part: object) -> Any:
         return None
     cells = (cell.cell_contents for cell in part.__closure__ or ())
     return [part.__kwdefaults__, *(c.body if isinstance(c, Signature) else c for c in cells)]
+
+
+async def run_nodes(entry: NodeCode, given: dict[str, Any], start: Start | None) -> Any:
+    """Run `entry` with arguments by Agency name, follow each `goto`, and give the last value.
+
+    With no `start`, nothing is saved at a `goto`.
+    """
+    signature = entry.signature
+    await start_modules(signature.body.__globals__)
+    if is_observed("onAgentStart"):
+        await _announce_start(signature.name, given)
+    branch, boundaries, call = current_branch(), None, None
+    following = branch.run.journal.peek_past_output()
+    if start and ("goto" in signature.body.__globals__ or (following and following.is_goto)):
+        boundaries = Boundaries(signature, start)
+        call = await boundaries.load()
+    carry_spend(branch)
+    value = await _follow_gotos(call or NodeCall(entry, *signature.arrange(given)), boundaries)
+    if is_observed("onAgentEnd"):
+        await notify("onAgentEnd", {"nodeName": signature.name, "result": {"data": value}})
+    return value
+
+
+async def _announce_start(name: str, given: dict[str, Any]) -> None:
+    branch = current_branch()
+
+    def cancel(reason: object = None) -> None:
+        branch.run.cancel_reason = None if reason is None else to_text(reason)
+        branch.cancel()
+
+    thread, branch.thread = branch.active_thread(), None
+    data = {"nodeName": name, "args": given, "messages": thread.messages(), "cancel": cancel}
+    await notify("onAgentStart", data)
+    branch.thread = thread
+    branch.raise_if_cancelled()
+
+
+async def _follow_gotos(call: NodeCall, boundaries: Boundaries | None) -> Any:
+    while True:
+        name = call.node.signature.name
+        if is_observed("onNodeStart"):
+            await notify("onNodeStart", {"nodeName": name})
+        value = following = None
+        try:
+            value = await call.node.enter(*call.arguments, **call.named)
+        except Transfer as transfer:
+            following = NodeCall(transfer.node, transfer.arguments, transfer.named)
+        else:
+            run = current_branch().run
+            run.node_ended_at = run.journal.position
+        if is_observed("onNodeEnd"):
+            await notify("onNodeEnd", {"nodeName": name, "data": value})
+        if following is None:
+            return value
+        call = following
+        if boundaries is not None:
+            await boundaries.save(call)

@@ -31,7 +31,7 @@ def may_have_lost(arguments: Any, journal: Sequence[JournalEntry]) -> bool:
     return may_be_unsaved([arguments, outcomes])
 
 
-async def rehearse(
+async def dry_run(
     program: Callable[[], Awaitable[Any]],
     node: Signature,
     setup: RunSetup,
@@ -67,7 +67,7 @@ async def rehearse(
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(in_a_task_of_its_own)
     outcome = outcomes[0]
-    if isinstance(met := outcome.run.keepsakes.get(Unsaved, outcome.error), Unsaved):
+    if isinstance(met := outcome.run.live_objects.get(Unsaved, outcome.error), Unsaved):
         problems.insert(0, (place_of(met), met))
     for place, error in problems:
         raise Refused(f"{f'{place}: ' if place else ''}Cannot resume. {error}")

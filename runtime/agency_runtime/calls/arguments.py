@@ -16,7 +16,7 @@ from agency_runtime.values import (
     Instance,
     Intake,
     Items,
-    Record,
+    PythonRecord,
     Success,
     Unshowable,
     Watch,
@@ -31,8 +31,7 @@ from agency_runtime.values import (
     too_deep,
 )
 
-from .foreign import intake, pack, unpack
-from .native import is_native
+from .foreign import intake, is_native, pack, unpack
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +44,7 @@ class _Argument:
         """Being callable, it is not taken for data."""
 
 
-class Exchange:
+class PythonArguments:
     """Numbers the containers and functions in the arguments, alike live and on replay.
 
     That lets the journal say which of them Python changed, returned or called.
@@ -86,7 +85,7 @@ class Exchange:
                 return restore(part, convert)
             if number in self._lent or number in self._objects:
                 return self._lent[number][0] if number in self._lent else self._objects[number]
-            if isinstance(part, Record):
+            if isinstance(part, PythonRecord):
                 for inner in records_in(part.everything()):
                     convert(inner)
                 lent = self._objects[number] = restore(part, convert)
@@ -117,7 +116,7 @@ class Exchange:
     def replay(self, data: dict[str, Any]) -> Any:
         for number, contents in data.get("changes", ()):
             part, contents = self.parts[number], unpack(contents, self.parts.__getitem__)
-            if isinstance(part, Record):
+            if isinstance(part, PythonRecord):
                 part.become(contents)
             else:
                 set_contents(part, contents)
@@ -149,7 +148,7 @@ class Exchange:
         """Number a part, and give what stands for it in the request."""
         if isinstance(part, Handle):
             return part.source
-        if isinstance(part, Record):
+        if isinstance(part, PythonRecord):
             return self._number_record(part)
         if isinstance(part, Items):
             return rewrite_contents(list(part), self._number)
@@ -161,7 +160,7 @@ class Exchange:
             return _data_if_any(part)
         return DESCEND
 
-    def _number_record(self, record: Record) -> Any:
+    def _number_record(self, record: PythonRecord) -> Any:
         # In version 1 it was an object of Python's own, made for the call from a model's arguments.
         if current_run().replays_version_1:
             return _data_if_any(record) if record.form.name == "model" else self._fields(record)
@@ -171,7 +170,7 @@ class Exchange:
         """A record's own lists and objects go to Python as copies, so they have no numbers."""
 
         def field(part: Any) -> Any:
-            is_plain = isinstance(part, list | dict) and not isinstance(part, Record)
+            is_plain = isinstance(part, list | dict) and not isinstance(part, PythonRecord)
             return DESCEND if is_plain else self._number(part)
 
         rewrite_contents(value.hidden, field)
@@ -190,9 +189,9 @@ class Exchange:
         def named(part: Any) -> Any:
             if (number := self._numbers.get(id(part))) is not None:
                 return _Argument(number)
-            if isinstance(part, Record):
+            if isinstance(part, PythonRecord):
                 fields, hidden = (rewrite_contents(e, named) for e in (dict(part), part.hidden))
-                twin = Record.of(part.form, part.kind, fields, hidden, part.shown)
+                twin = PythonRecord.of(part.form, part.kind, fields, hidden, part.shown)
                 twin.origin = part.origin
                 return twin
             if isinstance(part, Items):

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import click
 
 from agency_runtime import BudgetExceeded, CheckpointError, Node, Paused, RunFailed, RunHandle
-from agency_runtime.core import DOUBT_EFFECT, GUARD_EFFECT, Interrupt, approve, reject
-from agency_runtime.host import KeptRun, Record
+from agency_runtime.core import GUARD_EFFECT, RECOVER_EFFECT, Interrupt, approve, reject
+from agency_runtime.host import RunRecord, StoredRun
 from agency_runtime.providers import provider_keys
 from agency_runtime.stores import RunSummary
 from agency_runtime.stores import Status as RunStatus
@@ -24,7 +24,7 @@ from .stores import complete, opened
 from .terminal import Status, counted, printable, say, say_error
 
 
-class RunDesk:
+class RunActions:
     """The methods that continue a run give the exit status."""
 
     def __init__(self, url: str) -> None:
@@ -32,7 +32,7 @@ class RunDesk:
 
     def runs(self, status: RunStatus | None, limit: int, **filters: Any) -> list[RunSummary]:
         if (after := filters.pop("after")) is not None:
-            filters["after"] = complete(KeptRun(self._store, after, {}).summary())
+            filters["after"] = complete(StoredRun(self._store, after, {}).summary())
         return complete(self._store.runs(status, limit, **filters))
 
     def check(self, program: Path, config_file: Path | None) -> int:
@@ -76,9 +76,9 @@ class RunDesk:
             raise ProjectError(printable(f"The store has no conversation with the id {name}."))
         say(f"Erased the conversation {printable(name)}, with its runs.")
 
-    def read(self, run_id: str) -> Record:
+    def read(self, run_id: str) -> RunRecord:
         """With no keys, so that none is put back into what is shown."""
-        return complete(KeptRun(self._store, run_id, {}).read())
+        return complete(StoredRun(self._store, run_id, {}).read())
 
     def prune(self, older_than: float) -> None:
         say(f"Deleted {counted(complete(self._store.prune(older_than)), 'run')}.")
@@ -99,7 +99,7 @@ class RunDesk:
         value: Any,
         **code: Any,
     ) -> int:
-        record = complete(KeptRun(self._store, run_id, {}).paused())
+        record = complete(StoredRun(self._store, run_id, {}).paused())
         waiting = record.stored.summary.interrupts
         chosen = interrupt_ids or [each.id for each in waiting]
         if kind == "approve" and value is None:
@@ -120,14 +120,14 @@ class RunDesk:
         return self._continue(record, lambda node: node.recover(run_id), **code)
 
     def _tell_workers(
-        self, record: Record, action: Callable[[RunHandle[Any]], Coroutine[Any, Any, None]]
+        self, record: RunRecord, action: Callable[[RunHandle[Any]], Coroutine[Any, Any, None]]
     ) -> int:
         temporal, queue = import_temporal(), str(record.start().queue)
-        kept = KeptRun(self._store, record.stored.summary.id, provider_keys())
+        stored_run = StoredRun(self._store, record.stored.summary.id, provider_keys())
 
         async def tell() -> None:
             client = temporal.RunClient(await temporal.connect(), store=self._store)
-            await action(await client.handle(kept))
+            await action(await client.handle(stored_run))
 
         complete(tell())
         say(f"Told the workers on the queue {printable(queue)}.")
@@ -135,7 +135,7 @@ class RunDesk:
 
     def _continue(
         self,
-        record: Record,
+        record: RunRecord,
         action: Callable[[Node[..., Any]], Coroutine[Any, Any, Any]],
         program: Path,
         config_file: Path | None,
@@ -166,7 +166,7 @@ def _check_plain_approval(interrupt: Interrupt, *, is_named: bool) -> None:
             f"{interrupt.id} is a guard, which needs more budget. Give it with --value, as "
             """'{"maxCost": DOLLARS}' or '{"maxTime": MILLISECONDS}'."""
         )
-    if interrupt.effect == DOUBT_EFFECT and not is_named:
+    if interrupt.effect == RECOVER_EFFECT and not is_named:
         raise click.UsageError(
             f"{interrupt.id} asks whether to repeat an action that may have happened already. "
             f"See it with `agencyc runs show`, and name {interrupt.id} to repeat it."
