@@ -21,12 +21,12 @@ with atheris.instrument_imports(include=["agency_runtime.providers"]):
         ChatRequest,
         ProviderClient,
         ProviderError,
-        ProviderSettings,
         direct,
     )
     from agency_runtime.providers.body import build_body
     from agency_runtime.providers.encoding import encode
     from agency_runtime.providers.routes import find_route
+    from agency_runtime.providers.settings import ProviderSettings
 
 USAGE = {
     "prompt_tokens": 300_000,

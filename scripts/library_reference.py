@@ -11,7 +11,8 @@ from pathlib import Path
 
 from typing_extensions import is_typeddict
 
-from agency_runtime.core import REQUIRED, Omitted, Parameter
+from agency_runtime.core import Omitted, Parameter
+from agency_runtime.core.signatures import REQUIRED
 from agency_runtime.values import to_json
 from agency_std.capabilities import EFFECT_SETS
 from agencyc import resolve as r

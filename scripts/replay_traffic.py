@@ -10,7 +10,8 @@ from pathlib import Path
 
 from aiohttp import web
 
-from agency_runtime.providers import ChatRequest, ProviderClient, ProviderError, ToolSpec
+from agency_runtime.providers import ChatRequest, ProviderClient, ProviderError
+from agency_runtime.providers.request import ToolSpec
 
 MODELS = {
     "anthropic": "claude-sonnet-4-6",

@@ -129,7 +129,7 @@ class Config:
         return settings
 
     def _check_headers(self, headers: Mapping[str, Any]) -> None:
-        from agency_runtime.providers import written_credentials
+        from agency_runtime.providers.headers import written_credentials
 
         self.check_run_settings()
         if written := written_credentials(headers):
@@ -140,7 +140,7 @@ class Config:
 
     def check_run_settings(self) -> None:
         """Let the runtime judge the values that only it understands."""
-        from agency_runtime.models import ModelSettings
+        from agency_runtime.models.settings import ModelSettings
 
         try:
             ModelSettings.from_config(self.run_settings())

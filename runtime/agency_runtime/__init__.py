@@ -1,65 +1,25 @@
-"""The runtime that compiled Agency programs and their hosts import."""
+"""What a Python application imports. Generated code has `lang` and `methods`."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from agency_runtime.calls import (
-    adapt,
-    call,
-    call_with_block,
-    describe,
-    fork,
-    idempotent,
-    matches,
-    partial,
-    pipe,
-    preapprove,
-    race,
-    rename,
-)
+from agency_runtime.calls.python import idempotent
 from agency_runtime.core import (
-    OMITTED,
-    Charge,
-    Global,
-    GuardTripped,
-    Interrupt,
     InterruptInfo,
     ProgramExit,
-    Untyped,
     Verdict,
     approve,
-    attempt,
-    begin_destructive,
-    block,
-    checkpoint,
-    dirname,
-    discard,
     failure,
-    finalize,
-    forward,
-    function,
-    get_checkpoint,
-    guard,
-    handle,
-    interrupt,
-    is_failure,
-    is_omitted,
-    is_success,
-    library,
-    parallel,
     pass_,
     propagate,
     reject,
-    rest,
-    restore,
-    static,
-    success,
-    throw,
-    tick,
-    top_level,
 )
-from agency_runtime.models import llm, subthread, thread
-from agency_runtime.values import AgencyError, Failure, Result, Success, written
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.outcomes import is_failure, is_success, success
+from agency_runtime.core.trips import GuardTripped
+from agency_runtime.core.verdicts import Interrupt
+from agency_runtime.values import AgencyError, Failure, Result, Success
 
 if TYPE_CHECKING:
     from agency_runtime.host import (
@@ -75,8 +35,6 @@ if TYPE_CHECKING:
         Stream,
         Usage,
         events,
-        goto,
-        node,
         read_checkpoint,
         recover_abandoned,
         run_context,
@@ -85,20 +43,25 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """The names from `host` load on first use, because the compiler needs none of them."""
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module("agency_runtime.host"), name)
-        return value
+        """The names from `host` load on first use, because the compiler needs none of them.
+
+        The first release had those of `lang` here too, so they are still found.
+        """
+        if name in __all__:
+            value = globals()[name] = getattr(import_module("agency_runtime.host"), name)
+            return value
+        # Python asks for a subpackage here, before it imports it.
+        if not name.startswith("_") and not find_spec(f"{__name__}.{name}"):
+            import_module("agency_runtime.builds").refuse_format_1()
+            if name in (lang := import_module("agency_runtime.lang")).__all__:
+                return getattr(lang, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
 
 
-from agency_runtime.models.sites import Prompts
-
 __all__ = [
-    "OMITTED",
     "AgencyError",
     "BudgetExceeded",
     "Charge",
@@ -106,7 +69,6 @@ __all__ = [
     "CheckpointError",
     "Failure",
     "Finished",
-    "Global",
     "GuardTripped",
     "Interrupt",
     "InterruptInfo",
@@ -114,66 +76,25 @@ __all__ = [
     "Options",
     "Paused",
     "ProgramExit",
-    "Prompts",
     "Result",
     "RunFailed",
     "RunHandle",
     "Stream",
     "Success",
-    "Untyped",
     "Usage",
     "Verdict",
-    "adapt",
     "approve",
-    "attempt",
-    "begin_destructive",
-    "block",
-    "call",
-    "call_with_block",
-    "checkpoint",
-    "describe",
-    "dirname",
-    "discard",
     "events",
     "failure",
-    "finalize",
-    "fork",
-    "forward",
-    "function",
-    "get_checkpoint",
-    "goto",
-    "guard",
-    "handle",
     "idempotent",
-    "interrupt",
     "is_failure",
-    "is_omitted",
     "is_success",
-    "library",
-    "llm",
-    "matches",
-    "node",
-    "parallel",
-    "partial",
     "pass_",
-    "pipe",
-    "preapprove",
     "propagate",
-    "race",
     "read_checkpoint",
     "recover_abandoned",
     "reject",
-    "rename",
-    "rest",
-    "restore",
     "run_context",
     "run_sync",
-    "static",
-    "subthread",
     "success",
-    "thread",
-    "throw",
-    "tick",
-    "top_level",
-    "written",
 ]

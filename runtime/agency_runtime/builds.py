@@ -40,10 +40,7 @@ def open_build(
     package = settings_module.rpartition(".")[0]
     out = Path(str(sys.modules[settings_module].__file__)).parent
     if format != FORMAT:
-        raise ImportError(
-            f"{out} was built by another version of agencyc, which this one cannot run; "
-            "rebuild it with `agencyc build`"
-        )
+        raise _built_by_another_version(out)
     sources = {**(helpers or {}), **(unshareable or {})}
     if not sources or not package:
         return
@@ -67,6 +64,26 @@ def open_build(
         if copy and (host := helper.imported_original()) and sys.modules[host] is not copy:
             fix = f"add `from . import _settings` at the top of {out / '__init__.py'}"
             raise helper.loaded_twice(host, fix if helper.is_shareable else _MOVE)
+
+
+def refuse_format_1() -> None:
+    """Raise if generated code is taking a helper from the runtime's top level.
+
+    Only format 1 did, and it never calls `open_build`.
+    """
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_code.co_filename.startswith("<frozen importlib"):
+        frame = frame.f_back
+    code = frame.f_code
+    if code.co_name == "<module>" and "__source__" in code.co_names:
+        raise _built_by_another_version(Path(code.co_filename))
+
+
+def _built_by_another_version(path: Path) -> ImportError:
+    return ImportError(
+        f"{path} was built by another version of agencyc, which this one cannot run; "
+        "rebuild it with `agencyc build`"
+    )
 
 
 def import_build(out: Path) -> ModuleType:

@@ -7,7 +7,8 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, SupportsFloat, TypedDict
 
-from agency_runtime.host import Finished, node
+from agency_runtime.host import Finished
+from agency_runtime.host.nodes import node
 from agency_runtime.models import llm
 from agency_runtime.values import AgencyError, Failure, parse_json, to_json, to_text
 

@@ -1,75 +1,51 @@
 """All that generated code takes from the runtime, but for the built-in `methods`."""
 
-from agency_runtime.calls import (
-    adapt,
-    attribute,
-    call,
-    call_with_block,
-    describe,
-    fork,
-    matches,
-    partial,
-    pipe,
-    preapprove,
-    race,
-    rename,
-)
+from agency_runtime.calls import adapt, describe, fork, partial, rename
+from agency_runtime.calls.deriving import preapprove
+from agency_runtime.calls.foreign import attribute
+from agency_runtime.calls.invoking import call, call_with_block, pipe, race
+from agency_runtime.calls.matching import matches
 from agency_runtime.core import (
     OMITTED,
     Global,
-    GuardTripped,
-    Interrupt,
-    Untyped,
     approve,
     attempt,
     begin_destructive,
-    block,
-    checkpoint,
-    dirname,
-    discard,
     failure,
-    finalize,
-    for_output,
-    forward,
-    function,
-    get_checkpoint,
     guard,
     handle,
     interrupt,
-    is_failure,
     is_omitted,
-    is_success,
-    parallel,
     pass_,
     propagate,
-    pure,
     reject,
     rest,
-    restore,
-    static,
-    success,
-    throw,
     tick,
-    top_level,
 )
-from agency_runtime.host import goto, node
+from agency_runtime.core.branches import parallel
+from agency_runtime.core.effects import for_output
+from agency_runtime.core.functions import block, function, pure
+from agency_runtime.core.guards import finalize, forward
+from agency_runtime.core.outcomes import discard, is_failure, is_success, success, throw
+from agency_runtime.core.places import dirname
+from agency_runtime.core.rewinding import checkpoint, get_checkpoint, restore
+from agency_runtime.core.signatures import Untyped
+from agency_runtime.core.trips import GuardTripped
+from agency_runtime.core.variables import static, top_level
+from agency_runtime.core.verdicts import Interrupt
+from agency_runtime.host.nodes import goto, node
 from agency_runtime.models import llm, subthread, thread
 from agency_runtime.models.sites import Prompts
-from agency_runtime.schemas import (
-    Arguments,
-    Exactly,
-    JsonSchema,
-    NumberKey,
-    Parameters,
+from agency_runtime.schemas import JsonSchema, Parameters, Validate, schema
+from agency_runtime.schemas.parsing import (
     Schema,
-    Validate,
     has_shape,
     is_type,
     made_as,
-    schema,
     validate,
     validated_answer,
 )
+from agency_runtime.schemas.tags import Arguments, Exactly, NumberKey
 from agency_runtime.values import (
     URL,
     Date,
@@ -85,52 +61,49 @@ from agency_runtime.values import (
     add_to,
     add_to_variable,
     as_object,
-    as_result,
     at_least,
     at_most,
     catch,
     code,
-    counting,
-    dequeue,
     divide,
     equal,
     field,
     greater,
-    has_fields,
     has_key,
     index,
-    instance_of,
     is_number,
-    is_object,
     iterate,
-    iterate_pairs,
     length,
     less,
     multiply,
     negate,
     normalize,
-    optional_field,
     or_else,
-    other_fields,
     power,
     remainder,
-    set_field,
-    set_index,
-    set_slice,
-    sliced,
-    spread,
-    spread_fields,
     subtract,
     to_number,
     to_text,
     truthy,
     type_of,
-    unpack,
-    unpack_rest,
-    unwrap,
     usable,
     written,
 )
+from agency_runtime.values.access import optional_field, set_field, set_index, set_slice, sliced
+from agency_runtime.values.growing import dequeue
+from agency_runtime.values.iteration import (
+    counting,
+    has_fields,
+    is_object,
+    iterate_pairs,
+    other_fields,
+    spread,
+    spread_fields,
+    unpack,
+    unpack_rest,
+)
+from agency_runtime.values.operators import instance_of
+from agency_runtime.values.results import as_result, unwrap
 
 NEWLINE = "\n"
 """For the fields of f-strings."""

@@ -10,8 +10,9 @@ from html import escape
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypedDict
 
-from agency_runtime import describe, llm, rename, thread
+from agency_runtime.calls import describe, rename
 from agency_runtime.core import interrupt, library
+from agency_runtime.models import llm, thread
 from agency_runtime.values import (
     AgencyError,
     Failure,

@@ -5,8 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from agency_runtime.core import Charge, OverBudget, RunSetup, approve, execute, reject
-from agency_runtime.models import ModelSettings
+from agency_runtime.core import approve, reject
+from agency_runtime.core.execution import execute
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.setup import RunSetup
+from agency_runtime.core.signals import OverBudget
+from agency_runtime.models.settings import ModelSettings
 from agency_runtime.providers import find_model
 from agency_runtime.testing.scripted import ScriptedModel
 from agency_std.embedding import cosine_similarity, embed, embed_many

@@ -2,7 +2,8 @@
 
 import pytest
 
-from agency_runtime.providers import ChatRequest, ProviderError, ToolSpec
+from agency_runtime.providers import ChatRequest, ProviderError
+from agency_runtime.providers.request import ToolSpec
 
 HELLO = {"role": "user", "content": "Hello"}
 NUMBERS = {"a": {"type": "number"}, "b": {"type": "number"}}

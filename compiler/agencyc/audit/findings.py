@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from agency_runtime.providers import DEFAULT_MODEL
+from agency_runtime.providers.settings import DEFAULT_MODEL
 from agencyc import resolve as r
 from agencyc.check import argument_of
 from agencyc.check.effects.summaries import Does, Edge, Summaries, Under, Visit

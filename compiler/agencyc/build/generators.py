@@ -68,7 +68,9 @@ class GeneratorRuns:
 
 async def _outcome(compilation: Compilation, entry: str) -> dict[str, Any]:
     from agency_runtime.children import Grants, Limits, Program, run_child
-    from agency_runtime.core import RunSetup, error_text, execute, reject
+    from agency_runtime.core import error_text, reject
+    from agency_runtime.core.execution import execute
+    from agency_runtime.core.setup import RunSetup
     from agency_runtime.values import Failure, Success, to_plain
     from agency_std.agency.delegation import library_for_child
 

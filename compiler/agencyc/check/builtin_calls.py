@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from agency_runtime.core import EVENTS
+from agency_runtime.core.callbacks import EVENTS
 from agencyc.diagnostics import did_you_mean
 from agencyc.syntax import nodes as n
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from agency_runtime import Node
 from agency_runtime.builds import import_build, modules_of
-from agency_runtime.host import exports_of
+from agency_runtime.host.nodes import exports_of
 from agency_runtime.stores import RunSummary
 from agencyc.config import load_config
 from agencyc.errors import ProjectError

@@ -116,7 +116,7 @@ def duration(text: str) -> float:
 
 
 def printable_id(text: str) -> str:
-    from agency_runtime.host import check_id
+    from agency_runtime.host.options import check_id
 
     check_id("it", text)
     return text

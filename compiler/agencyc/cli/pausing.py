@@ -14,14 +14,8 @@ from textwrap import indent
 import click
 
 from agency_runtime import Paused
-from agency_runtime.core import (
-    GUARD_EFFECT,
-    Interrupt,
-    Verdict,
-    approve,
-    read_standard_input,
-    reject,
-)
+from agency_runtime.core import GUARD_EFFECT, Verdict, approve, read_standard_input, reject
+from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.values import to_json
 from agencyc.files import shown, write_atomically
 

@@ -8,9 +8,12 @@ from typing import Any, Literal
 import click
 
 from agency_runtime import BudgetExceeded, CheckpointError, Node, Paused, RunFailed, RunHandle
-from agency_runtime.core import GUARD_EFFECT, RECOVER_EFFECT, Interrupt, approve, reject
-from agency_runtime.host import RunRecord, StoredRun
-from agency_runtime.providers import provider_keys
+from agency_runtime.core import GUARD_EFFECT, approve, reject
+from agency_runtime.core.recovery import RECOVER_EFFECT
+from agency_runtime.core.verdicts import Interrupt
+from agency_runtime.host.handles import StoredRun
+from agency_runtime.host.records import RunRecord
+from agency_runtime.providers.keys import provider_keys
 from agency_runtime.stores import RunSummary
 from agency_runtime.stores import Status as RunStatus
 from agency_runtime.values import to_json

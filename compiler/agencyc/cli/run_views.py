@@ -11,9 +11,11 @@ from rich.text import Text
 from rich.tree import Tree
 
 from agency_runtime import Finished, RunFailed
-from agency_runtime.core import Entry, JournalEntry, Thread, ThreadStore, redacted_as_stored
-from agency_runtime.host import RunRecord
-from agency_runtime.models import text_of
+from agency_runtime.core.journal import JournalEntry
+from agency_runtime.core.redacting import redacted_as_stored
+from agency_runtime.core.threads import Entry, Thread, ThreadStore
+from agency_runtime.host.records import RunRecord
+from agency_runtime.models.transcripts import text_of
 from agency_runtime.stores import RunSummary
 from agency_runtime.values import to_json
 

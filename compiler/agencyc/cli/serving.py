@@ -22,7 +22,9 @@ import click
 
 from agency_runtime.builds import modules_of, recorded_source
 from agency_runtime.host import Options
-from agency_runtime.providers import ProviderError, ProviderSettings, check_model
+from agency_runtime.providers import ProviderError
+from agency_runtime.providers.names import check_model
+from agency_runtime.providers.settings import ProviderSettings
 from agencyc import build as building
 from agencyc.config import load_config
 from agencyc.errors import ProjectError

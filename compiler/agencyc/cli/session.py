@@ -21,10 +21,15 @@ from agency_runtime import (
     ProgramExit,
     RunFailed,
 )
-from agency_runtime.core import Interrupt, Verdict, reject
-from agency_runtime.host import MAX_CHECKPOINT_MEGABYTES, Checkpoint, Options, read_checkpoint
-from agency_runtime.providers import ProviderError, ProviderSettings, check_model, provider_keys
-from agency_runtime.schemas import InvalidArguments
+from agency_runtime.core import Verdict, reject
+from agency_runtime.core.verdicts import Interrupt
+from agency_runtime.host import Checkpoint, Options, read_checkpoint
+from agency_runtime.host.checkpoints import MAX_CHECKPOINT_MEGABYTES
+from agency_runtime.providers import ProviderError
+from agency_runtime.providers.keys import provider_keys
+from agency_runtime.providers.names import check_model
+from agency_runtime.providers.settings import ProviderSettings
+from agency_runtime.schemas.arguments import InvalidArguments
 from agency_runtime.stores import StoreError
 from agency_runtime.values import AgencyError, Failure, to_json
 from agency_std.args import CommandLine

@@ -17,7 +17,7 @@ from agency_runtime import BudgetExceeded, Finished, Interrupt, Node, RunFailed,
 from agency_runtime.evals import Attempt, Grade, judge
 from agency_runtime.host import Options
 from agency_runtime.lang import call, node
-from agency_runtime.schemas import InvalidArguments
+from agency_runtime.schemas.arguments import InvalidArguments
 from agency_runtime.values import AgencyError, Failure, to_json, to_plain
 from agencyc.errors import ProjectError
 

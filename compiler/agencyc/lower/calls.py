@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from types import NoneType
 
-from agency_runtime.core import REQUIRED
+from agency_runtime.core.signatures import REQUIRED
 from agency_std import pure
 from agencyc import resolve as r
 from agencyc.check import types as t

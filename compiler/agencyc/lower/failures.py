@@ -4,7 +4,8 @@ The runtime's operators end the function when they meet one, so most code needs 
 What they cannot see is a value's type, and the failure behind the null of a missing field.
 """
 
-from agency_runtime.values import Failure, result_fields
+from agency_runtime.values import Failure
+from agency_runtime.values.results import result_fields
 from agencyc import resolve as r
 from agencyc.analyze.usage import Source
 from agencyc.check import types as t

@@ -1,6 +1,7 @@
 """Reading a field of a value whose type may be declared."""
 
-from agency_runtime.values import Failure, result_fields
+from agency_runtime.values import Failure
+from agency_runtime.values.results import result_fields
 from agencyc.check import types as t
 
 from . import python as py

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
-from agency_runtime.values import CodeKind
+from agency_runtime.values.templates import CodeKind
 from agencyc import resolve as r
 from agencyc.diagnostics import Diagnostic, Span, lines_of
 from agencyc.format import format_source

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from agency_runtime.values import CodeKind
+from agency_runtime.values.templates import CodeKind
 from agencyc.syntax import nodes as n
 from agencyc.syntax import room_to_recurse
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from agency_runtime import BudgetExceeded, Node, Paused, RunFailed
-from agency_runtime.core import Interrupt, Verdict, approve, reject
+from agency_runtime.core import Verdict, approve, reject
+from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.host import Options
 from agency_runtime.testing import FakeClock, ScriptedModel
 from agency_std.args import CommandLine

@@ -5,31 +5,28 @@ from dataclasses import dataclass
 from typing import Any
 
 from agency_runtime.core import current_run
-from agency_runtime.values import (
-    DESCEND,
-    AgencyError,
+from agency_runtime.values import AgencyError, Failure, Success, restore, to_plain, too_deep
+from agency_runtime.values.crossing import Intake
+from agency_runtime.values.errors import Unshowable
+from agency_runtime.values.instances import Instance
+from agency_runtime.values.records import (
     Classed,
-    Container,
-    Failure,
     FrozenRecord,
     Handle,
-    Instance,
-    Intake,
     Items,
     PythonRecord,
-    Success,
-    Unshowable,
+    records_in,
+)
+from agency_runtime.values.rewriting import (
+    DESCEND,
+    Container,
     Watch,
     has_same_contents,
-    is_scalar,
-    records_in,
-    restore,
     rewrite,
     rewrite_contents,
     set_contents,
-    to_plain,
-    too_deep,
 )
+from agency_runtime.values.scalars import is_scalar
 
 from .foreign import intake, is_native, pack, unpack
 

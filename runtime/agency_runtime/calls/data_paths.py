@@ -7,8 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from agency_runtime.values import SCALARS
 from agency_runtime.values.origins import DataPath, is_pythons_path
+from agency_runtime.values.rewriting import SCALARS
 
 
 @lru_cache(maxsize=1024)

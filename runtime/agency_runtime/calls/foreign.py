@@ -6,42 +6,28 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
-from agency_runtime.core import (
-    Run,
-    current_branch,
-    current_run,
-    effect,
-    helpers_branch,
-    observe,
-    signature_of,
-)
-from agency_runtime.values import (
-    AgencyError,
-    CallableHandle,
-    Failure,
-    Handle,
+from agency_runtime.core import current_branch, current_run, effect, observe, signature_of
+from agency_runtime.core.branch import helpers_branch
+from agency_runtime.core.run import Run
+from agency_runtime.values import AgencyError, Failure, Success, field, too_deep
+from agency_runtime.values.classes import current_build
+from agency_runtime.values.crossing import (
     Intake,
     Method,
     Reading,
-    Replay,
-    Success,
-    Unsaved,
     attribute_from,
     attribute_reading,
     check_saved,
-    current_build,
-    decode,
-    encode,
-    field,
-    form_of,
-    is_scalar,
     needs_reading,
-    python_kind,
     read_directly,
     reader,
     to_python,
-    too_deep,
 )
+from agency_runtime.values.errors import Replay, Unsaved
+from agency_runtime.values.forms import form_of
+from agency_runtime.values.records import CallableHandle, Handle, python_kind
+from agency_runtime.values.scalars import is_scalar
+from agency_runtime.values.storage import decode, encode
 
 from .gathering import gathered, in_its_session
 from .placement import run_helper, wait_for_worker

@@ -7,15 +7,9 @@ from functools import partial
 from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
-from agency_runtime.values import (
-    DESCEND,
-    SCALARS,
-    AgencyError,
-    Success,
-    per_class,
-    rewrite,
-    too_deep,
-)
+from agency_runtime.values import AgencyError, Success, too_deep
+from agency_runtime.values.classes import per_class
+from agency_runtime.values.rewriting import DESCEND, SCALARS, rewrite
 
 from .placement import on_worker
 

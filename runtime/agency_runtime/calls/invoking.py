@@ -5,19 +5,14 @@ from collections.abc import Awaitable, Callable
 from inspect import CO_COROUTINE, CO_VARARGS, isawaitable
 from typing import Any
 
-from agency_runtime.core import Arm, Branches, Signature, signature_of
-from agency_runtime.values import (
-    AgencyError,
-    Failure,
-    Handle,
-    Method,
-    Result,
-    as_result,
-    describe_kind,
-    iterate_pairs,
-    unwrap,
-)
+from agency_runtime.core import Signature, signature_of
+from agency_runtime.core.branches import Arm, Branches
+from agency_runtime.values import AgencyError, Failure, Result, describe_kind
 from agency_runtime.values.access import Python
+from agency_runtime.values.crossing import Method
+from agency_runtime.values.iteration import iterate_pairs
+from agency_runtime.values.records import Handle
+from agency_runtime.values.results import as_result, unwrap
 
 from .foreign import is_native
 from .python import call_python, python_signature

@@ -14,7 +14,8 @@ from typing import Any, Literal
 
 import anyio
 
-from agency_runtime.core import current_branch, helpers_branch
+from agency_runtime.core import current_branch
+from agency_runtime.core.branch import helpers_branch
 from agency_runtime.values import AgencyError
 
 from .gathering import gathered, gathered_async

@@ -15,15 +15,12 @@ from typing import Any
 
 import anyio
 
-from agency_runtime.core import (
-    Charge,
-    JournalEntry,
-    Outcome,
-    Reservation,
-    Run,
-    RunSetup,
-    execute,
-)
+from agency_runtime.core.execution import Outcome, execute
+from agency_runtime.core.journal import JournalEntry
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.reservations import Reservation
+from agency_runtime.core.run import Run
+from agency_runtime.core.setup import RunSetup
 
 from .jobs import Job, Message, current_job
 

@@ -12,27 +12,13 @@ from functools import cached_property, lru_cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal
 
-from agency_runtime.core import (
-    REQUIRED,
-    Omitted,
-    Parameter,
-    Signature,
-    is_omitted,
-    replays_version_1,
-)
-from agency_runtime.values import (
-    DESCEND,
-    SCALARS,
-    AgencyError,
-    Date,
-    Failure,
-    Success,
-    Unshowable,
-    form_of,
-    is_scalar_class,
-    rewrite,
-    to_json,
-)
+from agency_runtime.core import Omitted, Parameter, Signature, is_omitted, replays_version_1
+from agency_runtime.core.signatures import REQUIRED
+from agency_runtime.values import AgencyError, Date, Failure, Success, to_json
+from agency_runtime.values.errors import Unshowable
+from agency_runtime.values.forms import form_of
+from agency_runtime.values.rewriting import DESCEND, SCALARS, rewrite
+from agency_runtime.values.scalars import is_scalar_class
 
 from .data_paths import makes_paths, with_data_paths
 from .hints import checking_names, type_hints

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 from agency_runtime.core import current_branch
-from agency_runtime.values import AgencyError, decode, encode
+from agency_runtime.values import AgencyError
+from agency_runtime.values.storage import decode, encode
 
 from .jobs import Message, current_job
 

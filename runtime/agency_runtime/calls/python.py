@@ -13,19 +13,16 @@ from functools import lru_cache
 from types import MethodType
 from typing import Any, TypeVar
 
-from agency_runtime.core import (
-    Charge,
-    Unwind,
-    ask_to_repeat,
-    charge,
-    check_budget,
-    current_branch,
-    current_run,
-    effect,
-    error_text,
-    observe_if_any,
-)
-from agency_runtime.values import AgencyError, Failure, Handle, Method, to_python
+from agency_runtime.core import current_branch, current_run, effect, error_text
+from agency_runtime.core.branch import charge
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.observing import observe_if_any
+from agency_runtime.core.recovery import ask_to_repeat
+from agency_runtime.core.signals import Unwind
+from agency_runtime.core.trips import check_budget
+from agency_runtime.values import AgencyError, Failure
+from agency_runtime.values.crossing import Method, to_python
+from agency_runtime.values.records import Handle
 
 from .arguments import PythonArguments
 from .foreign import note_needs

@@ -15,7 +15,7 @@ from functools import cache, wraps
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
-from agency_runtime.core import helpers_branch
+from agency_runtime.core.branch import helpers_branch
 
 T = TypeVar("T")
 

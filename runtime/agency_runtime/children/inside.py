@@ -10,31 +10,28 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from agency_runtime.core import (
-    Branch,
-    Charge,
-    Clock,
     InterruptInfo,
-    JournalEntry,
-    Outcome,
     Rejection,
-    Run,
-    RunSetup,
-    TooDeep,
     Verdict,
-    check_budget,
     current_branch,
     current_run,
     effect,
     error_text,
-    execute,
     notify,
-    place_of,
 )
+from agency_runtime.core.branch import Branch
+from agency_runtime.core.clock import Clock
 from agency_runtime.core.effects import OnTimer
+from agency_runtime.core.execution import Outcome, execute
 from agency_runtime.core.interrupts import ask_handlers
-from agency_runtime.core.journal import OUTPUT
-from agency_runtime.core.trips import check_time
-from agency_runtime.models import ModelSettings
+from agency_runtime.core.journal import OUTPUT, JournalEntry
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.places import place_of
+from agency_runtime.core.run import Run
+from agency_runtime.core.setup import RunSetup
+from agency_runtime.core.signals import TooDeep
+from agency_runtime.core.trips import check_budget, check_time
+from agency_runtime.models.settings import ModelSettings
 from agency_runtime.providers import ChatReply, ChatRequest, ModelInfo
 from agency_runtime.values import AgencyError, Failure
 

@@ -4,9 +4,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from agency_runtime.core import OverBudget, current_branch
+from agency_runtime.core import current_branch
 from agency_runtime.core.meters import Guard, Timer
 from agency_runtime.core.recording import note_time
+from agency_runtime.core.signals import OverBudget
 from agency_runtime.values import Failure, format_number
 from agency_runtime.values.results import Explained
 

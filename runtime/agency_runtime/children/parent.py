@@ -19,28 +19,24 @@ from functools import partial
 from typing import Any, cast
 
 from agency_runtime.core import (
-    EVENTS,
-    Branch,
-    BranchCancelled,
-    Branches,
     InterruptInfo,
     Lock,
     Rejection,
-    Unwind,
-    branch_variable,
     current_branch,
     effect,
     error_text,
-    is_observed,
     notify,
     propagate,
     reject,
     write_output,
 )
-from agency_runtime.core.callbacks import FUNCTION_EVENTS, tell_host
+from agency_runtime.core.branch import Branch, branch_variable
+from agency_runtime.core.branches import Branches
+from agency_runtime.core.callbacks import EVENTS, FUNCTION_EVENTS, is_observed, tell_host
 from agency_runtime.core.frames import Callback
 from agency_runtime.core.interrupts import ask_handlers, ask_host, is_inside_handler
 from agency_runtime.core.meters import Guard, Handler, Timer
+from agency_runtime.core.signals import BranchCancelled, Unwind
 from agency_runtime.models.keys import hide_keys
 from agency_runtime.values import AgencyError, Failure, Result, Success, to_text
 

@@ -4,20 +4,16 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from agency_runtime.core import check_budget, current_branch, environment_overlay
-from agency_runtime.models import model_settings, read_attachment
+from agency_runtime.core import current_branch, environment_overlay
+from agency_runtime.core.trips import check_budget
+from agency_runtime.models import read_attachment
 from agency_runtime.models.attempts import Sending
 from agency_runtime.models.metering import check_affordable, check_counted
 from agency_runtime.models.options import Backoff, Options
 from agency_runtime.models.retries import Delivery, RequestFailed
-from agency_runtime.providers import (
-    ChatReply,
-    ChatRequest,
-    Model,
-    ModelInfo,
-    ProviderError,
-    ToolSpec,
-)
+from agency_runtime.models.settings import model_settings
+from agency_runtime.providers import ChatReply, ChatRequest, Model, ModelInfo, ProviderError
+from agency_runtime.providers.request import ToolSpec
 from agency_runtime.values import AgencyError, to_plain
 
 _SETTINGS = (

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from agency_runtime.core import InterruptInfo, calling_frame, signature_of
+from agency_runtime.core import InterruptInfo, signature_of
+from agency_runtime.core.branch import calling_frame
 from agency_runtime.core.variables import Static, TopLevel
 
 _OWN_BUSINESS = ("std::exit", "std::guard", "std::run")

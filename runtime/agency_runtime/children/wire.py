@@ -2,24 +2,13 @@
 
 from typing import Any
 
-from agency_runtime.values import (
-    DESCEND,
-    SCALARS,
-    AgencyError,
-    Classed,
-    Failure,
-    Handle,
-    PythonRecord,
-    Success,
-    decode,
-    encode,
-    is_scalar,
-    rewrite,
-    to_plain,
-)
+from agency_runtime.values import AgencyError, Failure, Success, to_plain
 from agency_runtime.values.instances import Instance
-from agency_runtime.values.records import Items
+from agency_runtime.values.records import Classed, Handle, Items, PythonRecord
 from agency_runtime.values.results import Explained
+from agency_runtime.values.rewriting import DESCEND, SCALARS, rewrite
+from agency_runtime.values.scalars import is_scalar
+from agency_runtime.values.storage import decode, encode
 from agency_runtime.values.templates import CODE_MARK, is_code_mark
 
 # Loading any other tag of `values.storage` would look for a class of the application's.

@@ -6,7 +6,8 @@ from contextvars import ContextVar
 from itertools import cycle
 from typing import Any
 
-from agency_runtime.values import AgencyError, Copier
+from agency_runtime.values import AgencyError
+from agency_runtime.values.copying import Copier
 
 from .frames import Callback, Frame, root_frame
 from .journal import NO_BRANCH

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, Literal, TypeVar, overload
 
-from agency_runtime.values import AgencyError, decode, encode
+from agency_runtime.values import AgencyError
+from agency_runtime.values.storage import decode, encode
 
 from .branch import Branch, current_branch, current_run
 from .journal import Difference

@@ -6,7 +6,7 @@ from typing import Any
 
 import anyio
 
-from agency_runtime.values import decode, encode
+from agency_runtime.values.storage import decode, encode
 
 from .branch import Branch, GlobalValues, branch_variable
 from .callbacks import FUNCTION_EVENTS

@@ -8,7 +8,8 @@ from typing import Any, TypeVar, cast, overload
 
 import anyio
 
-from agency_runtime.values import AgencyError, Failure, FailureUsed
+from agency_runtime.values import AgencyError, Failure
+from agency_runtime.values.results import FailureUsed
 
 from .branch import OUTSIDE_A_RUN, Branch, branch_variable, current_branch
 from .callbacks import notify

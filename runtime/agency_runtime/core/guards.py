@@ -6,12 +6,12 @@ from typing import Any, TypeVar, overload
 from agency_runtime.values import (
     AgencyError,
     Result,
-    as_result,
     deep_copy,
     describe_kind,
     is_number,
     to_number,
 )
+from agency_runtime.values.results import as_result
 
 from .branch import Branch, calling_frame, current_branch
 from .frames import Draft, Frame

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from agency_runtime.values import AgencyError, Failure, decode, deep_copy, encode, to_plain, to_text
+from agency_runtime.values import AgencyError, Failure, deep_copy, to_plain, to_text
+from agency_runtime.values.storage import decode, encode
 
 from .branch import Branch, current_branch
 from .callbacks import tell_host

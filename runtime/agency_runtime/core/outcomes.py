@@ -10,17 +10,9 @@ from typing import Any, NoReturn, ParamSpec, TypeVar, overload
 
 from typing_extensions import TypeIs
 
-from agency_runtime.values import (
-    AgencyError,
-    Failure,
-    FailureUsed,
-    Replay,
-    Result,
-    Success,
-    as_result,
-    to_json,
-    to_text,
-)
+from agency_runtime.values import AgencyError, Failure, Result, Success, to_json, to_text
+from agency_runtime.values.errors import Replay
+from agency_runtime.values.results import FailureUsed, as_result
 
 from .branch import branch_variable, current_branch
 from .frames import Frame

@@ -61,9 +61,8 @@ def _build_folder(module: Path, source: str) -> Path:
 
 @lru_cache(maxsize=16)
 def line_maps(build: Path) -> dict[str, Any]:
-    """The JSON on the second line of `_lines.py`. Format 1 had it in a file by itself."""
-    for name, line in (("_lines.py", 1), ("_lines.json", 0)):
-        with suppress(OSError, ValueError, IndexError):
-            document: dict[str, Any] = json.loads((build / name).read_bytes().splitlines()[line])
-            return document
+    """The JSON on the second line of `_lines.py`."""
+    with suppress(OSError, ValueError, IndexError):
+        document: dict[str, Any] = json.loads((build / "_lines.py").read_bytes().splitlines()[1])
+        return document
     return {}

@@ -5,7 +5,9 @@ from dataclasses import astuple, dataclass, field, replace
 from itertools import count
 from typing import Any
 
-from agency_runtime.values import AgencyError, NotStorable, decode, encode, is_number, to_text
+from agency_runtime.values import AgencyError, is_number, to_text
+from agency_runtime.values.errors import NotStorable
+from agency_runtime.values.storage import decode, encode
 
 from .branch import current_branch, current_run
 from .journal import JournalEntry

@@ -7,18 +7,12 @@ from concurrent.futures import Future
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
-from agency_runtime.values import (
-    DESCEND,
-    NotStorable,
-    PythonRecord,
-    Replay,
-    decode,
-    encode,
-    freeze,
-    is_scalar,
-    may_be_unsaved,
-    rewrite,
-)
+from agency_runtime.values import freeze
+from agency_runtime.values.errors import NotStorable, Replay
+from agency_runtime.values.records import PythonRecord
+from agency_runtime.values.rewriting import DESCEND, rewrite
+from agency_runtime.values.scalars import is_scalar
+from agency_runtime.values.storage import decode, encode, may_be_unsaved
 
 from .branch import current_branch
 from .effects import effect

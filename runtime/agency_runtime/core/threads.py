@@ -4,7 +4,8 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from agency_runtime.providers import ChatReply, Message
+from agency_runtime.providers import ChatReply
+from agency_runtime.providers.request import Message
 
 
 class Repair(NamedTuple):

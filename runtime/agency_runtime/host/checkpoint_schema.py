@@ -9,8 +9,9 @@ from typing import Any
 from pydantic_core import SchemaValidator, ValidationError
 from pydantic_core import core_schema as core
 
-from agency_runtime.core import is_verdict
-from agency_runtime.values import AgencyError, decode
+from agency_runtime.core.verdicts import is_verdict
+from agency_runtime.values import AgencyError
+from agency_runtime.values.storage import decode
 
 
 def _object(

@@ -9,9 +9,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agency_runtime.core import Interrupt, JournalEntry
+from agency_runtime.core.journal import JournalEntry
+from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.host import claims
-from agency_runtime.models import NO_THREADS, SavedThreads
+from agency_runtime.models.conversation import NO_THREADS, SavedThreads
 from agency_runtime.stores.conversations import dump_json, read_conversation
 from agency_runtime.stores.redaction import redact, restore_keys
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from agency_runtime.core import Condensed, Entry, Interrupt, Thread, ThreadStore
-from agency_runtime.models import NO_THREADS, WAITING, SavedThreads, reachable_threads
+from agency_runtime.core.threads import Condensed, Entry, Thread, ThreadStore
+from agency_runtime.core.verdicts import Interrupt
+from agency_runtime.models.conversation import NO_THREADS, WAITING, SavedThreads, reachable_threads
 from agency_runtime.stores import Conversation, RunStore, SqlStore
 from agency_runtime.stores.conversations import read_conversation, write_part
 

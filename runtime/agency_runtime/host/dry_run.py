@@ -6,20 +6,18 @@ from typing import Any
 
 import anyio
 
-from agency_runtime.core import (
-    Branch,
-    JournalEntry,
-    Outcome,
-    RunSetup,
-    Signature,
-    awaiting_frames,
-    current_branch,
-    execute,
-    innermost_place,
-    place_of,
-)
-from agency_runtime.schemas import gives_objects
-from agency_runtime.values import Handle, Unsaved, check_saved, may_be_unsaved
+from agency_runtime.core import Signature, current_branch
+from agency_runtime.core.branch import Branch
+from agency_runtime.core.divergence import awaiting_frames
+from agency_runtime.core.execution import Outcome, execute
+from agency_runtime.core.journal import JournalEntry
+from agency_runtime.core.places import innermost_place, place_of
+from agency_runtime.core.setup import RunSetup
+from agency_runtime.schemas.arguments import gives_objects
+from agency_runtime.values.crossing import check_saved
+from agency_runtime.values.errors import Unsaved
+from agency_runtime.values.records import Handle
+from agency_runtime.values.storage import may_be_unsaved
 
 from .liveness import later_needs
 from .results import Refused

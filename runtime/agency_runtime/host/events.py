@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from agency_runtime.core import Interrupt
+from agency_runtime.core.verdicts import Interrupt
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,29 +8,20 @@ from types import FunctionType
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from agency_runtime.core import (
-    Diverged,
-    Global,
-    Signature,
-    Transfer,
-    carry_spend,
-    current_branch,
-    describe_run,
-    fingerprints,
-    is_observed,
-    module_globals,
-    notify,
-    redactions,
-    refuse,
-    replace_journal,
-    restore_run,
-    root_package,
-    saved_state,
-    start_modules,
-)
+from agency_runtime.core import Global, Signature, current_branch, notify, redactions
 from agency_runtime.core.background import join_background
-from agency_runtime.values import AgencyError, NotStorable, encode, to_text
+from agency_runtime.core.callbacks import is_observed
+from agency_runtime.core.divergence import Diverged, refuse
+from agency_runtime.core.outages import carry_spend
+from agency_runtime.core.places import root_package
+from agency_runtime.core.redacting import fingerprints
+from agency_runtime.core.saving import describe_run, replace_journal, restore_run, saved_state
+from agency_runtime.core.signals import Transfer
+from agency_runtime.core.startup import module_globals, start_modules
+from agency_runtime.values import AgencyError, to_text
+from agency_runtime.values.errors import NotStorable
 from agency_runtime.values.sharing import decode_sharing, encode_sharing, parts_of
+from agency_runtime.values.storage import encode
 
 from .checkpoints import Start
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
-from agency_runtime.core import Interrupt, Verdict, answers_entry
+from agency_runtime.core import Verdict
+from agency_runtime.core.execution import answers_entry
+from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.stores import Labels, RunStore, RunSummary, Status
 
 from .events import Event

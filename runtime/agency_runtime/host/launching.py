@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from agency_runtime.core import Signature
-from agency_runtime.providers import Model, provider_keys
-from agency_runtime.providers.keys import argument_name, is_worth_hiding
-from agency_runtime.schemas import InvalidArguments
+from agency_runtime.providers import Model
+from agency_runtime.providers.keys import argument_name, is_worth_hiding, provider_keys
+from agency_runtime.schemas.arguments import InvalidArguments
 from agency_runtime.stores import Labels, RunStore, StoreError, open_store
 from agency_runtime.stores.conversations import read_conversation
-from agency_runtime.values import NotStorable, encode, zone_name
+from agency_runtime.values.dates import zone_name
+from agency_runtime.values.errors import NotStorable
+from agency_runtime.values.storage import encode
 
 from .checkpoints import Checkpoint, Start, read_checkpoint
 from .goto_boundaries import NodeCode

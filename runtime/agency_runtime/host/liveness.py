@@ -13,7 +13,9 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from agency_runtime.core import Global, signature_of
-from agency_runtime.values import Handle, Map, PythonRecord, Set, Success, needs_reading
+from agency_runtime.values import Map, Set, Success
+from agency_runtime.values.crossing import needs_reading
+from agency_runtime.values.records import Handle, PythonRecord
 
 _READERS = ("field", "optional_field", "attribute", "index")
 _CALLERS = ("call", "call_with_block", "attempt", "pipe")

@@ -10,19 +10,14 @@ from typing import Any, Generic, Literal, NoReturn, ParamSpec, TypeVar, Unpack, 
 
 from typing_extensions import TypeForm
 
-from agency_runtime.core import (
-    REQUIRED,
-    Interrupt,
-    Signature,
-    Transfer,
-    Verdict,
-    activate,
-    root_package,
-    signature_of,
-)
-from agency_runtime.schemas import InvalidArguments, host_arguments
+from agency_runtime.core import Signature, Verdict, activate, signature_of
+from agency_runtime.core.places import root_package
+from agency_runtime.core.signals import Transfer
+from agency_runtime.core.signatures import REQUIRED
+from agency_runtime.core.verdicts import Interrupt
+from agency_runtime.schemas.arguments import InvalidArguments, host_arguments
 from agency_runtime.stores import RunStore
-from agency_runtime.values import note_build
+from agency_runtime.values.classes import note_build
 
 from .background import InProcess, start_run, take_up
 from .goto_boundaries import NodeCode

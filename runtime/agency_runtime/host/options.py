@@ -9,8 +9,12 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, TypedDict, Unpack
 
-from agency_runtime.core import Answerer, Clock, HostHandler, check_event, current_run, root_package
-from agency_runtime.models import ModelSettings
+from agency_runtime.core import current_run
+from agency_runtime.core.callbacks import check_event
+from agency_runtime.core.clock import Clock
+from agency_runtime.core.places import root_package
+from agency_runtime.core.setup import Answerer, HostHandler
+from agency_runtime.models.settings import ModelSettings
 from agency_runtime.providers import Model
 from agency_runtime.stores import RunStore
 from agency_runtime.values import AgencyError, is_number, to_number

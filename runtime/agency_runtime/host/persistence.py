@@ -14,17 +14,13 @@ from typing import Any
 
 import anyio
 
-from agency_runtime.core import (
-    BEGIN,
-    Charge,
-    JournalEntry,
-    JournalWriter,
-    Outcome,
-    ThreadStore,
-    current_run,
-)
+from agency_runtime.core import current_run
+from agency_runtime.core.execution import Outcome
+from agency_runtime.core.journal import BEGIN, JournalEntry, JournalWriter
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.threads import ThreadStore
 from agency_runtime.host import claims
-from agency_runtime.models import NO_THREADS
+from agency_runtime.models.conversation import NO_THREADS
 from agency_runtime.stores import (
     Conversation,
     Labels,

@@ -6,22 +6,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agency_runtime.core import ANSWERS, Charge, Interrupt, JournalEntry, ThreadStore
-from agency_runtime.models import NO_THREADS, SavedThreads
+from agency_runtime.core.journal import ANSWERS, JournalEntry
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.threads import ThreadStore
+from agency_runtime.core.verdicts import Interrupt
+from agency_runtime.models.conversation import NO_THREADS, SavedThreads
 from agency_runtime.stores import RunState, RunStore, SqlStore, StoredRun, StoreError
 from agency_runtime.stores.conversations import dump_json, read_conversation, read_part
 from agency_runtime.stores.redaction import redact, restore_keys
 from agency_runtime.stores.sql import run_holder
-from agency_runtime.values import (
-    DESCEND,
-    AgencyError,
-    Failure,
-    decode,
-    encode,
-    for_onlooker,
-    rewrite,
-    to_plain,
-)
+from agency_runtime.values import AgencyError, Failure, to_plain
+from agency_runtime.values.crossing import for_onlooker
+from agency_runtime.values.rewriting import DESCEND, rewrite
+from agency_runtime.values.storage import decode, encode
 
 from .checkpoints import (
     Checkpoint,

@@ -7,30 +7,24 @@ from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
-from agency_runtime.core import (
-    BranchCancelled,
-    Charge,
-    Diverged,
-    Interrupt,
-    Outcome,
-    OverBudget,
-    Run,
-    Signature,
-    ThreadStore,
-    Verdict,
-    admits_failure,
-    error_text,
-    is_verdict,
-    place_of,
-    redacted,
-    redactions,
-)
+from agency_runtime.core import Signature, Verdict, error_text, redacted, redactions
+from agency_runtime.core.divergence import Diverged
+from agency_runtime.core.execution import Outcome
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.places import place_of
+from agency_runtime.core.run import Run
+from agency_runtime.core.signals import BranchCancelled, OverBudget
+from agency_runtime.core.signatures import admits_failure
+from agency_runtime.core.threads import ThreadStore
+from agency_runtime.core.verdicts import Interrupt, is_verdict
 from agency_runtime.providers import ProviderError, without_keys
 from agency_runtime.providers.errors import Reason
 from agency_runtime.providers.keys import is_worth_hiding
 from agency_runtime.stores.conversations import messages_of, write_conversation
 from agency_runtime.stores.errors import CheckpointError as CheckpointError
-from agency_runtime.values import Failure, NotStorable, deep_copy, encode
+from agency_runtime.values import Failure, deep_copy
+from agency_runtime.values.errors import NotStorable
+from agency_runtime.values.storage import encode
 
 T_co = TypeVar("T_co", covariant=True)
 Interrupt_co = TypeVar("Interrupt_co", bound=Interrupt, covariant=True, default=Interrupt)

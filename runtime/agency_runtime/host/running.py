@@ -5,25 +5,21 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from agency_runtime.calls import enter_build, execute_for_caller, pack, to_agency, unpack
-from agency_runtime.core import (
-    Interrupt,
-    JournalEnded,
-    JournalEntry,
-    Outcome,
-    RunSetup,
-    Unwind,
-    Verdict,
-    approve,
-    current_branch,
-    execute,
-    find_outage,
-    root_package,
-)
+from agency_runtime.calls.foreign import enter_build, pack, to_agency, unpack
+from agency_runtime.calls.nested import execute_for_caller
+from agency_runtime.core import Verdict, approve, current_branch
 from agency_runtime.core.background import join_background
-from agency_runtime.schemas import host_result
+from agency_runtime.core.execution import Outcome, execute
+from agency_runtime.core.journal import JournalEntry
+from agency_runtime.core.outages import find_outage
+from agency_runtime.core.places import root_package
+from agency_runtime.core.setup import RunSetup
+from agency_runtime.core.signals import JournalEnded, Unwind
+from agency_runtime.core.verdicts import Interrupt
+from agency_runtime.schemas.arguments import host_result
 from agency_runtime.tracing import start_trace
-from agency_runtime.values import Failure, keep_zone
+from agency_runtime.values import Failure
+from agency_runtime.values.dates import keep_zone
 
 from .checkpoints import (
     REUSABLE_ID,

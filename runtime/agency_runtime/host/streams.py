@@ -8,9 +8,13 @@ from typing import Any, Generic, Self, TypeVar
 
 import anyio
 
-from agency_runtime.core import Interrupt, current_branch
+from agency_runtime.core import current_branch
+from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.host import events
-from agency_runtime.values import NotStorable, decode, deep_copy, encode, for_onlooker
+from agency_runtime.values import deep_copy
+from agency_runtime.values.crossing import for_onlooker
+from agency_runtime.values.errors import NotStorable
+from agency_runtime.values.storage import decode, encode
 
 from .checkpoints import fields_of
 from .events import Event

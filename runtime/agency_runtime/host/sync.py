@@ -17,12 +17,8 @@ from functools import cache, partial
 from inspect import isawaitable, iscoroutinefunction
 from typing import Any, TypeVar
 
-from agency_runtime.calls import (
-    WaitingCaller,
-    on_callers_thread,
-    release_connections,
-    waiting_caller,
-)
+from agency_runtime.calls.placement import WaitingCaller, on_callers_thread, waiting_caller
+from agency_runtime.calls.sqlite import release_connections
 
 from .options import Options
 

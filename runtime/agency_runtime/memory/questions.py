@@ -5,11 +5,15 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from agency_runtime.core import RunVariable, Thread, check_budget, observe, report
-from agency_runtime.models import model_settings, request_media
+from agency_runtime.core import RunVariable, observe, report
+from agency_runtime.core.threads import Thread
+from agency_runtime.core.trips import check_budget
+from agency_runtime.models import request_media
 from agency_runtime.models.llm_call import LlmCall
 from agency_runtime.models.options import Options, route_defaults
-from agency_runtime.providers import MediaRequest, split_name
+from agency_runtime.models.settings import model_settings
+from agency_runtime.providers import MediaRequest
+from agency_runtime.providers.names import split_name
 from agency_runtime.values import AgencyError, Failure
 
 from .tables import Entity, Fact, Vectors

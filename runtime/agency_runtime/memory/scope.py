@@ -7,13 +7,14 @@ from typing import Any, Literal, NotRequired, Self, TypeVar
 
 from typing_extensions import TypedDict
 
-from agency_runtime.core import current_branch, current_run, effect, observe_if_any, report
+from agency_runtime.core import current_branch, current_run, effect, report
 from agency_runtime.core.background import join_background, start_in_background
-from agency_runtime.models import model_settings, text_of
+from agency_runtime.core.observing import observe_if_any
 from agency_runtime.models.keys import hide_keys
 from agency_runtime.models.messages import user_entry
 from agency_runtime.models.options import History, Options
-from agency_runtime.models.transcripts import value_text
+from agency_runtime.models.settings import model_settings
+from agency_runtime.models.transcripts import text_of, value_text
 from agency_runtime.schemas import schema
 from agency_runtime.stores import RunStore
 from agency_runtime.values import AgencyError, Failure, deep_copy

@@ -10,12 +10,12 @@ from agency_runtime.values import (
     field,
     index,
     is_number,
-    sliced,
-    spread,
     to_integer,
     to_text,
     too_deep,
 )
+from agency_runtime.values.access import sliced
+from agency_runtime.values.iteration import spread
 
 from .table import ARRAY, GLOBAL, NEW
 

@@ -3,7 +3,7 @@
 import math
 import re
 
-from agency_runtime.values import MONTHS, instant_of
+from agency_runtime.values.dates import MONTHS, instant_of
 
 _CLOCK = r"""
     (?P<hour>\d\d?) : (?P<minute>\d\d) (?: : (?P<second>\d\d) (?: \. (?P<fraction>\d+) )? )?

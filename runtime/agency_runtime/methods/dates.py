@@ -4,18 +4,14 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from agency_runtime.values import (
+from agency_runtime.values import AgencyError, Date, divide, to_number, to_text
+from agency_runtime.values.dates import (
     MONTHS,
     WEEKDAYS,
-    AgencyError,
-    Date,
     Parts,
     clock_text,
     day_text,
-    divide,
     instant_of,
-    to_number,
-    to_text,
     zone_offset,
 )
 

@@ -5,22 +5,15 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from agency_runtime.calls import attribute, call, describe, partial, preapprove, rename
-from agency_runtime.schemas import Schema
-from agency_runtime.values import (
-    AgencyError,
-    Date,
-    Failure,
-    Method,
-    PythonRecord,
-    Result,
-    Success,
-    as_result,
-    needs_reading,
-    to_number,
-    to_text,
-    unwrap,
-)
+from agency_runtime.calls import describe, partial, rename
+from agency_runtime.calls.deriving import preapprove
+from agency_runtime.calls.foreign import attribute
+from agency_runtime.calls.invoking import call
+from agency_runtime.schemas.parsing import Schema
+from agency_runtime.values import AgencyError, Date, Failure, Result, Success, to_number, to_text
+from agency_runtime.values.crossing import Method, needs_reading
+from agency_runtime.values.records import PythonRecord
+from agency_runtime.values.results import as_result, unwrap
 
 from .objects import has_own
 from .table import Row, kind_of, lookup, missing_method

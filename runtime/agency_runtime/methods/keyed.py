@@ -2,7 +2,8 @@
 
 from typing import Any, TypeVar
 
-from agency_runtime.values import Map, Set, spread, unpack
+from agency_runtime.values import Map, Set
+from agency_runtime.values.iteration import spread, unpack
 
 from .callbacks import callback
 from .table import MAP, NEW, SET

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from agency_runtime.values import AgencyError, spread_fields, to_text
+from agency_runtime.values import AgencyError, to_text
+from agency_runtime.values.iteration import spread_fields
 
 
 def check_locale(locale: object, options: object, known: Collection[str] = ()) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable
 
-from agency_runtime.values import as_decimal, is_exact, negate, normalize, power, to_number
+from agency_runtime.values import negate, normalize, power, to_number
+from agency_runtime.values.python_operators import as_decimal, is_exact
 
 from .table import GLOBAL
 

@@ -7,20 +7,18 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 from agency_runtime.values import (
-    DECIMAL,
-    WHITESPACE,
     AgencyError,
     format_number,
-    is_exact,
     is_number,
     negate,
     normalize,
-    parse_integer,
     remainder,
     to_integer,
     to_number,
     to_text,
 )
+from agency_runtime.values.numbers import DECIMAL, WHITESPACE, parse_integer
+from agency_runtime.values.python_operators import is_exact
 
 from .locales import check_locale
 from .table import GLOBAL, NUMBER

@@ -13,15 +13,13 @@ from agency_runtime.values import (
     freeze,
     is_number,
     parse_json,
-    set_field,
-    spread,
-    spread_fields,
     to_json,
     to_plain,
     to_text,
     truthy,
-    unpack,
 )
+from agency_runtime.values.access import set_field
+from agency_runtime.values.iteration import spread, spread_fields, unpack
 
 from .table import (
     ADDRESS,

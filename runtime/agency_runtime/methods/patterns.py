@@ -3,8 +3,10 @@
 import re
 from typing import Any
 
-from agency_runtime.calls import all_matches, first_match, matches, next_match
-from agency_runtime.values import AgencyError, Match, Regex, to_integer, to_text
+from agency_runtime.calls import first_match
+from agency_runtime.calls.matching import all_matches, matches, next_match
+from agency_runtime.values import AgencyError, Regex, to_integer, to_text
+from agency_runtime.values.regexes import Match
 
 from .callbacks import callback
 from .table import GLOBAL, NEW, REGEX, STRING

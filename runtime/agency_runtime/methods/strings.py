@@ -5,15 +5,9 @@ import sys
 import unicodedata
 from typing import Any
 
-from agency_runtime.values import (
-    WHITESPACE,
-    AgencyError,
-    checked_length,
-    index,
-    sliced,
-    to_integer,
-    to_text,
-)
+from agency_runtime.values import AgencyError, checked_length, index, to_integer, to_text
+from agency_runtime.values.access import sliced
+from agency_runtime.values.numbers import WHITESPACE
 
 from .arrays import position_in
 from .table import GLOBAL, STRING

@@ -4,15 +4,9 @@ import base64
 import re
 from urllib.parse import quote, unquote
 
-from agency_runtime.values import (
-    URL,
-    URL_PARTS,
-    AgencyError,
-    URLSearchParams,
-    spread,
-    to_text,
-    unpack,
-)
+from agency_runtime.values import URL, AgencyError, URLSearchParams, to_text
+from agency_runtime.values.iteration import spread, unpack
+from agency_runtime.values.urls import URL_PARTS
 
 from .table import ADDRESS, GLOBAL, NEW, QUERY
 

@@ -3,7 +3,8 @@
 import random
 import sys
 
-from agency_runtime.core import effect, now, sample, write_output
+from agency_runtime.core import effect, now, write_output
+from agency_runtime.core.effects import sample
 from agency_runtime.values import Date, display
 
 from .dates import date_of

@@ -2,32 +2,12 @@
 
 from agency_runtime.values.origins import source_text
 
-from .attachments import (
-    approved,
-    is_attachment,
-    read_attachment,
-    read_attachment_file,
-    type_by_name,
-)
-from .blocks import ThreadBlock, subthread, thread
-from .conversation import (
-    NO_THREADS,
-    WAITING,
-    SavedThreads,
-    cancellation,
-    reachable_threads,
-)
+from .attachments import approved, read_attachment, read_attachment_file, type_by_name
+from .blocks import subthread, thread
 from .keys import command_environment, keep_secret
 from .llm_call import llm
 from .media import request_media
-from .options import (
-    BackoffOptions,
-    HistoryOptions,
-    LlmDefaults,
-    LogprobsOptions,
-    ThinkingOptions,
-    branch_defaults,
-)
+from .options import BackoffOptions, HistoryOptions, LlmDefaults, LogprobsOptions, ThinkingOptions
 from .primitives import (
     add_assistant_message,
     add_cost,
@@ -51,23 +31,16 @@ from .primitives import (
     set_llm_defaults,
     thread_is_new,
 )
-from .settings import ModelSettings, model_settings
 from .summaries import summarize_closed_threads, summarize_messages
 from .tools import DescribedSignature, Tool, make_tool
-from .transcripts import copies, text_of
 
 __all__ = [
-    "NO_THREADS",
-    "WAITING",
     "BackoffOptions",
     "DescribedSignature",
     "HistoryOptions",
     "LlmDefaults",
     "LogprobsOptions",
-    "ModelSettings",
-    "SavedThreads",
     "ThinkingOptions",
-    "ThreadBlock",
     "Tool",
     "add_assistant_message",
     "add_cost",
@@ -76,10 +49,7 @@ __all__ = [
     "add_user_message",
     "approved",
     "attach_to_reply",
-    "branch_defaults",
-    "cancellation",
     "command_environment",
-    "copies",
     "current_thread_id",
     "describe_threads",
     "end_turn",
@@ -88,15 +58,12 @@ __all__ = [
     "get_model_costs",
     "get_tokens",
     "hand_back",
-    "is_attachment",
     "is_called_by_model",
     "is_in_tool",
     "keep_secret",
     "last_reply",
     "llm",
     "make_tool",
-    "model_settings",
-    "reachable_threads",
     "read_attachment",
     "read_attachment_file",
     "read_thread",
@@ -107,7 +74,6 @@ __all__ = [
     "subthread",
     "summarize_closed_threads",
     "summarize_messages",
-    "text_of",
     "thread",
     "thread_is_new",
     "type_by_name",

@@ -4,8 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from agency_runtime.core import current_run
-from agency_runtime.providers import ChatReply, Message, ModelInfo, assistant_message
-from agency_runtime.schemas import Schema, WireSchema, schema
+from agency_runtime.providers import ChatReply, ModelInfo, assistant_message
+from agency_runtime.providers.request import Message
+from agency_runtime.schemas import schema
+from agency_runtime.schemas.json_schema import WireSchema
+from agency_runtime.schemas.parsing import Schema
 from agency_runtime.values import AgencyError, Failure, Result, Success
 
 from .options import Options

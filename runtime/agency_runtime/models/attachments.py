@@ -14,9 +14,10 @@ from urllib.parse import urljoin, urlsplit
 import anyio.to_thread
 
 from agency_runtime.core import current_run, effect, interrupt, replays_version_1
-from agency_runtime.providers import ModelInfo, file_kind
-from agency_runtime.values import AgencyError, Written, to_plain
-from agency_runtime.values.origins import source_text
+from agency_runtime.providers import ModelInfo
+from agency_runtime.providers.capabilities import file_kind
+from agency_runtime.values import AgencyError, to_plain
+from agency_runtime.values.origins import Written, source_text
 
 from .keys import hide_keys_in_base64
 

@@ -3,18 +3,12 @@
 from types import TracebackType
 from typing import Any, Self
 
-from agency_runtime.core import (
-    Branch,
-    Entry,
-    GuardTripped,
-    Lock,
-    Rejection,
-    Thread,
-    Transfer,
-    current_branch,
-    is_observed,
-    notify,
-)
+from agency_runtime.core import Lock, Rejection, current_branch, notify
+from agency_runtime.core.branch import Branch
+from agency_runtime.core.callbacks import is_observed
+from agency_runtime.core.signals import Transfer
+from agency_runtime.core.threads import Entry, Thread
+from agency_runtime.core.trips import GuardTripped
 from agency_runtime.values import AgencyError, to_text, truthy
 
 from .summaries import summarize_eagerly

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import Any
 
-from agency_runtime.core import Condensed, Entry, Thread, ThreadStore
+from agency_runtime.core.threads import Condensed, Entry, Thread, ThreadStore
 from agency_runtime.providers import ChatReply
 
 VERSION = 2

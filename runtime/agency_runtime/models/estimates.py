@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from agency_runtime.core import Charge, Limit, Reservation, current_branch
+from agency_runtime.core import current_branch
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.reservations import Limit, Reservation
 from agency_runtime.providers import ChatRequest, MediaRequest, ModelInfo, ProviderError, TokenUsage
 
 from .sizes import request_tokens, text_tokens

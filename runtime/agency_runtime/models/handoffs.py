@@ -1,7 +1,8 @@
 """Tools that work on their caller's thread, and leave user messages in place of calls."""
 
-from agency_runtime.core import GuardTripped, current_branch
-from agency_runtime.providers import Message
+from agency_runtime.core import current_branch
+from agency_runtime.core.trips import GuardTripped
+from agency_runtime.providers.request import Message
 from agency_runtime.values import Failure
 
 from .invocations import Invocation

@@ -4,18 +4,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agency_runtime.calls import call_by_name
-from agency_runtime.core import (
-    Frame,
-    Rejection,
-    Thread,
-    Unwind,
-    current_branch,
-    error_text,
-    is_observed,
-    notify,
-)
+from agency_runtime.core import Rejection, current_branch, error_text, notify
+from agency_runtime.core.callbacks import is_observed
+from agency_runtime.core.frames import Frame
+from agency_runtime.core.signals import Unwind
+from agency_runtime.core.threads import Thread
 from agency_runtime.providers import ToolCall
-from agency_runtime.values import AgencyError, Failure, Unshowable, deep_copy, unwrap
+from agency_runtime.values import AgencyError, Failure, deep_copy
+from agency_runtime.values.errors import Unshowable
+from agency_runtime.values.results import unwrap
 
 from .toolbox import Toolbox
 from .tools import Tool

@@ -4,20 +4,16 @@ import sys
 from collections.abc import Mapping
 from typing import Any, overload
 
-from agency_runtime.core import (
-    Entry,
-    Thread,
-    Unwind,
-    check_budget,
-    current_branch,
-    current_run,
-    decide,
-    note_place,
-    notify,
-)
+from agency_runtime.core import current_branch, current_run, notify
+from agency_runtime.core.observing import decide
+from agency_runtime.core.outcomes import note_place
+from agency_runtime.core.signals import Unwind
+from agency_runtime.core.threads import Entry, Thread
+from agency_runtime.core.trips import check_budget
 from agency_runtime.providers import ChatReply, assistant_message
 from agency_runtime.schemas import schema
-from agency_runtime.values import AgencyError, Failure, Result, Success, describe_kind, unwrap
+from agency_runtime.values import AgencyError, Failure, Result, Success, describe_kind
+from agency_runtime.values.results import unwrap
 
 from .answers import expected_answer
 from .invocations import Invocation, current_invocation

@@ -5,14 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from agency_runtime.core import (
-    Charge,
-    charge,
-    charge_abandoned,
-    check_budget,
-    effect,
-    environment_overlay,
-)
+from agency_runtime.core import effect, environment_overlay
+from agency_runtime.core.branch import charge
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.recording import charge_abandoned
+from agency_runtime.core.trips import check_budget
 from agency_runtime.providers import MediaRequest, ProviderError
 from agency_runtime.values import AgencyError
 

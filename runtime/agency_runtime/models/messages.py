@@ -3,15 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agency_runtime.core import (
-    Entry,
-    Lock,
-    Rejection,
-    RunVariable,
-    Thread,
-    current_run,
-    replays_version_1,
-)
+from agency_runtime.core import Lock, Rejection, RunVariable, current_run, replays_version_1
+from agency_runtime.core.threads import Entry, Thread
 from agency_runtime.providers import ModelInfo, ToolCall, assistant_message
 from agency_runtime.values import AgencyError, describe_kind, to_plain
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agency_runtime.providers import ChatReply
-from agency_runtime.schemas import Schema
+from agency_runtime.schemas.parsing import Schema
 from agency_runtime.values import AgencyError, Failure, Result, Success, parse_json, to_json
 
 _FENCE = re.compile(r"```(?:[a-zA-Z]\w*[ \t]*\r?\n|json)?(.*?)```", re.DOTALL)

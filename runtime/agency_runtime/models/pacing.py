@@ -14,8 +14,9 @@ from functools import cache
 from time import monotonic
 from typing import NamedTuple, TypeVar
 
-from agency_runtime.core import Reservation
-from agency_runtime.providers import ProviderError, on_sent
+from agency_runtime.core.reservations import Reservation
+from agency_runtime.providers import ProviderError
+from agency_runtime.providers.slots import on_sent
 
 T = TypeVar("T")
 

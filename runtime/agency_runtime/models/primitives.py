@@ -5,16 +5,11 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any, Literal
 
-from agency_runtime.calls import replayed
-from agency_runtime.core import (
-    Charge,
-    Entry,
-    Thread,
-    calling_frame,
-    charge,
-    current_branch,
-    current_run,
-)
+from agency_runtime.calls.primitives import replayed
+from agency_runtime.core import current_branch, current_run
+from agency_runtime.core.branch import calling_frame, charge
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.threads import Entry, Thread
 from agency_runtime.providers import ToolCall, assistant_message
 from agency_runtime.values import (
     AgencyError,

@@ -2,15 +2,10 @@
 
 from typing import Any
 
-from agency_runtime.core import (
-    Entry,
-    Thread,
-    current_branch,
-    decide,
-    environment_overlay,
-    is_observed,
-    notify,
-)
+from agency_runtime.core import current_branch, environment_overlay, notify
+from agency_runtime.core.callbacks import is_observed
+from agency_runtime.core.observing import decide
+from agency_runtime.core.threads import Entry, Thread
 from agency_runtime.providers import ChatReply, ChatRequest, ModelInfo
 from agency_runtime.values import AgencyError, deep_copy
 

@@ -1,6 +1,9 @@
 """The tool calls of one reply: drafts first, then ordinary tools side by side, then handoffs."""
 
-from agency_runtime.core import Branches, Thread, calling_frame, save_draft
+from agency_runtime.core import save_draft
+from agency_runtime.core.branch import calling_frame
+from agency_runtime.core.branches import Branches
+from agency_runtime.core.threads import Thread
 from agency_runtime.providers import ChatReply, ModelInfo
 from agency_runtime.values import Failure
 

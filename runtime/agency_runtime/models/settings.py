@@ -5,17 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
-from agency_runtime.core import Reservation, current_run
-from agency_runtime.providers import (
-    DEFAULT_MODEL,
-    ChatRequest,
-    MediaRequest,
-    Model,
-    ModelInfo,
-    ProviderClient,
-    ProviderSettings,
-    split_name,
-)
+from agency_runtime.core import current_run
+from agency_runtime.core.reservations import Reservation
+from agency_runtime.providers import ChatRequest, MediaRequest, Model, ModelInfo, ProviderClient
+from agency_runtime.providers.names import split_name
+from agency_runtime.providers.settings import DEFAULT_MODEL, ProviderSettings
 from agency_runtime.values import is_number
 
 from .pacing import RateLimit, paced, read_limits

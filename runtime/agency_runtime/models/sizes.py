@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
-from agency_runtime.core import Entry
-from agency_runtime.providers import ChatRequest, Message
+from agency_runtime.core.threads import Entry
+from agency_runtime.providers import ChatRequest
+from agency_runtime.providers.request import Message
 
 CHARS_PER_TOKEN = 4
 _PER_MESSAGE = 4

@@ -7,18 +7,11 @@ from typing import Any
 
 import anyio
 
-from agency_runtime.core import (
-    Charge,
-    Lock,
-    RunVariable,
-    Unwind,
-    charge_abandoned,
-    current_branch,
-    current_run,
-    error_text,
-    is_observed,
-    notify,
-)
+from agency_runtime.core import Lock, RunVariable, current_branch, current_run, error_text, notify
+from agency_runtime.core.callbacks import is_observed
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.recording import charge_abandoned
+from agency_runtime.core.signals import Unwind
 from agency_runtime.providers import ChatReply, ChatRequest, ProviderError, StreamPiece
 from agency_runtime.values import AgencyError, deep_copy
 

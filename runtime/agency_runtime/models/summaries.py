@@ -3,15 +3,10 @@
 from collections.abc import Awaitable, Iterable, Iterator, Mapping
 from typing import Any, TypedDict
 
-from agency_runtime.core import (
-    Branches,
-    Lock,
-    RunVariable,
-    Thread,
-    check_budget,
-    current_run,
-    report,
-)
+from agency_runtime.core import Lock, RunVariable, current_run, report
+from agency_runtime.core.branches import Branches
+from agency_runtime.core.threads import Thread
+from agency_runtime.core.trips import check_budget
 from agency_runtime.providers import find_model
 from agency_runtime.values import AgencyError, Failure
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from agency_runtime.core import Entry, Rejection, Thread
+from agency_runtime.core import Rejection
+from agency_runtime.core.threads import Entry, Thread
 from agency_runtime.providers import ModelInfo
 from agency_runtime.values import Failure
 

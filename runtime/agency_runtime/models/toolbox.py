@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from agency_runtime.core import Signature, calling_frame
-from agency_runtime.providers import ToolCall, ToolSpec
+from agency_runtime.core import Signature
+from agency_runtime.core.branch import calling_frame
+from agency_runtime.providers import ToolCall
+from agency_runtime.providers.request import ToolSpec
 from agency_runtime.values import AgencyError, Failure, Success, describe_kind, parse_json
 
 from .keys import hide_keys

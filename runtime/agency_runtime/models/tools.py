@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from agency_runtime.calls import PythonSignature, python_signature
-from agency_runtime.core import Signature, Untyped, calling_frame, replays_version_1, signature_of
-from agency_runtime.providers import ToolSpec
-from agency_runtime.schemas import (
-    ArgumentsSchema,
-    WireSchema,
-    arguments_schema,
-    is_function_type,
-    schema,
-)
+from agency_runtime.calls.parameters import PythonSignature
+from agency_runtime.calls.python import python_signature
+from agency_runtime.core import Signature, replays_version_1, signature_of
+from agency_runtime.core.branch import calling_frame
+from agency_runtime.core.signatures import Untyped
+from agency_runtime.providers.request import ToolSpec
+from agency_runtime.schemas import schema
+from agency_runtime.schemas.arguments import ArgumentsSchema, arguments_schema, is_function_type
+from agency_runtime.schemas.json_schema import WireSchema
 from agency_runtime.values import AgencyError, Failure, Result, Success, describe_kind
 
 _SAVE_DRAFT = (

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from agency_runtime.core import error_text
-from agency_runtime.providers import ChatReply, Message, TokenUsage, ToolCall
+from agency_runtime.providers import ChatReply, TokenUsage, ToolCall
+from agency_runtime.providers.request import Message
 from agency_runtime.values import AgencyError, deep_copy, parse_json, to_json
 
 from .attachments import UNNAMED_FILE

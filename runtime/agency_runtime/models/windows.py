@@ -9,16 +9,11 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from agency_runtime.core import (
-    Condensed,
-    Entry,
-    Lock,
-    RunVariable,
-    Thread,
-    current_branch,
-    observe_if_any,
-)
-from agency_runtime.providers import ChatRequest, Message, ModelInfo, ProviderError
+from agency_runtime.core import Lock, RunVariable, current_branch
+from agency_runtime.core.observing import observe_if_any
+from agency_runtime.core.threads import Condensed, Entry, Thread
+from agency_runtime.providers import ChatRequest, ModelInfo, ProviderError
+from agency_runtime.providers.request import Message
 
 from .options import History
 from .retries import RequestFailed

@@ -21,9 +21,10 @@ from typing import Union as TypingUnion
 
 from typing_extensions import NoDefault, is_typeddict
 
-from agency_runtime.calls import evaluate
-from agency_runtime.core import Untyped
-from agency_runtime.values import AgencyError, Failure, Instance, Success, to_text
+from agency_runtime.calls.hints import evaluate
+from agency_runtime.core.signatures import Untyped
+from agency_runtime.values import AgencyError, Failure, Success, to_text
+from agency_runtime.values.instances import Instance
 
 from . import shapes
 from .shapes import Shape

@@ -4,29 +4,28 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
-from agency_runtime.calls import default_text
-from agency_runtime.core import REQUIRED, Omitted, Parameter, Untyped
+from agency_runtime.calls.parameters import default_text
+from agency_runtime.core import Omitted, Parameter
+from agency_runtime.core.signatures import REQUIRED, Untyped
 from agency_runtime.values import (
-    DESCEND,
-    SCALARS,
     AgencyError,
-    Classed,
     Failure,
-    PythonRecord,
     Result,
     Success,
     deep_copy,
-    from_python,
-    is_scalar,
-    read_directly,
-    reader,
-    rewrite,
-    rewrite_contents,
-    stands_for_python,
     to_plain,
-    to_python,
     too_deep,
 )
+from agency_runtime.values.crossing import (
+    from_python,
+    read_directly,
+    reader,
+    stands_for_python,
+    to_python,
+)
+from agency_runtime.values.records import Classed, PythonRecord
+from agency_runtime.values.rewriting import DESCEND, SCALARS, rewrite, rewrite_contents
+from agency_runtime.values.scalars import is_scalar
 
 from . import shapes
 from .json_schema import Natives, WireSchema, json_schema, wire_schema

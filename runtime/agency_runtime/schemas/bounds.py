@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
-from agency_runtime.calls import matches
+from agency_runtime.calls.matching import matches
 from agency_runtime.values import Failure, Regex, is_number, to_json, to_plain, type_of
 
 _MAX_QUOTED = 200

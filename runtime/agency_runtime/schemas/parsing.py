@@ -10,14 +10,14 @@ from agency_runtime.core import replays_version_1
 from agency_runtime.values import (
     AgencyError,
     Failure,
-    Instance,
     Result,
     Success,
-    as_result,
     describe_kind,
     is_number,
     parse_json,
 )
+from agency_runtime.values.instances import Instance
+from agency_runtime.values.results import as_result
 
 from . import shapes
 from .annotations import shape_of

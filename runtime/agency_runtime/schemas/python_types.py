@@ -3,19 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from agency_runtime.calls import holds_pydantic_class, runs_own_code, validated
-from agency_runtime.values import (
-    AgencyError,
-    Classed,
-    Failure,
-    Handle,
-    PythonRecord,
-    Reading,
-    Success,
-    read_directly,
-    reader,
-    to_python,
-)
+from agency_runtime.calls.parameters import holds_pydantic_class, runs_own_code, validated
+from agency_runtime.values import AgencyError, Failure, Success
+from agency_runtime.values.crossing import Reading, read_directly, reader, to_python
+from agency_runtime.values.records import Classed, Handle, PythonRecord
 
 from . import shapes
 from .shapes import Shape

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from agency_runtime.calls import python_adapter
+from agency_runtime.calls.parameters import python_adapter
 from agency_runtime.values import AgencyError
 
 

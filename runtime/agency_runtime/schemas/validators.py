@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from agency_runtime.calls import call
+from agency_runtime.calls.invoking import call
 from agency_runtime.core import replays_version_1, signature_of
 from agency_runtime.values import AgencyError, Failure, Success, describe_kind, too_deep
 

@@ -9,9 +9,11 @@ from types import ModuleType
 from typing import Any, TypeAlias, TypeVar
 
 from agency_runtime.builds import import_build, modules_of
-from agency_runtime.core import OUTSIDE_A_RUN, start_modules
-from agency_runtime.host import Node, RunFailed, exports_of, node
-from agency_runtime.schemas import host_schema, is_function_type, result_schema
+from agency_runtime.core.branch import OUTSIDE_A_RUN
+from agency_runtime.core.startup import start_modules
+from agency_runtime.host import Node, RunFailed
+from agency_runtime.host.nodes import exports_of, node
+from agency_runtime.schemas.arguments import host_schema, is_function_type, result_schema
 from agency_runtime.values import AgencyError
 
 T = TypeVar("T")

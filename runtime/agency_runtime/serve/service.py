@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import anyio
 
-from agency_runtime.core import GUARD_EFFECT, Interrupt
+from agency_runtime.core import GUARD_EFFECT
+from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.host import (
     BudgetExceeded,
     CheckpointError,
@@ -21,11 +22,12 @@ from agency_runtime.host import (
     RunFailed,
     RunHandle,
     recover_abandoned,
-    release_runs,
 )
-from agency_runtime.schemas import InvalidArguments
+from agency_runtime.host.background import release_runs
+from agency_runtime.schemas.arguments import InvalidArguments
 from agency_runtime.stores import RunStore, RunSummary, SqlStore, StoreError, open_store
-from agency_runtime.values import DESCEND, AgencyError, Failure, rewrite, to_plain
+from agency_runtime.values import AgencyError, Failure, to_plain
+from agency_runtime.values.rewriting import DESCEND, rewrite
 
 from .exports import Export, Json, Program, find_exports
 

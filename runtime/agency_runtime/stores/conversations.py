@@ -5,15 +5,12 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agency_runtime.core import Entry, ThreadStore
-from agency_runtime.models import (
-    NO_THREADS,
-    SavedThreads,
-    copies,
-    is_attachment,
-    text_of,
-)
-from agency_runtime.providers import Message, ToolCall, assistant_message
+from agency_runtime.core.threads import Entry, ThreadStore
+from agency_runtime.models.attachments import is_attachment
+from agency_runtime.models.conversation import NO_THREADS, SavedThreads
+from agency_runtime.models.transcripts import copies, text_of
+from agency_runtime.providers import ToolCall, assistant_message
+from agency_runtime.providers.request import Message
 
 from .redaction import redact, restore_keys
 

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from agency_runtime.core import Charge, Interrupt
-from agency_runtime.models import NO_THREADS
-from agency_runtime.providers import provider_keys
+from agency_runtime.core.ledger import Charge
+from agency_runtime.core.verdicts import Interrupt
+from agency_runtime.models.conversation import NO_THREADS
+from agency_runtime.providers.keys import provider_keys
 
 from .conversations import messages_of, read_part
 

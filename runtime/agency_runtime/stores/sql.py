@@ -9,8 +9,8 @@ from dataclasses import fields, replace
 from operator import attrgetter
 from typing import Any, ClassVar, TypedDict, TypeVar, Unpack, get_args
 
-from agency_runtime.models import NO_THREADS, SavedThreads, cancellation
-from agency_runtime.providers import provider_keys
+from agency_runtime.models.conversation import NO_THREADS, SavedThreads, cancellation
+from agency_runtime.providers.keys import provider_keys
 
 from .conversations import Recent, dump_json, messages_of, read_part, write_conversation
 from .errors import RunTakenOver, StoreError

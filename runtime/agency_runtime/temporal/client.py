@@ -11,7 +11,8 @@ from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError, RPCStatusCode
 
 from agency_runtime.core import Verdict
-from agency_runtime.host import Finished, Node, Paused, RunHandle, StoredRun
+from agency_runtime.host import Finished, Node, Paused, RunHandle
+from agency_runtime.host.handles import StoredRun
 from agency_runtime.stores import RunStore, StoreError, open_store
 
 from .workflow import DEFAULT_QUEUE, WAKE, Order, RunWorkflow

@@ -12,8 +12,8 @@ from temporalio.client import Client
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
-from agency_runtime.host import CheckpointError, Node, RunFailed, StoredRun
-from agency_runtime.host.handles import MOST_ATTEMPTS, is_refused
+from agency_runtime.host import CheckpointError, Node, RunFailed
+from agency_runtime.host.handles import MOST_ATTEMPTS, StoredRun, is_refused
 from agency_runtime.stores import RunStore, RunSummary, SqlStore, StoreError, open_store
 
 from .workflow import (

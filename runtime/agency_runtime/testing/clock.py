@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 
-from agency_runtime.core import Clock
+from agency_runtime.core.clock import Clock
 
 _START_OF_2026 = 1_767_225_600_000
 

@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from inspect import isawaitable
 from typing import Any
 
-from agency_runtime.providers import ChatReply, ChatRequest, ReplyStream, StreamPiece
+from agency_runtime.providers import ChatReply, ChatRequest, StreamPiece
+from agency_runtime.providers.model import ReplyStream
 
 from .scripted import ScriptedModel
 

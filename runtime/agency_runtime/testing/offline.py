@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 from unittest.mock import patch
 
-from agency_runtime.models import ModelSettings
+from agency_runtime.models.settings import ModelSettings
 from agency_runtime.providers import (
     ChatReply,
     ChatRequest,

@@ -14,8 +14,8 @@ from agency_runtime.providers import (
     MediaRequest,
     Model,
     ProviderError,
-    ReplyStream,
 )
+from agency_runtime.providers.model import ReplyStream
 
 from .offline import StandIn, in_place_of_providers
 from .recordings import (

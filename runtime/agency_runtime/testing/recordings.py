@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from agency_runtime.core import current_run
-from agency_runtime.providers import ChatRequest, MediaRequest, Message, without_keys
+from agency_runtime.providers import ChatRequest, MediaRequest, without_keys
+from agency_runtime.providers.request import Message
 
 Json = dict[str, Any]
 

@@ -18,10 +18,10 @@ from agency_runtime.providers import (
     MediaRequest,
     Model,
     ProviderError,
-    ReplyStream,
     StreamPiece,
     TokenUsage,
 )
+from agency_runtime.providers.model import ReplyStream
 
 from .functions import pieces_of
 from .offline import Mistakes, StandIn, in_place_of_providers

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agency_runtime.core import Thread
-from agency_runtime.providers import split_name
+from agency_runtime.core.threads import Thread
+from agency_runtime.providers.names import split_name
 from agency_runtime.values import AgencyError, parse_json
 
 Data = Mapping[str, Any]

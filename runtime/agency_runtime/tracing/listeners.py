@@ -9,16 +9,13 @@ from typing import Any
 from opentelemetry import context
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
 
-from agency_runtime.core import (
-    Branch,
-    Interrupt,
-    Run,
-    current_branch,
-    for_logs,
-    redacted,
-    redactions,
-)
-from agency_runtime.providers import provider_keys, without_keys
+from agency_runtime.core import current_branch, redacted, redactions
+from agency_runtime.core.branch import Branch
+from agency_runtime.core.redacting import for_logs
+from agency_runtime.core.run import Run
+from agency_runtime.core.verdicts import Interrupt
+from agency_runtime.providers import without_keys
+from agency_runtime.providers.keys import provider_keys
 from agency_runtime.tracing import conventions
 from agency_runtime.values import AgencyError, to_json
 

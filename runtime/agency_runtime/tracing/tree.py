@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from opentelemetry import context, trace
 from opentelemetry.util.types import AttributeValue
 
-from agency_runtime.core import Branch
+from agency_runtime.core.branch import Branch
 
 Attributes = Mapping[str, AttributeValue]
 

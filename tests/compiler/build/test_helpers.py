@@ -214,10 +214,13 @@ def test_a_default_wheel_keeps_the_line_numbers(project):
     assert project.python(code) == "a.agency:4: no\n"
 
 
-def test_a_build_of_the_first_release_still_runs(project):
+def test_a_build_of_the_first_release_says_to_rebuild(project):
     shutil.copytree(SAMPLE_OUTPUT, "out")
-    code = AGENT + "print(main.sync(3).data)\ntry: main.sync(0)\nexcept Exception as e: print(e)"
-    assert project.python(code) == "A,B: 3\na.agency:5: none\n"
+    code = "from agency_runtime import block, call, llm, node, throw\nprint('found')\n" + AGENT
+    found, refusal = error_of(project, code).splitlines()
+    assert found == "found"
+    assert "a.py was built by another version" in refusal
+    assert refusal.endswith("rebuild it with `agencyc build`")
 
 
 def test_a_build_of_another_format_says_to_rebuild(project):

@@ -11,7 +11,7 @@ from decimal import Decimal
 import pytest
 
 from agency_runtime import CheckpointError, RunFailed, approve, reject
-from agency_runtime.schemas import InvalidArguments
+from agency_runtime.schemas.arguments import InvalidArguments
 from agency_runtime.testing import ScriptedModel
 from tests.support.programs import load
 

@@ -9,7 +9,7 @@ import pickle
 import pytest
 
 from agency_runtime import CheckpointError, Paused, RunFailed, approve
-from agency_runtime.core import Clock
+from agency_runtime.core.clock import Clock
 from agency_runtime.providers import ProviderError, TokenUsage
 from agency_runtime.testing import FunctionModel
 from tests.support.programs import load

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import pytest
 
 from agency_runtime import RunFailed, approve
-from agency_runtime.schemas import InvalidArguments
+from agency_runtime.schemas.arguments import InvalidArguments
 from agency_runtime.testing import ScriptedModel
 from tests.support.programs import load
 

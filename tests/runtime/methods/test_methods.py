@@ -8,20 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from agency_runtime.core import RunSetup, execute, function
+from agency_runtime.core.execution import execute
+from agency_runtime.core.functions import function
+from agency_runtime.core.setup import RunSetup
 from agency_runtime.methods import GLOBAL_NAMES, ROWS, call_method, lookup
 from agency_runtime.schemas import schema
-from agency_runtime.values import (
-    AgencyError,
-    Date,
-    Failure,
-    Map,
-    Regex,
-    Success,
-    field,
-    freeze,
-    set_field,
-)
+from agency_runtime.values import AgencyError, Date, Failure, Map, Regex, Success, field, freeze
+from agency_runtime.values.access import set_field
 
 pytestmark = pytest.mark.anyio
 

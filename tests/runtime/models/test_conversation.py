@@ -4,8 +4,11 @@ from pathlib import Path
 import pytest
 
 from agency_runtime import models
-from agency_runtime.core import RunSetup, execute
-from agency_runtime.models import NO_THREADS, ModelSettings, SavedThreads, llm, subthread, thread
+from agency_runtime.core.execution import execute
+from agency_runtime.core.setup import RunSetup
+from agency_runtime.models import llm, subthread, thread
+from agency_runtime.models.conversation import NO_THREADS, SavedThreads
+from agency_runtime.models.settings import ModelSettings
 from agency_runtime.testing import ScriptedModel
 
 pytestmark = pytest.mark.anyio

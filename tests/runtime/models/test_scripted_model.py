@@ -1,7 +1,10 @@
 import pytest
 
-from agency_runtime.core import RunSetup, execute, function
-from agency_runtime.models import ModelSettings, llm
+from agency_runtime.core.execution import execute
+from agency_runtime.core.functions import function
+from agency_runtime.core.setup import RunSetup
+from agency_runtime.models import llm
+from agency_runtime.models.settings import ModelSettings
 from agency_runtime.testing import ScriptedModel
 
 pytestmark = pytest.mark.anyio

@@ -1,6 +1,7 @@
 import pytest
 
-from agency_runtime.providers import ProviderClient, ProviderSettings
+from agency_runtime.providers import ProviderClient
+from agency_runtime.providers.settings import ProviderSettings
 
 
 @pytest.fixture(params=["auto", "litellm"])

@@ -5,13 +5,8 @@ from email.utils import formatdate
 
 import pytest
 
-from agency_runtime.providers import (
-    ProviderClient,
-    ProviderError,
-    TokenUsage,
-    check_model,
-    failures,
-)
+from agency_runtime.providers import ProviderClient, ProviderError, TokenUsage, failures
+from agency_runtime.providers.names import check_model
 from tests.support.chat_requests import ask, both_ways, failure_of
 from tests.support.model_server import API_KEY, ModelServer, Raw, Reset, Stall, error
 

@@ -4,7 +4,10 @@ import json
 
 import pytest
 
-from agency_runtime.providers import ProviderClient, ProviderSettings, ToolSpec, provider_keys
+from agency_runtime.providers import ProviderClient
+from agency_runtime.providers.keys import provider_keys
+from agency_runtime.providers.request import ToolSpec
+from agency_runtime.providers.settings import ProviderSettings
 from tests.support.chat_requests import ADD, ask, failure_of
 from tests.support.model_server import API_KEY, ModelServer, Raw, error
 

@@ -5,15 +5,10 @@ import random
 
 import pytest
 
-from agency_runtime.providers import (
-    DEFAULT_MODEL,
-    ProviderClient,
-    ProviderSettings,
-    catalog,
-    litellm_thread,
-)
+from agency_runtime.providers import ProviderClient, catalog, litellm_thread
 from agency_runtime.providers.body import build_body
 from agency_runtime.providers.routes import find_route
+from agency_runtime.providers.settings import DEFAULT_MODEL, ProviderSettings
 from tests.support.chat_requests import ADD, answered, ask, both_ways, request
 from tests.support.model_server import Call, Say, calls
 

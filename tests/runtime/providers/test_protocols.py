@@ -12,15 +12,10 @@ from functools import cache, partial
 import pytest
 from pydantic import TypeAdapter
 
-from agency_runtime.providers import (
-    ProviderClient,
-    ProviderError,
-    ProviderSettings,
-    TokenUsage,
-    catalog,
-)
+from agency_runtime.providers import ProviderClient, ProviderError, TokenUsage, catalog
 from agency_runtime.providers.attempt import Attempt
 from agency_runtime.providers.routes import find_route
+from agency_runtime.providers.settings import ProviderSettings
 from tests.support.chat_requests import ADD, HELLO, answered, ask, both_ways, failure_of, request
 from tests.support.model_server import (
     ENCRYPTED,

@@ -2,13 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from agency_runtime.providers import (
-    ModelInfo,
-    ProviderClient,
-    ProviderSettings,
-    TokenUsage,
-    provider_keys,
-)
+from agency_runtime.providers import ModelInfo, ProviderClient, TokenUsage
+from agency_runtime.providers.keys import provider_keys
+from agency_runtime.providers.settings import ProviderSettings
 from tests.support.chat_requests import ask, both_ways
 from tests.support.model_server import API_KEY, Raw, Say
 

@@ -9,15 +9,18 @@ from typing import Annotated, Any, TypedDict
 import pydantic
 import pytest
 
-from agency_runtime.calls import python_signature
-from agency_runtime.core import OMITTED, Untyped, function, signature_of
-from agency_runtime.schemas import (
+from agency_runtime.calls.python import python_signature
+from agency_runtime.core import OMITTED, signature_of
+from agency_runtime.core.functions import function
+from agency_runtime.core.signatures import Untyped
+from agency_runtime.schemas.arguments import (
     InvalidArguments,
     arguments_schema,
     host_arguments,
     is_function_type,
 )
-from agency_runtime.values import Success, to_python
+from agency_runtime.values import Success
+from agency_runtime.values.crossing import to_python
 
 
 class Colour(enum.Enum):

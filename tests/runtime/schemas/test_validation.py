@@ -8,18 +8,14 @@ import pytest
 from typing_extensions import TypeAliasType, TypeVar
 
 from agency_runtime.calls import partial
-from agency_runtime.core import RunSetup, execute, failure, function, success
-from agency_runtime.schemas import (
-    Arguments,
-    Exactly,
-    NumberKey,
-    Parameters,
-    Validate,
-    has_shape,
-    is_type,
-    schema,
-    validate,
-)
+from agency_runtime.core import failure
+from agency_runtime.core.execution import execute
+from agency_runtime.core.functions import function
+from agency_runtime.core.outcomes import success
+from agency_runtime.core.setup import RunSetup
+from agency_runtime.schemas import Parameters, Validate, schema
+from agency_runtime.schemas.parsing import has_shape, is_type, validate
+from agency_runtime.schemas.tags import Arguments, Exactly, NumberKey
 from agency_runtime.values import (
     AgencyError,
     Date,

@@ -16,20 +16,18 @@ from agency_runtime.values import (
     Error,
     Failure,
     Map,
-    NotStorable,
     Regex,
     Set,
     Success,
     URLSearchParams,
-    decode,
     deep_copy,
     display,
-    encode,
     field,
     freeze,
-    set_field,
-    set_index,
 )
+from agency_runtime.values.access import set_field, set_index
+from agency_runtime.values.errors import NotStorable
+from agency_runtime.values.storage import decode, encode
 
 KEYS = st.sampled_from(["$", "value", "a", ""])
 VALUES = st.recursive(

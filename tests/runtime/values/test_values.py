@@ -16,34 +16,32 @@ from agency_runtime.values import (
     Set,
     Success,
     add,
-    as_result,
     catch,
     display,
     equal,
     field,
     has_key,
     index,
-    instance_of,
     iterate,
-    iterate_pairs,
     length,
     multiply,
-    optional_field,
-    other_fields,
     parse_json,
-    set_field,
-    set_index,
-    set_slice,
-    sliced,
-    spread,
-    spread_fields,
     to_json,
     to_plain,
     to_text,
     truthy,
+)
+from agency_runtime.values.access import optional_field, set_field, set_index, set_slice, sliced
+from agency_runtime.values.iteration import (
+    iterate_pairs,
+    other_fields,
+    spread,
+    spread_fields,
     unpack,
     unpack_rest,
 )
+from agency_runtime.values.operators import instance_of
+from agency_runtime.values.results import as_result
 
 
 class Client:

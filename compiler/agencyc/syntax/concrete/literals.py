@@ -124,7 +124,7 @@ def plain_string(reader: Reader, node: Node, role: str) -> n.String:
 def _regex(reader: Reader, node: Node) -> n.Regex:
     from regress import Regex, RegressError
 
-    from agency_runtime.values import MAX_ALTERNATIVES
+    from agency_runtime.values.regexes import MAX_ALTERNATIVES
 
     pattern, _, flags = reader.text(node).removeprefix("re/").rpartition("/")
     span = reader.span(node)

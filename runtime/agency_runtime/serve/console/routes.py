@@ -12,9 +12,12 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 from typing_extensions import TypedDict
 
-from agency_runtime.core import JournalEntry, Verdict
-from agency_runtime.host import CheckpointError, Options, RunHandle, RunRecord, StoredRun, events
-from agency_runtime.providers import provider_keys
+from agency_runtime.core import Verdict
+from agency_runtime.core.journal import JournalEntry
+from agency_runtime.host import CheckpointError, Options, RunHandle, events
+from agency_runtime.host.handles import StoredRun
+from agency_runtime.host.records import RunRecord
+from agency_runtime.providers.keys import provider_keys
 from agency_runtime.serve.bodies import NEW_RUN, Answer, json_response, read_body
 from agency_runtime.serve.exports import Export
 from agency_runtime.serve.service import Problem, Service, answer_run

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agency_runtime.core import ANSWERS, JournalEntry
+from agency_runtime.core.journal import ANSWERS, JournalEntry
 from agency_runtime.host import events
 from agency_runtime.providers import ChatReply
 from agency_runtime.serve.exports import Json
-from agency_runtime.values import AgencyError, Failure, decode, for_onlooker, to_plain
+from agency_runtime.values import AgencyError, Failure, to_plain
+from agency_runtime.values.crossing import for_onlooker
+from agency_runtime.values.storage import decode
 
 PAUSE, REQUEST = "pause", "model request"
 # The rest of a journal is bookkeeping, such as clocks and random numbers.

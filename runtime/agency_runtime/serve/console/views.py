@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from agency_runtime.builds import recorded_source
-from agency_runtime.core import (
-    Entry,
-    JournalEntry,
-    Thread,
-    redacted_as_stored,
-)
-from agency_runtime.host import BudgetExceeded, Finished, Node, RunFailed, RunRecord, events
-from agency_runtime.models import text_of
+from agency_runtime.core.journal import JournalEntry
+from agency_runtime.core.redacting import redacted_as_stored
+from agency_runtime.core.threads import Entry, Thread
+from agency_runtime.host import BudgetExceeded, Finished, Node, RunFailed, events
+from agency_runtime.host.records import RunRecord
+from agency_runtime.models.transcripts import text_of
 from agency_runtime.providers import ChatReply
 from agency_runtime.serve.exports import Json
 from agency_runtime.stores import RunSummary
