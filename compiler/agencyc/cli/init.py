@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from agencyc import __version__
 from agencyc.errors import ProjectError
 from agencyc.files import shown, write_atomically
 
@@ -141,10 +142,10 @@ def init(folder: Path) -> None:
 
 def _requirement() -> str:
     """agencyc from where this copy came, since the name alone may find another package."""
-    from importlib.metadata import distribution
+    from importlib.metadata import distributions
 
-    installed = distribution("agencyc")
-    origin = json.loads(installed.read_text("direct_url.json") or "{}")
+    texts = (each.read_text("direct_url.json") for each in distributions(name="agencyc"))
+    origin = json.loads(next(filter(None, texts), "{}"))
     if repository := origin.get("vcs_info"):
         return f"agencyc @ {repository['vcs']}+{origin['url']}@{repository['commit_id']}"
-    return f"agencyc @ {origin['url']}" if origin else f"agencyc>={installed.version}"
+    return f"agencyc @ {origin['url']}" if origin else f"agencyc>={__version__}"

@@ -123,6 +123,9 @@ class _Tracer:
         """Step `at` leaves the value in that `slot` of the stack."""
         steps = code.steps
         following = [each.instruction for each in steps[at + 1 : at + 4]]
+        if slot < steps[at + 1].depth - 1 and steps[at].instruction.opname.count("LOAD") > 1:
+            # Python 3.13 loads two variables in one step, and what follows is the second's.
+            following = [steps[at].instruction] * 3
         callee = (steps[at + 1].callees or [_Callee("", 0)])[-1]
         name, opname = callee.name, following[0].opname
         is_first = slot == steps[callee.at + 1].depth
@@ -145,8 +148,10 @@ class _Tracer:
         elif opname == "FOR_ITER":
             yield from (each for each in values if isinstance(each, Handle))
             yield from self.use(code, at + 1, slot + 1, list(_parts(values)))
-        elif opname == "GET_ITER" and following[1].opname == "FOR_ITER":
-            yield from self.use(code, at + 1, slot, values)
+        elif opname == "GET_ITER" and following[1].opname in ("FOR_ITER", "LOAD_FAST_AND_CLEAR"):
+            opnames = [each.instruction.opname for each in steps]
+            loop = opnames.index("FOR_ITER", at)
+            yield from self.use(code, loop - 1, steps[loop].depth - 1, values)
         elif opname == "GET_ITER":  # Before Python 3.12, a comprehension is a function.
             for inner in _defined(code, at)[-1:]:
                 yield from self.variable(inner, 0, ".0", values)
@@ -196,7 +201,7 @@ def _defined(code: _Code, before: int) -> list[_Code]:
 
 def _blocks_given(code: _Code, at: int, callee: _Callee) -> list[_Code]:
     """Those among the later arguments of a call, such as `fork` or `map`."""
-    later = code.steps[at + 1 : _end(code.steps, at, callee, awaited=False)]
+    later = code.steps[at : _end(code.steps, at, callee, awaited=False)]
     blocks = {each.code.co_name: each for each in _defined(code, at)}
     return [blocks[n] for step in later for n in _named(step.instruction, "LOAD") if n in blocks]
 

@@ -41,7 +41,7 @@ from agency_runtime.values.iteration import (
     unpack_rest,
 )
 from agency_runtime.values.operators import instance_of
-from agency_runtime.values.results import as_result
+from agency_runtime.values.results import FailureUsed, as_result
 
 
 class Client:
@@ -252,7 +252,9 @@ def test_a_malformed_regex_throws(source, flags):
 
 def test_a_result_in_place_of_a_declared_object_reads_as_its_fields():
     failure = Failure("no")
-    assert [failure["error"], failure["name"], Success(1).get("value")] == ["no", None, 1]
+    assert [failure["error"], Success(1).get("value")] == ["no", 1]
+    with pytest.raises(FailureUsed):
+        failure["name"]
     with pytest.raises(AgencyError, match="got a Result"):
         spread(Success([]))
 
