@@ -37,7 +37,7 @@ def call_names(module: r.Module) -> dict[n.Call, str]:
         while pending:
             node, target = pending.pop()
             if isinstance(node, n.Declaration | n.Assign):
-                target = ".".join(_words(node.target))
+                target = ".".join(_words(node.target)).replace(" ", "_")
             elif isinstance(node, n.Call):
                 calls[node] = f"{owner}.{target}".strip(".")
             pending += [(child, target) for child in reversed(n.children(node))]
@@ -102,7 +102,7 @@ def table(b: Builder) -> list[py.Statement]:
         if pieces := _steps(module, prompt):
             outlines = [py.string(outline_of([piece])) for piece in pieces]
             steps.append(py.Item(py.string(name), py.Display("[]", outlines)))
-        rows.append(py.Item(py.string(name), _row(module, call, prompt, pieces)))
+        rows.append(py.string(f"{name} {_row(module, call, prompt, pieces)}"))
     messages = {
         tuple(pieces): None
         for message in _messages(module, names)
@@ -116,7 +116,7 @@ def table(b: Builder) -> list[py.Statement]:
         named["callers"] = py.Display("{}", items)
     if steps:
         named["steps"] = py.Display("{}", steps)
-    value = py.call(b.runtime(Prompts.__name__), py.Display("{}", rows), **named)
+    value = py.call(b.runtime(Prompts.__name__), *rows, **named)
     note = py.Comment("How a paused run recognizes each llm() call after an edit.")
     note.spaced = True
     return [note, py.Assign(py.Name(_TABLE), value)]
@@ -139,12 +139,12 @@ def _messages(module: r.Module, calls: Iterable[n.Call]) -> Iterator[n.Node]:
             yield from node.arguments[:1] if callee.name in _MESSAGES else ()
 
 
-def _row(module: r.Module, call: n.Call, prompt: n.Node, steps: Sequence[str]) -> py.Expr:
+def _row(module: r.Module, call: n.Call, prompt: n.Node, steps: Sequence[str]) -> str:
     written = [word for each in call.arguments if each is not prompt for word in _words(each)]
     is_model_data = any(_varies(module, model) for model in _option(call, "model"))
     options = fingerprint(written) + Prompts.MODEL_IS_DATA * is_model_data
     outline = fingerprint(steps) if steps else outline_of(_wording(module, prompt))
-    return py.string(f"{options} {outline}")
+    return f"{options} {outline}"
 
 
 def _steps(module: r.Module, prompt: n.Node) -> list[str]:

@@ -142,10 +142,10 @@ class Site(NamedTuple):
 class Prompts:
     """A module's `llm()` calls, as the compiler describes them.
 
-    A call has a fingerprint of its options, then the outline of its prompt's wording. `messages`
-    has the outlines of the messages that the module adds to threads. For a call whose prompt is a
-    parameter, `callers` names the calls that give it. For one whose prompt is built up in a
-    variable, `steps` has the outline of each piece of wording.
+    A call has its name, a fingerprint of its options and the outline of its prompt's wording.
+    `messages` has the outlines of the messages that the module adds to threads. For a call whose
+    prompt is a parameter, `callers` names the calls that give it. For one whose prompt is built up
+    in a variable, `steps` has the outline of each piece of wording.
     """
 
     MODEL_IS_DATA = "*"
@@ -153,12 +153,12 @@ class Prompts:
 
     def __init__(
         self,
-        calls: Mapping[str, str],
+        *calls: str,
         messages: Sequence[str] = (),
         callers: Mapping[str, Sequence[str]] | None = None,
         steps: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        rows = {name: row.split(" ", 1) for name, row in calls.items()}
+        rows = {name: row for name, *row in (call.split(" ", 2) for call in calls)}
         self._sites = {
             name: Site(
                 self,
@@ -175,7 +175,7 @@ class Prompts:
             for name, row in rows.items()
         ]
         """The name, wording and options of each, which a journal keeps."""
-        self.first_calls = first_calls(calls)
+        self.first_calls = first_calls(rows)
 
     def __getitem__(self, name: str) -> Site:
         return self._sites[name]
