@@ -16,6 +16,7 @@ from typing import Any
 from agency_runtime.models.sites import first_calls
 from agencyc import resolve as r
 from agencyc.analyze.kinds import Kinds
+from agencyc.analyze.loops import contended_calls
 from agencyc.analyze.usage import Usages
 from agencyc.check import Checked
 from agencyc.check import types as t
@@ -124,6 +125,7 @@ class Builder:
         self.names = Names(module)
         self.imports = Imports(self.names)
         self.usages = Usages(module)
+        self.contended_calls = contended_calls(module)
         self.call_names: dict[n.Call, str] = {}
         """The name of each call that words a prompt."""
         self.kinds = Kinds(self.bindings, self.usages.of, checked)

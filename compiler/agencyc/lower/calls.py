@@ -152,7 +152,8 @@ def _has_pure_form(b: Builder, callee: r.StdFunction) -> bool:
 def can_skip_await(b: Builder, node: n.Call) -> bool:
     """A comprehension has no tick of its own: a guard stops it at the calls that it awaits."""
     is_repeated = bool(b.frame.loops) and isinstance(b.frame.loops[-1], n.Comprehension)
-    return not (is_repeated or node in b.statement_calls or b.frame.exit is None)
+    must_wait = is_repeated or node in b.statement_calls or node in b.contended_calls
+    return not (must_wait or b.frame.exit is None)
 
 
 def values_given(node: n.Call) -> list[n.Node]:
