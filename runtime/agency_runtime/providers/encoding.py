@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic_core import from_json, to_json
-
 
 def encode(body: Mapping[str, Any]) -> bytes:
+    from pydantic_core import to_json  # slow to import
+
     try:
         return to_json(body, fallback=str)
     except ValueError:
@@ -17,6 +17,8 @@ def encode(body: Mapping[str, Any]) -> bytes:
 
 def decode(content: bytes) -> Any:
     """Raises `ValueError` or `RecursionError`."""
+    from pydantic_core import from_json
+
     try:
         # By default it would keep every short string, such as ids and what users said.
         return from_json(content, cache_strings="keys")

@@ -10,6 +10,7 @@ from agency_runtime.models.attachments import is_attachment
 from agency_runtime.models.conversation import NO_THREADS, SavedThreads
 from agency_runtime.models.transcripts import copies, text_of
 from agency_runtime.providers import ToolCall, assistant_message
+from agency_runtime.providers.encoding import decode
 from agency_runtime.providers.request import Message
 
 from .redaction import redact, restore_keys
@@ -60,8 +61,6 @@ def write_part(part: Mapping[str, Any], keys: Mapping[str, str]) -> str:
 
 
 def read_part(text: str, keys: Mapping[str, str], *, to_show: bool = False) -> Any:
-    from agency_runtime.providers.encoding import decode  # pydantic's, which is slow to import
-
     part = decode(text.encode(errors="replace"))
     if isinstance(part, dict) and "nonce" in part:
         part = json.loads(restore_keys(text, keys, part["nonce"], to_show=to_show))

@@ -30,7 +30,7 @@ KEPT = {
     "in another module": "from .db import connection",
     "in an object": "class A: kept = [sqlite3.connect(':memory:')]\nconnection = lambda: A.kept[0]",
     "on first use": (
-        "import functools\nconnection = functools.cache(lambda: sqlite3.connect(':memory:'))"
+        "kept = {}\nconnection = lambda: kept.setdefault(0, sqlite3.connect(':memory:'))"
     ),
     "of its own class": (
         "class Mine(sqlite3.Connection): ...\n"

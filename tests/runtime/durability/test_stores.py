@@ -265,6 +265,8 @@ async def test_a_silent_server_is_an_error_for_every_waiter_in_bounded_time(
             writer.close()
         assert (await store.summary("r")).id == "r"
         await asyncio.to_thread(store.close)
+        for writer in writers:  # from Python 3.12, the proxy waits for them all
+            writer.close()
 
 
 async def test_runs_work_through_pgbouncer_in_transaction_mode(pgbouncer_url, model_server):
