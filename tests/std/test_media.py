@@ -69,6 +69,12 @@ async def test_the_configured_key_does_not_go_to_another_address(model_server):
     assert with_own == "Bearer its-own-key"
 
 
+async def test_an_address_is_no_name_for_a_model(model_server):
+    outcome = await run(lambda: embed("a", model=f"huggingface/{model_server.base_url}"))
+    assert "Give that as `baseUrl`" in outcome.value.error
+    assert model_server.requests == []
+
+
 async def test_a_budget_applies_and_needs_a_price(model_server):
     assert isinstance((await run(lambda: embed("a"), max_cost=1e-9)).error, OverBudget)
     unpriced = await run(lambda: embed("a", model="openai/mine"), max_cost=1)

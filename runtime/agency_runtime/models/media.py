@@ -28,6 +28,9 @@ async def request_media(
     `read_files` gives the bytes to send in place of the arguments that name files. It runs off
     the event loop, and what it reads is not journaled.
     """
+    # Some of litellm's providers would send their key there, and a model may have chosen it.
+    if "://" in f"{request.provider}{request.model}":
+        raise AgencyError("A model cannot be named by its address here. Give that as `baseUrl`.")
     settings = model_settings()
     keep_secret(request.api_key or "")
     request = replace(request, env=environment_overlay())
