@@ -14,7 +14,9 @@ from typing import Any
 
 def root_package(namespace: Mapping[str, Any]) -> str:
     """The package that holds a generated module's whole build, or "" if there is none."""
-    depth = namespace.get("__source__", "").count("/") + 1
+    if "__source__" not in namespace:  # written by hand, as the judge of evaluations is
+        return ""
+    depth = namespace["__source__"].count("/") + 1
     return ".".join(namespace["__name__"].split(".")[:-depth])
 
 

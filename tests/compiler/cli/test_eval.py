@@ -169,3 +169,13 @@ def test_a_test_file_can_ask_the_judge(evaluate, project, accuracy, passes):
     done = project.agencyc("test", "a.test.json")
     assert (done.exit_code == 0) is passes
     assert passes or "the judge gave 25, and 26 is needed: So it seems." in done.stdout
+
+
+def test_loading_the_judge_changes_no_stored_name(project):
+    stored = "print(encode(CodeMark.CODE))"
+    setup = "from agency_runtime.values.storage import encode\n"
+    setup += "from agency_runtime.values.templates import CodeMark\n"
+    before, after = project.python(
+        f"{setup}{stored}\nimport agency_runtime.evals\n{stored}"
+    ).splitlines()
+    assert before == after
