@@ -6,16 +6,14 @@ Finding that nothing has changed needs no compiler, so the names that do are imp
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .builder import build
+from .builder import build, watch
 from .cache import Cache
 from .manifest import digest
-from .results import BuildResult
+from .output import BuildResult
 from .sources import SourceTree, agency_files
-from .watching import watch
 
 if TYPE_CHECKING:
-    from .checking import check_files, check_syntax
-    from .memory import MemoryBuild, with_agency_lines
+    from .memory import MemoryBuild, check_files, check_syntax, with_agency_lines
     from .runnable import Runnable
 
 __all__ = [
@@ -35,8 +33,7 @@ __all__ = [
 
 
 _LAZY = {
-    **dict.fromkeys(("check_files", "check_syntax"), ".checking"),
-    **dict.fromkeys(("MemoryBuild", "with_agency_lines"), ".memory"),
+    **dict.fromkeys(("MemoryBuild", "check_files", "check_syntax", "with_agency_lines"), ".memory"),
     "Runnable": ".runnable",
 }
 

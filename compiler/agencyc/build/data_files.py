@@ -3,10 +3,12 @@
 Only those that the helper's text names come along, and none that may be secret or in use.
 """
 
+import ast
 import glob
 import posixpath
 import re
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agencyc.files import MAX_FILE_MEGABYTES, find_files
@@ -31,6 +33,10 @@ _PRIVATE_CONTENTS = re.compile(
     re.IGNORECASE,
 )
 
+_TAKING_PATHS = ("Path", "get_data", "glob", "join", "joinpath", "open", "rglob", "with_name")
+_TEXT_FILES = ("*.txt", "*.md", "*.html", "*.j2", "*.jinja", "*.jinja2", "*.sql")
+_PLAIN = re.compile(r"[\w ./*-]{1,200}")
+
 
 def patterns_named(path: str, text: str) -> list[str]:
     """Globs, from the source root, for whatever the strings of the helper at `path` may name.
@@ -39,9 +45,8 @@ def patterns_named(path: str, text: str) -> list[str]:
     """
     if not _FINDS_OWN_FOLDER.search(text):
         return []
-    from .path_literals import paths_in
 
-    names = set(paths_in(text))
+    names = set(_paths_in(text))
     folders = [posixpath.dirname(path)]
     while re.search(r"\.parent\.parent|parents\[|dirname\(.*dirname\(", text) and folders[-1]:
         folders.append(posixpath.dirname(folders[-1]))
@@ -80,3 +85,47 @@ def _may_be_copied(path: str, file: Path, folder: Path) -> bool:
         return False
     with file.open("rb") as stream:
         return not _PRIVATE_CONTENTS.search(stream.read(1 << 16))
+
+
+def _paths_in(text: str) -> Iterator[str]:
+    """Each string with an extension, and any other that is joined to a path."""
+    with warnings.catch_warnings(action="ignore"):
+        nodes = list(ast.walk(ast.parse(text)))
+    joined = {part for node in nodes for part in _joined_by(node)}
+    for node in nodes:
+        name = _glob_for(node).strip("/")
+        has_extension = re.search(r"[\w*]\.\w+$", name)
+        # A pattern such as `*_*` would bring files that have nothing to do with the helper.
+        is_exact = node in joined and re.match(r"[^*]*\w[^*]*(/|$)", name)
+        if _PLAIN.fullmatch(name) and (has_extension or is_exact):
+            yield name
+    if any(map(_joins_unknown_name, nodes)):
+        yield from _TEXT_FILES
+
+
+def _glob_for(node: ast.AST) -> str:
+    match node:
+        case ast.JoinedStr(parts):
+            return "".join(str(p.value) if isinstance(p, ast.Constant) else "*" for p in parts)
+        case ast.BinOp(left, ast.Add(), ast.Constant(str(ending))):
+            return (_glob_for(left) or "*") + ending
+        case ast.Constant(str(value)):
+            return re.sub(r"\{\w*\}|%s", "*", value)
+    return ""
+
+
+def _joined_by(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.BinOp(_, ast.Div(), right):
+            return [right]
+        case ast.Call(ast.Attribute(attr=name) | ast.Name(name), given) if name in _TAKING_PATHS:
+            return given
+    return []
+
+
+def _joins_unknown_name(node: ast.AST) -> bool:
+    """As in `HERE / name`, and unlike `HERE / "prompts" / name`."""
+    match _joined_by(node):
+        case [*_, ast.Name(name)] if name != "__file__":
+            return not any(map(_glob_for, ast.walk(node)))
+    return False

@@ -34,8 +34,7 @@ from .layout import (
     settings_code,
 )
 from .manifest import Manifest, digest
-from .output import Changes, Files, OutputFolder
-from .results import BuildResult, Progress
+from .output import BuildResult, Changes, Files, OutputFolder, Progress
 from .sources import SourceTree
 
 LINES_VERSION = 1

@@ -1,16 +1,28 @@
-"""Compiles one file into memory, with no output folder."""
+"""Compiles with no output folder: a program into memory, or files for their diagnostics alone."""
 
 import ast
 import base64
 import marshal
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from agencyc.config import Config
-from agencyc.pipeline import Compilation, CompiledModule, compile_program
-from agencyc.resolve import Definition
+from agencyc.config import Config, load_config
+from agencyc.diagnostics import FILE_START, Diagnostic, error
+from agencyc.pipeline import (
+    Compilation,
+    CompiledModule,
+    check_limits,
+    check_modules,
+    compile_program,
+    resolve_program,
+    set_aside_templates,
+)
+from agencyc.resolve import Definition, UnreadableSource
+from agencyc.syntax import parse
 
 from .layout import packages_of
 from .runnable import NodeEntry, Runnable, Unit
+from .sources import SourceTree
 
 
 class MemoryBuild(Runnable):
@@ -85,3 +97,34 @@ def with_agency_lines(module: CompiledModule) -> ast.Module:
             # A negative column means that there is none.
             vars(node).update(lineno=line, end_lineno=line, col_offset=-1, end_col_offset=-1)
     return tree
+
+
+def check_syntax(tree: SourceTree, files: Iterable[Path]) -> Iterator[Diagnostic]:
+    read = tree.loader().read
+    for path in map(tree.path_of, files):
+        try:
+            yield from parse(path, read(path) or "")[1]
+        except UnreadableSource as problem:
+            yield error(path, FILE_START, str(problem))
+
+
+def check_files(
+    tree: SourceTree, files: list[Path], config_file: Path | None = None, named: Iterable[Path] = ()
+) -> Iterator[Diagnostic]:
+    """Check each file under the settings nearest to it. None of those `named` may be a template."""
+    programs = set(map(tree.path_of, named))
+    by_folder = {folder: load_config(folder, config_file) for folder in {f.parent for f in files}}
+    groups: dict[tuple[Path, ...], tuple[Config, list[str]]] = {}
+    for file in files:
+        config = by_folder[file.parent]
+        groups.setdefault(config.files, (config, []))[1].append(tree.path_of(file))
+    for config, entries in groups.values():
+        # Test programs are checked too, so `import test` is left for `build` and `run` to refuse.
+        compilation = resolve_program(
+            entries, tree.loader(), options=config.typechecker, testing=True
+        )
+        modules = compilation.program.modules.values()
+        check_modules(compilation, modules)
+        set_aside_templates(compilation, programs)
+        check_limits(compilation, modules)
+        yield from compilation.diagnostics

@@ -1,14 +1,24 @@
-"""The output folder, in which the build touches only files that it wrote itself."""
+"""The output folder, in which the build touches only files that it wrote, and what it did there."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from agencyc.errors import ProjectError
 from agencyc.files import shown, write_atomically
 
 from .manifest import MANIFEST_FILE, Manifest, digest, read_manifest
 from .sources import SourceTree
+
+if TYPE_CHECKING:
+    from agencyc.diagnostics import Diagnostic
+
+# Wraps the results as they come, given their number.
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 
 @dataclass(slots=True)
@@ -127,3 +137,20 @@ class OutputFolder:
             for empty in (self.path / folder / "__pycache__", self.path / folder):
                 with suppress(OSError):
                     empty.rmdir()
+
+
+@dataclass(slots=True)
+class BuildResult:
+    """`compiled` has source paths. `written` and `removed` are within the output folder."""
+
+    tree: SourceTree
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    compiled: list[str] = field(default_factory=list)
+    written: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Each data file that was not copied, with the helper that names it."""
+
+    @property
+    def ok(self) -> bool:
+        return not any(diagnostic.is_error for diagnostic in self.diagnostics)

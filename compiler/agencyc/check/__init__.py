@@ -6,7 +6,12 @@ from .catalogue import CATALOGUE, explain, reference_page
 from .checker import check
 from .constructs import GUARD_OPTIONS
 from .llm_calls import OPTIONS as LLM_OPTIONS
-from .naming import (
+from .patterns import may_have_validators
+from .python_types import is_python
+from .reporting import as_configured
+from .result import (
+    Checked,
+    Inferred,
     fields_of,
     function_called,
     holder_of,
@@ -14,10 +19,6 @@ from .naming import (
     parameter_named,
     python_type,
 )
-from .patterns import may_have_validators
-from .python_types import is_python
-from .reporting import as_configured
-from .result import Checked, Inferred
 from .rows import receiver_of
 
 __all__ = [

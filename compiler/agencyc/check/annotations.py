@@ -1,4 +1,4 @@
-"""Working out what written types mean."""
+"""Working out what written types and effect sets mean."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,6 @@ from agencyc.syntax import nodes as n
 
 from . import types as t
 from .builtin_types import CONSTRUCTORS, BadTypeError, optional_type
-from .effect_sets import effects_in
 from .library import Libraries, value_parameters
 from .python_types import PythonTypes
 from .reporting import Reporter, counted
@@ -308,3 +307,32 @@ def _check_value_arguments(use: n.NamedType, names: tuple[str, ...], required: i
     else:
         code, wanted = "AG1005", f"at least {counted(required, 'value argument')}"
     raise BadTypeError(f"`{name}` takes {wanted}, but has {given}", example, code)
+
+
+def effects_in(clause: n.EffectSet, module: r.Module, reporter: Reporter) -> frozenset[str] | None:
+    """The effects, with the sets among them opened. None stands for every effect."""
+    effects: set[str] = set()
+    opened: set[r.EffectSetAlias] = set()
+    pending = [(clause, module)]
+    while pending:
+        current, owner = pending.pop()
+        if current.anything:
+            return None
+        for member in current.members:
+            match owner.bindings.get(member):
+                case None:
+                    effects.add(member.text)
+                case r.StdEffectSet(effects=listed):
+                    effects.update(listed)
+                case r.EffectSetAlias() as alias:
+                    if alias not in opened:
+                        opened.add(alias)
+                        pending.append((alias.syntax.effects, alias.module))
+                case r.Alias() | r.StdType():
+                    message = f"`{member.text}` is a type, not an effect set"
+                    hint = f"declare it as `effectSet {member.text} = <...>`"
+                    reporter.report(owner, member, "AG3012", message, hint)
+                    return None
+                case _:
+                    return None
+    return frozenset(effects)

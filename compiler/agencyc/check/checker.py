@@ -7,15 +7,13 @@ from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
 from . import types as t
-from .annotations import Annotations
-from .context import Context, Exit, Frame
+from .annotations import Annotations, effects_in
+from .context import Context, Exit, Frame, Knowledge
 from .dispatch import RULES
-from .effect_sets import effects_in
 from .effects.rules import Raising
 from .effects.walk import TopLevel, Unit, build_call_graph
 from .functions import check_function
 from .invocations import is_schema
-from .knowledge import Knowledge
 from .library import Libraries
 from .payloads import Payloads
 from .python_types import is_python

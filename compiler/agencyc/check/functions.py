@@ -8,8 +8,8 @@ from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
 from . import types as t
+from .annotations import effects_in
 from .context import Context, Exit, Frame
-from .effect_sets import effects_in
 from .flow import Reference
 from .mismatches import require
 

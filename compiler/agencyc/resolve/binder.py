@@ -11,8 +11,7 @@ from typing import Any
 from agencyc.syntax import nodes as n
 
 from .declarations import declare, new_alias, refuse_reserved_prefix
-from .environment import Environment
-from .lookup import Lookup, Use
+from .lookup import Environment, Lookup, Use
 from .model import (
     AliasParameter,
     Definition,

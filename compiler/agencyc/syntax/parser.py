@@ -62,7 +62,7 @@ def _damaged(
 
 
 def _nothing(path: str, text: str, diagnostics: list[Diagnostic]) -> n.Module:
-    from .mistakes.repairs import WORD
+    from .mistakes.search import WORD
 
     damage = n.Damage(frozenset(diagnostics), frozenset(), frozenset(WORD.findall(text)))
     return n.Module(path, text, (), False, {}, damage, span=FILE_START)

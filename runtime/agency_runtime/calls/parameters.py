@@ -17,10 +17,10 @@ from agency_runtime.core.signatures import REQUIRED
 from agency_runtime.values import AgencyError, Date, Failure, Success, to_json
 from agency_runtime.values.errors import Unshowable
 from agency_runtime.values.forms import form_of
+from agency_runtime.values.origins import makes_paths, with_data_paths
 from agency_runtime.values.rewriting import DESCEND, SCALARS, rewrite
 from agency_runtime.values.scalars import is_scalar_class
 
-from .data_paths import makes_paths, with_data_paths
 from .hints import checking_names, type_hints
 
 _HAS_SECTIONS = re.compile(

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from agency_runtime.core import current_branch, current_run, effect, error_text
 from agency_runtime.core.branch import charge
 from agency_runtime.core.ledger import Charge
-from agency_runtime.core.observing import observe_if_any
+from agency_runtime.core.recording import observe_if_any
 from agency_runtime.core.recovery import ask_to_repeat
 from agency_runtime.core.signals import Unwind
 from agency_runtime.core.trips import check_budget

@@ -2,19 +2,17 @@
 
 from .branch import current_branch, current_run
 from .callbacks import add_callback, notify
-from .effects import effect, now, sleep, write_output
+from .effects import effect, now, read_standard_input, sleep, write_output
 from .functions import activate, library, synchronous
 from .guards import guard, save_draft
 from .interrupts import handle, interrupt
 from .locks import Lock
-from .observing import observe
 from .outcomes import attempt, begin_destructive, failure, replays_version_1, report
-from .performing import error_text
+from .recording import error_text, observe
 from .redacting import redacted, redactions, set_redaction
 from .signals import ProgramExit, Rejection
 from .signatures import OMITTED, Omitted, Parameter, Signature, is_omitted, signature_of
 from .startup import pinned_fields
-from .stdin import read_standard_input
 from .ticks import rest, tick
 from .trips import GUARD_EFFECT
 from .variables import Global, RunVariable, environment_overlay, note_environment_read

@@ -1,17 +1,19 @@
 """`effect`: how Agency code does anything that touches the world or is not deterministic."""
 
 import math
+import sys
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any, Literal, TypeVar, overload
+
+import anyio.to_thread
 
 from agency_runtime.values import AgencyError
 from agency_runtime.values.storage import decode, encode
 
 from .branch import Branch, current_branch, current_run
 from .journal import Difference
-from .observing import observe_if_any
-from .recording import replay_or_perform
+from .recording import observe_if_any, replay_or_perform
 from .recovery import ask_to_repeat
 from .trips import check_time
 
@@ -205,3 +207,12 @@ async def write_output(text: str) -> None:
     """Write the program's own output, once."""
     output = current_run().setup.output
     await effect("print", None, lambda: output(text), keep_turn=True, repeatable=True, frozen=True)
+
+
+async def read_standard_input(*, to_the_end: bool = False) -> str:
+    """The next line with its newline, or all that is left. It is "" at the end of the input."""
+    # A thread left waiting on the buffered stream holds its lock, which aborts Python at exit.
+    source: Any = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+    read = source.read if to_the_end else source.readline
+    data: bytes = await anyio.to_thread.run_sync(read, abandon_on_cancel=True)
+    return data.decode(sys.stdin.encoding, errors="replace")

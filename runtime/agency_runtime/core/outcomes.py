@@ -16,8 +16,8 @@ from agency_runtime.values.results import FailureUsed, as_result
 
 from .branch import branch_variable, current_branch
 from .frames import Frame
-from .performing import error_text
 from .places import innermost_place, place_of
+from .recording import error_text
 from .redacting import for_logs
 
 P = ParamSpec("P")

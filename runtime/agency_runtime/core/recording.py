@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import astuple
+from inspect import isawaitable
 from typing import Any
 
 import anyio
 
+from agency_runtime.values import AgencyError
+
 from .branch import Branch, current_branch
 from .journal import BEGIN, NO_BRANCH, NOTE, OUTPUT, TURN, YIELD, Difference, JournalEntry
 from .ledger import Charge
-from .performing import perform_now, perform_until, settle
 from .run import Run
 from .signals import JournalEnded
 from .turns import fits
@@ -66,16 +68,16 @@ async def replay_or_perform(
     if was_begun:
         entry.status = "lost"
     elif keep_turn:
-        await perform_now(entry, perform)
+        await _perform_now(entry, perform)
     elif not branch.cancelled:
-        await perform_until(deadline, branch, entry, perform)
+        await _perform_until(deadline, branch, entry, perform)
     if keep_turn:
         turns.record(entry)
     else:
         await turns.arrive(entry)
     # Only now, with the turn, is the outcome just as the program is about to see it.
     if snapshot is not None and entry.status == "done":
-        settle(entry, snapshot, entry.outcome)
+        _settle(entry, snapshot, entry.outcome)
     if setup.journal_writer is not None:
         await keep_journal(run)
     return entry
@@ -162,3 +164,89 @@ def charge_abandoned(spent: Charge | None) -> None:
         branch.run.turns.record(JournalEntry(branch.id, kind, "", outcome, kept_turn=True))
     if spent is not None:
         branch.charge(spent)
+
+
+async def _perform_until(
+    deadline: int | None, branch: Branch, entry: JournalEntry, perform: Callable[[], Any]
+) -> None:
+    turns = branch.run.turns
+    alarm = None
+    with anyio.CancelScope() as scope:
+        branch.break_wait = scope.cancel
+        if deadline is not None:
+
+            def ring(at: int = deadline) -> None:
+                # An alarm can ring a little early, and the guard must still see its time as up.
+                entry.status, entry.at = "timeout", at
+                scope.cancel()
+
+            alarm = turns.clock.call_later(max(0, deadline - turns.read_clock()), ring)
+        try:
+            await _perform_now(entry, perform)
+        finally:
+            branch.break_wait = None
+            if alarm is not None:
+                alarm.cancel()
+
+
+async def _perform_now(entry: JournalEntry, perform: Callable[[], Any]) -> None:
+    try:
+        outcome = perform()
+        entry.outcome = await outcome if outcome is not None and isawaitable(outcome) else outcome
+        entry.status = "done"
+    except Exception as error:
+        entry.outcome, entry.status = error_text(error), "error"
+
+
+def _settle(entry: JournalEntry, compute: Callable[..., Any], *arguments: Any) -> None:
+    try:
+        entry.outcome = compute(*arguments)
+    except Exception as error:
+        entry.outcome, entry.status = error_text(error), "error"
+
+
+def error_text(error: BaseException) -> str:
+    """An error as a failure's message."""
+    # A KeyError's text is the bare key, and a group's is a count: neither says what went wrong.
+    if isinstance(error, KeyError):
+        return f"KeyError: {error}"
+    if isinstance(error, BaseExceptionGroup):
+        return "; ".join(map(error_text, error.exceptions))
+    return str(error) or type(error).__name__
+
+
+def observe(kind: str, request: object, read: Callable[[], Any]) -> Any:
+    """An effect for code that cannot await: `read` is instant, and gives JSON-ready data."""
+    branch = current_branch()
+    digest = branch.run.digest(request)
+    branch.run.turns.skip_output(branch.id)
+    if branch.run.replaying:
+        entry = replay_at_once(branch, kind, digest)
+        if entry is None:
+            # The entry in the way is never consumed, so the replay is refused.
+            raise AgencyError(f"The recorded run has no such {kind} here.")
+    else:
+        entry = JournalEntry(branch.id, kind, digest, kept_turn=True)
+        _settle(entry, read)
+        branch.run.turns.record(entry)
+    if entry.status == "error":
+        raise AgencyError(entry.outcome)
+    return entry.outcome
+
+
+def observe_if_any(kind: str, read: Callable[[], Any]) -> Any:
+    """`observe` for what is nearly always empty, and then leaves no entry and replays as None."""
+    branch = current_branch()
+    if branch.run.replaying:
+        entry = replay_at_once(branch, kind, "")
+        return entry.outcome if entry else None
+    if outcome := read():
+        branch.run.turns.record(JournalEntry(branch.id, kind, "", outcome, kept_turn=True))
+    return outcome
+
+
+def decide(kind: str, choice: bool) -> bool:
+    """A choice that a setting makes, and that a replay repeats although the setting has changed."""
+    if current_branch().run.replays_version_1:
+        return choice
+    return bool(observe_if_any(kind, lambda: choice))

@@ -13,7 +13,7 @@ from agency_runtime.values import AgencyError, is_number, to_json, to_text
 
 from .branch import current_run
 from .journal import JournalEntry
-from .observing import observe_if_any
+from .recording import observe_if_any
 from .run import Run
 from .variables import RunVariable
 

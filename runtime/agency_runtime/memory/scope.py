@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from agency_runtime.core import current_branch, current_run, effect, report
 from agency_runtime.core.background import join_background, start_in_background
-from agency_runtime.core.observing import observe_if_any
+from agency_runtime.core.recording import observe_if_any
 from agency_runtime.models.keys import hide_keys
 from agency_runtime.models.messages import user_entry
 from agency_runtime.models.options import History, Options

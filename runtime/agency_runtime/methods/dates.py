@@ -16,7 +16,7 @@ from agency_runtime.values.dates import (
 )
 
 from .date_text import read_date
-from .locales import check_locale
+from .numbers import check_locale
 from .table import DATE, GLOBAL, NEW, snake_case
 
 _INVALID = "Invalid Date"

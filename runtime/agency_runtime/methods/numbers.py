@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+from collections.abc import Collection
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
@@ -17,10 +18,10 @@ from agency_runtime.values import (
     to_number,
     to_text,
 )
+from agency_runtime.values.iteration import spread_fields
 from agency_runtime.values.numbers import DECIMAL, WHITESPACE, parse_integer
 from agency_runtime.values.python_operators import is_exact
 
-from .locales import check_locale
 from .table import GLOBAL, NUMBER
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
@@ -193,3 +194,14 @@ def number_to_locale_string(
     )
     whole, _, fraction = f"{_rounded(Decimal(str(value)), most):,f}".partition(".")
     return f"{whole}.{fraction.rstrip('0').ljust(fewest, '0')}".removesuffix(".")
+
+
+def check_locale(locale: object, options: object, known: Collection[str] = ()) -> dict[str, Any]:
+    """Give the options, or throw if they or the locale ask for what is not available."""
+    if locale not in (None, "en", "en-US"):
+        raise AgencyError(f"The only locale is en-US. For {to_text(locale)}, call Python.")
+    given: dict[str, Any] = spread_fields(options)
+    for name in given:
+        if name not in known:
+            raise AgencyError(f"The formatting option '{name}' is not available. Call Python.")
+    return given

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 from agency_runtime.core import effect
 from agency_runtime.core.journal import Difference
 from agency_runtime.core.ledger import Charge
-from agency_runtime.core.observing import observe_if_any
-from agency_runtime.core.recording import charge_abandoned
+from agency_runtime.core.recording import charge_abandoned, observe_if_any
 from agency_runtime.core.signals import Unwind
 from agency_runtime.providers import ChatReply, ChatRequest, ModelInfo, ProviderError
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any, overload
 
 from agency_runtime.core import current_branch, current_run, notify
-from agency_runtime.core.observing import decide
 from agency_runtime.core.outcomes import note_place
+from agency_runtime.core.recording import decide
 from agency_runtime.core.signals import Unwind
 from agency_runtime.core.threads import Entry, Thread
 from agency_runtime.core.trips import check_budget

@@ -4,7 +4,7 @@ Each refusal is journaled, since the process that resumes the run may have other
 """
 
 from agency_runtime.core import RunVariable
-from agency_runtime.core.observing import observe_if_any
+from agency_runtime.core.recording import observe_if_any
 from agency_runtime.core.trips import check_budget, cost_is_limited
 from agency_runtime.providers.settings import how_to_set_price
 from agency_runtime.values import AgencyError

@@ -4,7 +4,7 @@ from typing import Any
 
 from agency_runtime.core import current_branch, environment_overlay, notify
 from agency_runtime.core.callbacks import is_observed
-from agency_runtime.core.observing import decide
+from agency_runtime.core.recording import decide
 from agency_runtime.core.threads import Entry, Thread
 from agency_runtime.providers import ChatReply, ChatRequest, ModelInfo
 from agency_runtime.values import AgencyError, deep_copy

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from agency_runtime.core import current_run, notify, sleep
-from agency_runtime.core.observing import decide, observe_if_any
+from agency_runtime.core.recording import decide, observe_if_any
 from agency_runtime.core.signals import OverBudget, Unwind
 from agency_runtime.core.trips import check_budget
 from agency_runtime.providers import ChatReply, ProviderError

@@ -1,18 +1,23 @@
 """The tool calls of one reply: drafts first, then ordinary tools side by side, then handoffs."""
 
-from agency_runtime.core import save_draft
+from typing import Any
+
+from agency_runtime.core import Rejection, current_branch, save_draft
 from agency_runtime.core.branch import calling_frame
 from agency_runtime.core.branches import Branches
-from agency_runtime.core.threads import Thread
+from agency_runtime.core.threads import Entry, Thread
+from agency_runtime.core.trips import GuardTripped
 from agency_runtime.providers import ChatReply, ModelInfo
+from agency_runtime.providers.request import Message
 from agency_runtime.values import Failure
 
-from .handoffs import closing_message, run_handoff, without_calls
+from .attachments import UnusableAttachment, read_attachment
 from .invocations import Invocation
 from .messages import user_entry
-from .tool_attachments import ToolAttachments
 from .toolbox import Toolbox
 from .transcripts import value_text
+
+_MOST_WAITING = 10
 
 
 class Round:
@@ -43,7 +48,7 @@ class Round:
             kind = self._handoffs if tool.signature.handoff else self._ordinary
             invocation = Invocation(tool, each, arguments, thread, calling_frame())
             (self._drafts if tool.saves_draft else kind).append(invocation)
-        self.message = without_calls(reply.message, {each.call.id for each in self._handoffs})
+        self.message = _without_calls(reply.message, {each.call.id for each in self._handoffs})
         """The reply's message without its handoffs, or None if that leaves nothing."""
 
     @property
@@ -111,7 +116,92 @@ class Round:
         self._thread.answer(invocation.call.id, invocation.text + notes)
 
     async def _hand_off(self, invocation: Invocation) -> None:
-        await run_handoff(invocation, self._toolbox)
+        await _run_handoff(invocation, self._toolbox)
         self._toolbox.count_repeats(invocation.call, invocation.text)
         notes = await self._attachments.take(invocation)
-        invocation.closing_message = closing_message(invocation, notes, self._toolbox)
+        invocation.closing_message = _closing_message(invocation, notes, self._toolbox)
+
+
+def _without_calls(message: Message, ids: set[str]) -> Message | None:
+    """An assistant message without these tool calls, or None if that leaves nothing."""
+    if not ids:
+        return message
+    if calls := [each for each in message["tool_calls"] if each["id"] not in ids]:
+        return {**message, "tool_calls": calls}
+    if not message.get("content"):
+        return None
+    return {key: value for key, value in message.items() if key != "tool_calls"}
+
+
+async def _run_handoff(invocation: Invocation, toolbox: Toolbox) -> None:
+    """Runs it on the caller's thread. However it ends, its system messages are removed."""
+    thread, branch = invocation.thread, current_branch()
+    start = thread.length
+    active, branch.thread = branch.thread, thread
+    try:
+        await invocation.run(toolbox)
+    except GuardTripped as trip:
+        thread.add(user_entry(_stopped(invocation.call.name, trip.failure.error)))
+        raise
+    finally:
+        branch.thread = active
+        thread.remove_system_messages(start)
+
+
+def _closing_message(invocation: Invocation, notes: str, toolbox: Toolbox) -> str:
+    """The user message that hands control back. `notes` are about its attachments."""
+    name, value = invocation.call.name, invocation.value
+    rejected = isinstance(value, Failure) and value.rejected
+    if invocation.hand_back and not rejected:
+        return invocation.hand_back + notes
+    if isinstance(value, Failure) and not rejected:
+        return _stopped(name, toolbox.capped(value.error))
+    return f"[{name} finished. {invocation.text}{notes}]\nContinue with the user's request."
+
+
+def _stopped(name: str, reason: str) -> str:
+    return (
+        f"[{name} stopped before finishing: {reason}]\nIts work so far is in the messages above. "
+        "Continue with the user's request using that work."
+    )
+
+
+class ToolAttachments:
+    """Those of one round. They are numbered across the rounds of the `llm()` call."""
+
+    def __init__(self, toolbox: Toolbox, model: ModelInfo) -> None:
+        self.any_taken = False
+        self._toolbox = toolbox
+        self._model = model
+        self._waiting: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        """A caption and a part for each."""
+
+    async def take(self, invocation: Invocation) -> str:
+        """Reads what the tool attached, unless it failed, and gives the notes for its result."""
+        if isinstance(invocation.value, Failure):
+            return ""
+        notes = [await self._take(each, invocation.call.name) for each in invocation.attachments]
+        return "".join(f"\n\n[{note}]" for note in notes)
+
+    def deliver(self, thread: Thread) -> None:
+        """Adds the user message that holds those that are waiting, if any are."""
+        if self._waiting:
+            parts = [part for captioned in self._waiting for part in captioned]
+            thread.add(Entry({"role": "user", "content": parts}))
+            self._waiting = []
+
+    async def _take(self, attachment: dict[str, Any], tool_name: str) -> str:
+        self._toolbox.attachments += 1
+        name = f"img_{self._toolbox.attachments}"
+        try:
+            part = await read_attachment(attachment, self._model, from_tool=True)
+        except UnusableAttachment as error:
+            return f"attachment {name} skipped: {error.reason}"
+        except Rejection as rejection:
+            return f"attachment {name} skipped: it was rejected ({rejection.reason})"
+        if len(self._waiting) >= _MOST_WAITING:
+            return f"attachment {name} skipped: too many attachments are waiting"
+        caption = f"[{name} — {attachment['type']} output of tool {tool_name}]"
+        self._waiting.append(({"type": "text", "text": caption}, part))
+        self.any_taken = True
+        return f"attached {name} — delivered in the user message following these tool results"

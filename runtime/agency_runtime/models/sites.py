@@ -16,8 +16,7 @@ from typing import Any, NamedTuple
 from agency_runtime.core import RunVariable, current_run
 from agency_runtime.core.divergence import refuse
 from agency_runtime.core.journal import JournalEntry
-from agency_runtime.core.observing import observe_if_any
-from agency_runtime.core.recording import keep_note
+from agency_runtime.core.recording import keep_note, observe_if_any
 from agency_runtime.core.threads import Thread
 from agency_runtime.providers import ChatRequest
 from agency_runtime.providers.encoding import encode

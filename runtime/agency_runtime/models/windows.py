@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from agency_runtime.core import Lock, RunVariable, current_branch
-from agency_runtime.core.observing import observe_if_any
+from agency_runtime.core.recording import observe_if_any
 from agency_runtime.core.threads import Condensed, Entry, Thread
 from agency_runtime.providers import ChatRequest, ModelInfo, ProviderError
 from agency_runtime.providers.request import Message

@@ -8,6 +8,7 @@ from .reading import (
     KEPT_ON_CALL,
     MALFORMED,
     Json,
+    ThinkingSplitter,
     abnormal_stop,
     arguments_text,
     read_completion,
@@ -18,7 +19,6 @@ from .reading import (
 from .reply import ChatReply, StreamPiece
 from .request import Message
 from .routes import Route
-from .think_tags import ThinkingSplitter
 
 Arrivals = AsyncGenerator[Iterable[Any], None]
 """A stream's chunks, grouped by the wait after which they arrived."""

@@ -2,13 +2,24 @@
 
 import os
 import sys
-
-from .interface import RunTrace
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
 __all__ = ["RunTrace", "start_trace"]
 
 _TEXT_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _TEXT_ON_SPANS = frozenset({"true", "span_only", "span_and_event"})
+
+
+class RunTrace(Protocol):
+    """The spans of one call of a node, from its start or its resumption until it stops."""
+
+    @property
+    def callbacks(self) -> Mapping[str, Callable[[Any], None]]:
+        """The listeners that make the spans, by event."""
+
+    def end(self, error: BaseException | None, *, paused: bool) -> None:
+        """End every span that is still open."""
 
 
 def start_trace(node_name: str, *, with_text: bool | None) -> RunTrace | None:

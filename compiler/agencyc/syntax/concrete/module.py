@@ -12,7 +12,7 @@ from .declarations import DECLARATIONS, NEEDS_KEYWORD
 from .engine import encode, parse_tree
 from .expressions import EXPRESSIONS
 from .literals import LITERALS
-from .matches import MATCHES
+from .patterns import MATCHES
 from .reader import Reader, Tables, TooDeepError
 from .statements import STATEMENTS
 from .templates import TEMPLATES, in_order
