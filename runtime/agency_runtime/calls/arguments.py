@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Any
 
 from agency_runtime.core import current_run
 from agency_runtime.values import AgencyError, Failure, Success, restore, to_plain, too_deep
+from agency_runtime.values.copying import FrozenDict, FrozenList
 from agency_runtime.values.crossing import Intake
 from agency_runtime.values.errors import Unshowable
 from agency_runtime.values.instances import Instance
@@ -19,8 +21,10 @@ from agency_runtime.values.records import (
 )
 from agency_runtime.values.rewriting import (
     DESCEND,
+    SCALARS,
     Container,
-    Watch,
+    Snapshot,
+    changed_slice,
     has_same_contents,
     rewrite,
     rewrite_contents,
@@ -29,6 +33,10 @@ from agency_runtime.values.rewriting import (
 from agency_runtime.values.scalars import is_scalar
 
 from .foreign import intake, is_native, pack, unpack
+
+# Part of the journal's format: from this length, plain data is numbered and hashed as a `_Table`.
+_LONG = 64
+_CONTAINERS = frozenset({list, dict, FrozenList, FrozenDict})
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,14 +49,42 @@ class _Argument:
         """Being callable, it is not taken for data."""
 
 
+class _Table:
+    """A long list or object of plain data, walked and hashed once for as long as it is the same."""
+
+    def __init__(self, containers: dict[int, Container], digest: str) -> None:
+        self.containers = containers
+        """By id: it, and all that are inside it."""
+        self.digest = digest
+        self.snapshot = Snapshot(list(containers.values()))
+
+    @staticmethod
+    def of(value: Container) -> "_Table | None":
+        containers, level = {id(value): value}, [value]
+        while level:
+            values = (each.values() for each in level if isinstance(each, dict))
+            parts = list(chain(*level, *values))
+            kinds = set(map(type, parts)) - SCALARS
+            if not kinds <= _CONTAINERS:
+                return None
+            found = {id(part): part for part in parts if type(part) in kinds} if kinds else {}
+            level = [part for key, part in found.items() if key not in containers]
+            containers |= found
+        return _Table(containers, current_run().digest(value))
+
+
 class PythonArguments:
     """Numbers the containers and functions in the arguments, alike live and on replay.
 
     That lets the journal say which of them Python changed, returned or called.
     """
 
-    def __init__(self, name: str, arguments: list[Any]) -> None:
+    def __init__(self, name: str, arguments: list[Any], *, abridged: bool = True) -> None:
+        """If `abridged`, the request has a hash in place of each long list or object."""
         self.parts: list[Any] = []
+        self.has_functions = False
+        self.is_plain = True
+        """Nothing in the arguments stands for an object of Python's."""
         self._name = name
         self._numbers: dict[int, int] = {}
         self._arguments = arguments
@@ -58,15 +94,21 @@ class PythonArguments:
         """By number: what Python holds for a record. One inside another comes first."""
         self._known: dict[int, Any] = {}
         """By the id of what Python holds: the part that it stands for."""
-        self._watch: Watch | None = None
+        self._tables: dict[int, _Table] = {}
+        self._unchanged: list[tuple[int, Snapshot]] = []
+        """Of each table that is not yet in `_lent`, after the number of its first container."""
+        self._snapshot: Snapshot | None = None
+        self._abridges = abridged
         try:
             self.request = [name, *(rewrite(argument, self._number) for argument in arguments)]
         except RecursionError:
             raise AgencyError(too_deep(f"give {name}")) from None
+        if self._tables:
+            current_run().live_objects[_Table, name] = self._tables
 
-    @property
-    def has_functions(self) -> bool:
-        return any(map(callable, self.parts))
+    def in_full(self) -> list[Any]:
+        """The arguments as data, to show to a person."""
+        return PythonArguments(self._name, self._arguments, abridged=False).request[1:]
 
     @property
     def objects(self) -> list[Any]:
@@ -80,6 +122,8 @@ class PythonArguments:
             number = self._numbers.get(id(part))
             if number is None:
                 return restore(part, convert)
+            if self._known.get(id(part)) is part:
+                return part
             if number in self._lent or number in self._objects:
                 return self._lent[number][0] if number in self._lent else self._objects[number]
             if isinstance(part, PythonRecord):
@@ -93,15 +137,13 @@ class PythonArguments:
             return lent
 
         arguments = [rewrite(argument, convert) for argument in self._arguments]
-        if self.has_functions:
-            # Changes are looked for at every call of a block, which may come once for each item.
-            self._watch = Watch([lent for lent, _ in self._lent.values() if not callable(lent)])
+        self._keep_snapshot()
         return arguments
 
     def take(self, value: Any, *, is_last: bool) -> tuple[Any, dict[str, Any]]:
         """Accept a value from Python: give it as an Agency value, and as data for the journal."""
         try:
-            changes = [] if self._watch and not self._watch.has_changed() else self._take_changes()
+            changes = self._take_changes()
             if is_last and self._objects:
                 changes += self._take_changed_records()
             accepted = self._intake().take(value)
@@ -111,23 +153,50 @@ class PythonArguments:
         return accepted, {**data, "changes": changes} if changes else data
 
     def replay(self, data: dict[str, Any]) -> Any:
-        for number, contents in data.get("changes", ()):
+        for number, contents, *bounds in data.get("changes", ()):
             part, contents = self.parts[number], unpack(contents, self.parts.__getitem__)
             if isinstance(part, PythonRecord):
                 part.become(contents)
+            elif bounds:
+                part[slice(*bounds)] = contents
             else:
                 set_contents(part, contents)
         return unpack(data["value"], self.parts.__getitem__)
 
+    def _keep_snapshot(self) -> None:
+        # Changes are looked for at every call of a block, which may come once for each item.
+        if self.has_functions:
+            self._snapshot = Snapshot([it for it, _ in self._lent.values() if not callable(it)])
+
     def _take_changes(self) -> list[Any]:
-        changes = []
-        for number, (lent, before) in self._lent.items():
-            if not callable(lent) and not has_same_contents(before, lent):
-                contents = self._intake().take(lent.copy())
-                set_contents(self.parts[number], contents)
-                changes.append([number, self._pack(contents)])
-                self._lent[number] = (lent, lent.copy())
+        changed = [each for each in self._unchanged if not each[1].is_current()]
+        if not changed and self._snapshot and self._snapshot.is_current():
+            return []
+        for first, snapshot in changed:
+            self._unchanged.remove((first, snapshot))
+            self._lent.update(
+                enumerate(zip(snapshot.containers, snapshot.copies(), strict=True), first)
+            )
+        changes = [
+            self._take_change(number, lent, before)
+            for number, (lent, before) in self._lent.items()
+            if not callable(lent) and not has_same_contents(before, lent)
+        ]
+        self._keep_snapshot()
         return changes
+
+    def _take_change(self, number: int, lent: Any, before: Any) -> list[Any]:
+        part = self.parts[number]
+        # A block may have changed the rest, which a replay would do again.
+        if lent is part and type(part) is list and len(part) >= _LONG and not self.has_functions:
+            changed = changed_slice(before, part)
+            contents = part[changed] = self._intake().take(part[changed])
+            bounds = [changed.start, changed.stop]
+        else:
+            contents, bounds = self._intake().take(lent.copy()), []
+            set_contents(part, contents)
+        self._lent[number] = (lent, lent.copy())
+        return [number, self._pack(contents), *bounds]
 
     def _take_changed_records(self) -> list[Any]:
         """Those that Python changed, and those whose changes by Agency code it has now seen."""
@@ -143,6 +212,12 @@ class PythonArguments:
 
     def _number(self, part: Any) -> Any:
         """Number a part, and give what stands for it in the request."""
+        if type(part) in _CONTAINERS:
+            if len(part) >= _LONG and (table := self._add_table(part)):
+                return {"#": table.digest}
+            self._add(part)
+            return DESCEND
+        self.is_plain = False
         if isinstance(part, Handle):
             return part.source
         if isinstance(part, PythonRecord):
@@ -151,11 +226,29 @@ class PythonArguments:
             return rewrite_contents(list(part), self._number)
         if isinstance(part, list | dict) or is_native(part):
             self._add(part)
+            self.has_functions |= callable(part)
         elif is_scalar(part):
             return str(part)
         elif not (isinstance(part, Success | Failure | Instance | Classed) or callable(part)):
             return _data_if_any(part)
         return DESCEND
+
+    def _add_table(self, value: Container) -> _Table | None:
+        run = current_run()
+        if not self._abridges or run.replays_version_1:
+            return None
+        if (table := self._tables.get(id(value))) is not None:
+            return table
+        table = run.live_objects.get((_Table, self._name), {}).get(id(value))
+        if table is None or not table.snapshot.is_current():
+            table = _Table.of(value)
+        if table is not None:
+            self._tables[id(value)] = table
+            self._unchanged.append((len(self.parts), table.snapshot))
+            self._numbers.update(zip(table.containers, count(len(self.parts))))
+            self._known |= table.containers
+            self.parts += table.snapshot.containers
+        return table
 
     def _number_record(self, record: PythonRecord) -> Any:
         # In version 1 it was an object of Python's own, made for the call from a model's arguments.

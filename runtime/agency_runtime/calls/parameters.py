@@ -105,9 +105,10 @@ class PythonSignature(Signature):
         works = ((at, each, _fitting(each.annotation)) for at, each in enumerate(self.parameters))
         return [(at, each, fit) for at, each, fit in works if fit or each.name in self._fields]
 
-    def fit(self, arguments: list[Any], named: dict[str, Any]) -> None:
+    def fit(self, arguments: list[Any], named: dict[str, Any], *, has_enums: bool) -> None:
         """Fill in the defaults of `Field(...)`, and make each argument what its annotation says."""
-        for position, parameter, fit in self._fitted:
+        for position, parameter, work in self._fitted:
+            fit = None if work is without_enums and not has_enums else work
             if parameter.variadic:
                 arguments[position:] = map(fit or (lambda each: each), arguments[position:])
                 continue

@@ -128,8 +128,8 @@ class _Call:
         request = [self._lent.request, self._keywords]
         while (step := await self._follow(request))["kind"] == "lost":
             if not _is_idempotent(self._function):
-                name, *arguments = self._lent.request
-                answer = await ask_to_repeat(f"call of {name}", arguments, takes_result=True)
+                arguments = self._lent.in_full()
+                answer = await ask_to_repeat(f"call of {self._name}", arguments, takes_result=True)
                 if "result" in answer:
                     return answer["result"]
         value = self._value_of(step)
@@ -214,11 +214,12 @@ class _Call:
         job.is_chained = _package_of(function) in ("django", "sqlalchemy")
         count = len(lent) - len(self._keywords)
         arguments, named = lent[:count], dict(zip(self._keywords, lent[count:], strict=True))
+        has_enums = not self._lent.is_plain
         if _package_of(function) in sys.stdlib_module_names and inspect.isroutine(function):
-            # It knows nothing of the application's enums.
-            arguments, named = without_enums(arguments), without_enums(named)
+            if has_enums:  # It knows nothing of the application's.
+                arguments, named = without_enums(arguments), without_enums(named)
         elif not hasattr(function, "__pydantic_validator__"):
-            python_signature(function).fit(arguments, named)
+            python_signature(function).fit(arguments, named, has_enums=has_enums)
         job.start(function, arguments, named, calls_back=self._lent.has_functions)
         message = await job.next_message(_PATIENCE_SECONDS)
         if message.kind == "busy":

@@ -1,8 +1,8 @@
 """Walking the lists and objects of a value."""
 
 from collections.abc import Callable, Collection, Sequence
-from itertools import chain
-from operator import is_
+from itertools import chain, compress, count, islice
+from operator import is_, is_not
 from typing import Any
 
 from .results import Success
@@ -63,21 +63,41 @@ def has_same_contents(first: Any, second: Any) -> bool:
     return all(map(is_, first, second))
 
 
-class Watch:
-    """Tells whether any of many containers has changed, far sooner than asking of each."""
+class Snapshot:
+    """What many containers hold now. It tells of a change far sooner than asking of each."""
 
     def __init__(self, containers: Sequence[Container]) -> None:
+        self.containers = containers
         objects = (each.values() for each in containers if isinstance(each, dict))
         self._views: list[Collection[Any]] = [*containers, *objects]
-        self._seen = self._look()
+        self._sizes = list(map(len, self._views))
+        self._parts = list(chain.from_iterable(self._views))
 
-    def has_changed(self) -> bool:
-        """Since the last time of asking."""
-        (sizes, parts), self._seen = self._seen, self._look()
-        return sizes != self._seen[0] or not has_same_contents(parts, self._seen[1])
+    def is_current(self) -> bool:
+        parts = chain.from_iterable(self._views) if len(self._views) != 1 else self._views[0]
+        return list(map(len, self._views)) == self._sizes and all(map(is_, parts, self._parts))
 
-    def _look(self) -> tuple[list[int], list[Any]]:
-        return list(map(len, self._views)), list(chain.from_iterable(self._views))
+    def copies(self) -> list[Container]:
+        """Each container as it was."""
+        parts = iter(self._parts)
+        runs = [list(islice(parts, size)) for size in self._sizes]
+        values = iter(runs[len(self.containers) :])
+        return [
+            dict(zip(run, next(values), strict=True)) if isinstance(container, dict) else run
+            for container, run in zip(self.containers, runs, strict=False)
+        ]
+
+
+def changed_slice(before: list[Any], after: list[Any]) -> slice:
+    """The part of a list that has changed. To assign it twice does no more than once."""
+    start = _count_same(before, after)
+    if len(before) != len(after):
+        return slice(start, None)
+    return slice(start, len(after) - _count_same(before[::-1], after[::-1]))
+
+
+def _count_same(first: list[Any], second: list[Any]) -> int:
+    return next(compress(count(), map(is_not, first, second)), min(len(first), len(second)))
 
 
 def set_contents(container: Any, contents: Container) -> None:

@@ -31,6 +31,18 @@ def sortInPlace(items):
     items.sort()
     return items
 
+def pick(items, at):
+    calls.append("pick")
+    return items[at]
+
+def put(items, at, value):
+    calls.append("put")
+    items[at : at + 1] = [value]
+
+def bump(rows, at):
+    calls.append("bump")
+    rows[at]["n"] = bool(rows[at]["n"])
+
 def settings():
     return calls
 
@@ -150,6 +162,51 @@ async def test_a_change_to_an_argument_is_made_again_on_replay():
         return [box.items, same == box.items]""",
     )
     assert (done.data, calls) == ([[1, 2, 3, 9], True], [])
+
+
+@pytest.mark.parametrize("size", [4, 500])
+async def test_one_list_that_both_sides_change_between_calls_is_replayed(size):
+    done, calls = await resumed_elsewhere(
+        "pick, put, bump, order, describe",
+        f"""const rows: any[] = [{{ n: i }} for i in range({size})]
+        const first = pick(rows, 0)
+        bump(rows, 1)
+        put(rows, 2, {{ n: "put" }})
+        const third = pick(rows, 2)
+        rows[3] = {{ n: "set" }}
+        const fourth = pick(rows, 3)
+        put(rows, rows.length, first)
+        rows[3] = order()
+        const described = describe(pick(rows, 3))
+        raise interrupt("go?")
+        first.n = "alias"
+        const same = [third == rows[2], rows.at(-1) == first]
+        return [rows.slice(0, 3), rows.length, same, fourth, described]""",
+    )
+    rows = [{"n": "alias"}, {"n": True}, {"n": "put"}]
+    assert done.data == [rows, size + 1, [True, True], {"n": "set"}, "Order 7"]
+    assert done.data[0][1]["n"] is True
+    assert calls == []
+
+
+async def test_a_resume_is_refused_if_one_item_of_a_long_list_differs():
+    body = "const xs: any[] = range(500)\npick(xs, 0)\nxs[400] = {}\npick(xs, 0)\nraise interrupt('go?')"
+    paused = await program("pick", body.format(1))[0]()
+    with pytest.raises(CheckpointError, match="pick"):
+        await program("pick", body.format("true"))[0].resume(paused.checkpoint, [approve()])
+
+
+async def test_the_journal_holds_only_the_changed_part_of_a_long_list():
+    main, _ = program(
+        "put",
+        """const xs = range(5000)
+        for (i in range(20)) { put(xs, i, "new"); put(xs, xs.length, i) }
+        raise interrupt("go?")
+        return [xs[19], xs[20], xs.slice(-2)]""",
+    )
+    paused = await main()
+    assert len(paused.checkpoint) < 10_000
+    assert (await main.resume(paused.checkpoint, [approve()])).data == ["new", 20, [18, 19]]
 
 
 async def test_an_outcome_is_recorded_as_it_was_on_return():
