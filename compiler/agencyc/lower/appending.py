@@ -4,7 +4,7 @@ Python grows a string in place only for `text += more` or `text = text + more` o
 spelling copies all of it each time, so that the loop takes quadratic time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from agencyc import resolve as r
@@ -14,10 +14,15 @@ from agencyc.syntax import nodes as n
 
 from . import python as py
 from . import variables
+from .annotations import is_loose
 from .builder import Builder
 from .literals import text
+from .operators import operand_lowering
 
 _Part = str | n.Expression
+
+_SIMPLE = (n.Name, n.Identifier, n.Number, n.String)
+_IMMUTABLE = ("string", "number")
 
 
 def appended(b: Builder, node: n.Assign | n.CompoundAssign) -> py.Expr | None:
@@ -42,40 +47,80 @@ def appended(b: Builder, node: n.Assign | n.CompoundAssign) -> py.Expr | None:
 def grow_in_place(b: Builder, node: n.Assign | n.CompoundAssign) -> bool:
     """Emit `+=` on a string in a field, an element, a global or a variable that blocks share."""
     target, (old, *more) = node.target, _joined_parts(node)
-    variable = b.bindings.get(target)
-    is_same = old is target or (
-        variable and isinstance(old, n.Name) and b.bindings[old] is variable
-    )
-    if not (more and is_same and isinstance(old, n.Node)) or b.checked.has_python_types:
+    if not (more and isinstance(old, n.Node) and _is_same_place(b, target, old)):
         return False
-    is_template = isinstance(node.value, n.InterpolatedString)
-    is_plain_sum = isinstance(node, n.CompoundAssign)
-    is_declared = t.primitive_of(b.checked.type_of(old)) is t.STRING
-    if not (_is_text(b, old) or (is_declared and (is_plain_sum or _is_text(b, more[0])))):
+    if isinstance(node, n.CompoundAssign):
+        term: n.Expression | None = node.value
+    else:
+        term = node.value.right if isinstance(node.value, n.Binary) and len(more) == 1 else None
+    is_template = isinstance(node, n.Assign) and isinstance(node.value, n.InterpolatedString)
+    can_regroup = _is_text(b, old) or (not is_template and _is_text(b, more[0]))
+    if not (_may_be_text(b, old, more[0]) and (term or can_regroup)):
         return False
-    if is_template and not is_plain_sum and not _is_text(b, old):
-        return False
+    variable, start = b.bindings.get(target), len(b.statements)
+    holder: list[Callable[[], py.Expr]]
     if isinstance(target, n.Member) and variable is None:
-        helper, holder = "add_to", [b.expression(target.value), py.string(target.name.text)]
+        helper = "add_to"
+        holder = [partial(b.expression, target.value), partial(py.string, target.name.text)]
     elif isinstance(target, n.Index):
-        helper, holder = "add_to", b.operands([target.value, target.index])
+        helper = "add_to_item"
+        holder = [partial(b.expression, target.value), partial(b.expression, target.index)]
     elif isinstance(variable, r.Variable) and variable.kind == "global":
-        helper, holder = "add_to_variable", [b.top_level(variable)]
+        helper, holder = "add_to_variable", [partial(b.top_level, variable)]
     elif isinstance(variable, r.Variable) and _is_shared_and_repeated(b, variable):
         place = variables.place(b, variable, target, assigns=True)
-        helper, holder = "add_to_variable", [py.Lambda((), place)]
+        helper, holder = "add_to_variable", [partial(py.Lambda, (), place)]
         b.shares_loop_variables |= bool(b.frame.loops)
     else:
         return False
-    added = partial(b.expression, node.value) if is_plain_sum else partial(_as_text, b, more)
-    start = len(b.statements)
-    before, value = b.in_order(lambda lower: lower(), [partial(b.expression, old), added])
-    if value.flags & py.AWAITS or len(b.statements) > start:
-        holder += [py.Item("old", before), py.Item("more", value)]
+    if term is None:
+        sides = [partial(b.expression, old), partial(_as_text, b, more)]
     else:
-        holder.append(value)
-    b.emit(py.Evaluate(b.helper(helper, *holder)))
+        sides = [partial(operand_lowering(b, old, "+", term), side) for side in (old, term)]
+    *given, before, value = b.in_order(lambda lower: lower(), [*holder, *sides])
+    # The helper reads the old value last, and in one step.
+    if (
+        (before.flags | value.flags) & py.AWAITS
+        or len(b.statements) > start
+        or _may_change_data(b, node.value)
+        or (old is not target and not all(isinstance(each, _SIMPLE) for each in n.children(old)))
+    ):
+        given += [py.Item("old", before), py.Item("more", value)]
+    else:
+        given.append(value)
+    b.emit(py.Evaluate(b.helper(helper, *given)))
     return True
+
+
+def _is_same_place(b: Builder, target: n.Expression, read: n.Expression) -> bool:
+    match target, read:
+        case _ if target is read:
+            return True
+        case n.Name(), n.Name():
+            return b.bindings.get(target) is b.bindings.get(read)
+        case n.Member(owner, name), n.Member(other, other_name, optional=False):
+            return name.text == other_name.text and _is_same_place(b, owner, other)
+        case n.Index(owner, at), n.Index(other, other_at, optional=False):
+            return _is_same_place(b, owner, other) and _is_same_place(b, at, other_at)
+        case (n.Number(key), n.Number(other_key)) | (n.String(key), n.String(other_key)):
+            return key == other_key
+    return False
+
+
+def _may_change_data(b: Builder, value: n.Expression) -> bool:
+    def is_harmless(call: n.Call) -> bool:
+        callee = call.callee
+        return isinstance(callee, n.Member) and b.kinds.receiver(callee.value) in _IMMUTABLE
+
+    return any(isinstance(part, n.Call) and not is_harmless(part) for part in n.walk(value))
+
+
+def _may_be_text(b: Builder, old: n.Expression, more: _Part) -> bool:
+    if _is_text(b, old) or t.primitive_of(b.checked.type_of(old)) is t.STRING:
+        return True
+    is_number = isinstance(more, n.Node) and t.primitive_of(b.checked.type_of(more)) is t.NUMBER
+    is_unknown = is_loose(b.checked.type_of(old)) and not b.checked.includes_result(old)
+    return is_unknown and not is_number and not isinstance(old, n.Name)
 
 
 def _is_shared_and_repeated(b: Builder, variable: r.Variable) -> bool:

@@ -60,10 +60,10 @@ def initial_value(b: Builder, node: n.Declaration, value: n.Expression) -> py.Ex
 
 
 def assign(b: Builder, node: n.Assign) -> None:
+    if grow_in_place(b, node):
+        return
     match target := node.target:
         case n.Name():
-            if grow_in_place(b, node):
-                return
             if longer := appended(b, node):
                 _store_step(b, target, _setter(b, target), longer)
             elif isinstance(variable := b.bindings[target], r.Variable):

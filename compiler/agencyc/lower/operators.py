@@ -1,5 +1,6 @@
 """Operators: Python's own where they give JavaScript's result, and otherwise a helper."""
 
+from collections.abc import Callable
 from functools import partial
 
 from agencyc import resolve as r
@@ -69,11 +70,17 @@ def binary(b: Builder, node: n.Binary) -> py.Expr:
 
 
 def operands(b: Builder, left: n.Expression, operator: str, right: n.Expression) -> list[py.Expr]:
+    return b.in_order(operand_lowering(b, left, operator, right), [left, right])
+
+
+def operand_lowering(
+    b: Builder, left: n.Expression, operator: str, right: n.Expression
+) -> Callable[[n.Expression], py.Expr]:
     failures.check_test(b, left, operator, right)
     joins_text = operator == "+" and t.STRING in map(b.kinds.primitive, (left, right))
     if joins_text or operator in ("==", "!=", "in"):
-        return b.operands([left, right])
-    return b.in_order(partial(failures.operand, b), [left, right])
+        return b.expression
+    return partial(failures.operand, b)
 
 
 def _typeof_test(b: Builder, node: n.Binary) -> py.Expr | None:

@@ -6,7 +6,7 @@ from .copying import deep_copy, freeze
 from .crossing import read, restore
 from .dates import Date, local_zone
 from .errors import AgencyError, too_deep
-from .growing import add_to, add_to_variable
+from .growing import add_to, add_to_item, add_to_variable
 from .inspection import display
 from .instances import Error
 from .iteration import iterate
@@ -48,6 +48,7 @@ __all__ = [
     "URLSearchParams",
     "add",
     "add_to",
+    "add_to_item",
     "add_to_variable",
     "as_object",
     "at_least",

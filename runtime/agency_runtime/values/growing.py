@@ -5,43 +5,55 @@ the holder let go first. `old` is given where computing `more` might change what
 """
 
 from collections import deque
-from collections.abc import Callable
-from functools import partial
 from types import FunctionType
 from typing import Any
 
-from .access import index, set_index
+from .access import field, index, set_field, set_index
 from .conversions import to_text
 from .operators import add
 
 _UNREAD: Any = object()
 
 
-def add_to(target: object, key: object, /, more: object, old: object = _UNREAD) -> None:
+def add_to(target: Any, name: str, /, more: object, old: Any = _UNREAD) -> None:
+    """`target.name += more`."""
+    if old is _UNREAD:
+        old = field(target, name)
+    if type(old) is str and isinstance(target, dict):
+        added = to_text(more)
+        target[name] = ""
+        old += added
+        target[name] = old
+    else:
+        set_field(target, name, add(old, more))
+
+
+def add_to_item(target: object, key: object, /, more: object, old: Any = _UNREAD) -> None:
     """`target[key] += more`."""
-    held = [index(target, key) if old is _UNREAD else old]
-    del old
-    _add(partial(set_index, target, key), held, more)
+    if old is _UNREAD:
+        old = index(target, key)
+    if type(old) is str and isinstance(target, (list, dict)):
+        added = to_text(more)
+        set_index(target, key, "")
+        old += added
+        set_index(target, key, old)
+    else:
+        set_index(target, key, add(old, more))
 
 
-def add_to_variable(variable: Any, /, more: object, old: object = _UNREAD) -> None:
+def add_to_variable(variable: Any, /, more: object, old: Any = _UNREAD) -> None:
     """`+=` on a `Global`, or on the variable that a lambda such as `lambda: text` reads."""
     is_shared = type(variable) is FunctionType
     holder, name = (variable.__closure__[0], "cell_contents") if is_shared else (variable, "value")
-    held = [getattr(holder, name) if old is _UNREAD else old]
-    del old
-    _add(partial(setattr, holder, name), held, more)
-
-
-def _add(write: Callable[[Any], object], held: list[Any], more: object) -> None:
-    text = held.pop()
-    if type(text) is str:
+    if old is _UNREAD:
+        old = getattr(holder, name)
+    if type(old) is str:
         added = to_text(more)
-        write("")
-        text += added
-        write(text)
+        setattr(holder, name, "")
+        old += added
+        setattr(holder, name, old)
     else:
-        write(add(text, more))
+        setattr(holder, name, add(old, more))
 
 
 def dequeue(queue: deque[Any], /) -> Any:

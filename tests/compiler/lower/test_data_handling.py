@@ -53,6 +53,28 @@ CASES = [
         "add_to(",
     ),
     ('const box = { text: "a" }\nbox.text += clear(box)\nreturn box.text', "a!", "old="),
+    (
+        'const box: any = { text: "a", n: 1 }\nconst more: any = 2\n'
+        "box.text += more\nbox.n += more\nreturn box",
+        {"text": "a2", "n": 3},
+        'add_to(box, "n", more)',
+    ),
+    (
+        'const box = { text: "a" }\nbox.text = box.text + "b" + 1\nreturn box.text',
+        "ab1",
+        "add_to(",
+    ),
+    (
+        'const rows = ["a", "b"]\nfor (i in range(2)) { rows[i] = rows[i] + i }\nreturn rows',
+        ["a0", "b1"],
+        "add_to_item(rows, i, i)",
+    ),
+    ('const rows = ["a", "b"]\nrows[0] += rows.shift()\nreturn rows', ["aa"], "old="),
+    (
+        'const box = { log: ["a"] }\nbox.log[0] = box.log[0] + "b"\nreturn box',
+        {"log": ["ab"]},
+        "add_to_item(",
+    ),
     ('log += "a"\nlog = log + "b"\nreturn log', "ab", "add_to_variable(log"),
     ('let text = ""\nmap([1, 2]) as x { text += x }\nreturn text', "12", "add_to_variable("),
     ("return fork([1, 2], \\x -> x + 1)", [2, 3], "lambda x"),

@@ -190,7 +190,12 @@ async def test_one_list_that_both_sides_change_between_calls_is_replayed(size):
 
 
 async def test_a_resume_is_refused_if_one_item_of_a_long_list_differs():
-    body = "const xs: any[] = range(500)\npick(xs, 0)\nxs[400] = {}\npick(xs, 0)\nraise interrupt('go?')"
+    body = """const xs: any[] = range(500)
+        pick(xs, 0)
+        xs[400] = {}
+        pick(xs, 0)
+        raise interrupt("go?")
+    """
     paused = await program("pick", body.format(1))[0]()
     with pytest.raises(CheckpointError, match="pick"):
         await program("pick", body.format("true"))[0].resume(paused.checkpoint, [approve()])
