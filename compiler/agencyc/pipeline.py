@@ -30,6 +30,8 @@ class CompiledModule:
     name: str
     code: str
     line_map: Mapping[int, int]
+    prompts: str = ""
+    """The table by which a paused run recognizes its `llm()` calls after an edit."""
 
 
 @dataclass(slots=True)
@@ -183,7 +185,9 @@ def lower_module(
         lowered = lower(module, compilation.checked)
     except RecursionError:
         return CompiledModule(module.path, module.name, "", {}), [blame_deepest([module.syntax])]
-    compiled = CompiledModule(module.path, module.name, lowered.code, lowered.line_map)
+    compiled = CompiledModule(
+        module.path, module.name, lowered.code, lowered.line_map, lowered.prompts
+    )
     return compiled, [_placed(compilation.program, each) for each in lowered.diagnostics]
 
 

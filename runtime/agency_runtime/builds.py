@@ -18,7 +18,7 @@ from importlib.util import decode_source, module_from_spec, spec_from_file_locat
 from pathlib import Path
 from types import ModuleType
 
-FORMAT = 2
+FORMAT = 3
 """Raise it when code that an earlier compiler wrote would no longer run correctly."""
 
 Sources = Mapping[str, tuple[str, str]]
@@ -41,6 +41,8 @@ def open_build(
     out = Path(str(sys.modules[settings_module].__file__)).parent
     if format != FORMAT:
         raise _built_by_another_version(out)
+    # Read now, as the folder may hold a later build by the first llm() call.
+    importlib.import_module(f"{package}._prompts".lstrip("."))
     sources = {**(helpers or {}), **(unshareable or {})}
     if not sources or not package:
         return

@@ -24,12 +24,15 @@ from agencyc.resolve import Module, Program, PythonFile, leading_to, outline
 from .data_files import files_matching, patterns_named
 from .layout import (
     LINES_FILE,
+    PROMPTS_FILE,
     SETTINGS_MODULE,
     copy_code,
     file_of,
     lines_code,
     packages_of,
+    prompts_code,
     read_lines,
+    read_prompts,
     root_code,
     settings_code,
 )
@@ -75,7 +78,7 @@ def generate(
     manifest.modules = previous.modules | _module_digests(program, manifest.setup)
     manifest.imports = previous.imports | _imports(program)
 
-    generated, line_maps = _reusable(program, manifest, folder)
+    generated, line_maps, prompts = _reusable(program, manifest, folder)
     stale = [module for module in program.modules.values() if module.path not in line_maps]
     check_modules(compilation, stale)
     if not compilation.ok:
@@ -85,6 +88,7 @@ def generate(
         result.compiled.append(compiled.path)
         generated[file_of(compiled.name)] = compiled.code.encode()
         line_maps[compiled.path] = sorted(compiled.line_map.items())
+        prompts[compiled.path] = compiled.prompts
     if not compilation.ok:
         return None
 
@@ -110,6 +114,7 @@ def generate(
     generated[LINES_FILE] = lines_code(
         lines | ({"sourceRoot": way_to_sources} if uses_dirname else {})
     ).encode()
+    generated[PROMPTS_FILE] = prompts_code(prompts).encode()
     manifest.inputs = tree.digests()
     manifest.outputs = dict(previous.outputs)
     return folder.plan(manifest, files)
@@ -157,10 +162,11 @@ def _describe(module: Module, digests: dict[str, str]) -> list[object]:
 
 def _reusable(
     program: Program, manifest: Manifest, folder: OutputFolder
-) -> tuple[dict[str, bytes], dict[str, Any]]:
-    """The files and line maps of the last build that are still right."""
-    lines = folder.read_own(LINES_FILE)
-    known = read_lines(lines)["modules"] if lines else {}
+) -> tuple[dict[str, bytes], dict[str, Any], dict[str, str]]:
+    """The files, line maps and tables of prompts of the last build that are still right."""
+    lines, tables = folder.read_own(LINES_FILE), folder.read_own(PROMPTS_FILE)
+    known = read_lines(lines)["modules"] if lines and tables else {}
+    prompts = read_prompts(tables) if tables else {}
     files = {}
     unread = manifest.modules.keys() - program.modules.keys()
     line_maps = {path: known[path] for path in unread}
@@ -169,7 +175,7 @@ def _reusable(
         if is_unchanged and (data := folder.read_own(file_of(module.name))) is not None:
             files[file_of(module.name)] = data
             line_maps[path] = known[path]
-    return files, line_maps
+    return files, line_maps, {path: prompts[path] for path in line_maps}
 
 
 def _described(helpers: list[PythonFile]) -> dict[str, tuple[str, str]]:

@@ -86,7 +86,10 @@ def code_for_child(compilation: Compilation, entry: str) -> str:
 
 
 def with_agency_lines(module: CompiledModule) -> ast.Module:
-    """The module's Python, numbered so that tracebacks name the lines of the `.agency` file."""
+    """The module's Python, numbered so that tracebacks name the lines of the `.agency` file.
+
+    It holds its own table of prompts, since no file lies beside it.
+    """
     agency_lines = [1]
     for python_line in range(1, module.code.count("\n") + 2):
         agency_lines.append(module.line_map.get(python_line, agency_lines[-1]))
@@ -96,6 +99,8 @@ def with_agency_lines(module: CompiledModule) -> ast.Module:
             line = agency_lines[vars(node)["lineno"]]
             # A negative column means that there is none.
             vars(node).update(lineno=line, end_lineno=line, col_offset=-1, end_col_offset=-1)
+    if module.prompts:
+        tree.body += ast.parse(f"__prompts__ = {module.prompts!r}").body
     return tree
 
 

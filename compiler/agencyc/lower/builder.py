@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from agency_runtime.models.sites import first_calls
 from agencyc import resolve as r
 from agencyc.analyze.kinds import Kinds
 from agencyc.analyze.loops import contended_calls
@@ -25,6 +24,7 @@ from agencyc.syntax import nodes as n
 
 from . import python as py
 from .names import Imports, Names, TopLevel, block_names
+from .prompts import PromptTable
 from .variance import crosses_python_type, mentions_python, needs_cast
 
 _TYPED_ELSEWHERE = (n.Name, n.Member, n.Call)
@@ -126,8 +126,7 @@ class Builder:
         self.imports = Imports(self.names)
         self.usages = Usages(module)
         self.contended_calls = contended_calls(module)
-        self.call_names: dict[n.Call, str] = {}
-        """The name of each call that words a prompt."""
+        self.prompts = PromptTable(module, self.names.public.of)
         self.kinds = Kinds(self.bindings, self.usages.of, checked)
         self.types = TypeTable()
         self.diagnostics: list[Diagnostic] = []
@@ -161,10 +160,6 @@ class Builder:
         self.returns_any = False
         self.statements: list[py.Statement] = []
         self.line = 0
-
-    @cached_property
-    def first_calls(self) -> dict[str, str]:
-        return first_calls(self.call_names.values())
 
     @cached_property
     def has_callbacks(self) -> bool:

@@ -6,8 +6,8 @@ from agencyc import resolve as r
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
-from . import prompts, references, variables
 from . import python as py
+from . import references, variables
 from .access import chained
 from .annotations import as_value
 from .builder import Builder
@@ -52,7 +52,8 @@ def _llm(b: Builder, node: n.Call, _: str) -> py.Expr:
     is_text = output is None or output is t.STRING
     if output is not None and not is_text:
         items.append(py.Item("output", as_value(b, output, "Answer")))
-    items += prompts.site(b, node)
+    if site := b.prompts.site(node):
+        items.append(py.Item("site", py.string(site)))
     value = b.awaited(py.Call(b.runtime("llm"), items))
     return py.with_looseness(value, not is_text)
 

@@ -21,6 +21,7 @@ class Lowered:
     code: str
     line_map: Mapping[int, int]
     diagnostics: list[Diagnostic]
+    prompts: str = ""
 
 
 def lower(module: r.Module, checked: Checked) -> Lowered:
@@ -34,7 +35,8 @@ def lower(module: r.Module, checked: Checked) -> Lowered:
         code, origins = _write(python)
     except py.TooDeepError as too_deep:
         return Lowered("", {}, [_too_deep(module, too_deep.line)])
-    return Lowered(code, {line: origin for line, origin in enumerate(origins, 1) if origin}, [])
+    line_map = {line: origin for line, origin in enumerate(origins, 1) if origin}
+    return Lowered(code, line_map, [], builder.prompts.text())
 
 
 def _write(python: py.Module) -> py.Written:

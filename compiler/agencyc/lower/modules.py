@@ -6,8 +6,8 @@ from dataclasses import replace
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
-from . import prompts, start_up
 from . import python as py
+from . import start_up
 from .aliases import define_alias
 from .builder import Builder
 from .functions import definition
@@ -21,7 +21,7 @@ _ANY_FITS_EVERY_TYPE = py.Comment("mypy: no-warn-return-any", directive=True)
 
 
 def module(b: Builder) -> py.Module:
-    exports, b.call_names = _exports(b), prompts.call_names(b.module)
+    exports = _exports(b)
     with b.capture() as body:
         _definitions(b)
     if body:
@@ -32,7 +32,6 @@ def module(b: Builder) -> py.Module:
         *_constants(b),
         *exports,
         *body,
-        *prompts.table(b),
     ]
     return py.Module(_docstring(b), b.imports.entries, b.imports.kept, body)
 

@@ -1,19 +1,18 @@
 """The table by which a paused run recognizes a module's `llm()` calls after an edit.
 
-It names each call, and says which parts of its prompt are wording. The rest is data.
+It names each call, and says which parts of its prompt are wording. The rest is data. It is kept
+beside the module's code, as JSON.
 """
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
 
 from agency_runtime.models.sites import Prompts, fingerprint, outline_of
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
-
-from . import python as py
-from .builder import Builder
-
-_TABLE = "__prompts__"
 
 _LLM = r.Builtin("llm")
 _MESSAGES = ("systemMessage", "userMessage", "assistantMessage")
@@ -23,14 +22,41 @@ _SHORTEST_STEP = 4
 _WORDS_IN_A_SENTENCE = 4
 
 
-def call_names(module: r.Module) -> dict[n.Call, str]:
+class PromptTable:
+    def __init__(self, module: r.Module, python_names: Mapping[Any, str]) -> None:
+        self._module = module
+        self._names: dict[n.Call, str] = {}
+        self._openings: dict[str, dict[str, str]] = {}
+        """By function, the calls that need not give their names, and how their prompts start."""
+        for statement, names in _call_names(module).items():
+            self._names |= names
+            if isinstance(statement, n.Function) and (openings := _openings(module, names)):
+                self._openings[python_names[module.bindings[statement.name]]] = openings
+        self._recognized = {name for each in self._openings.values() for name in each}
+
+    def site(self, call: n.Call) -> str | None:
+        """The name that a call must give, if neither its function nor its prompt tells."""
+        return None if (name := self._names[call]) in self._recognized else name
+
+    def text(self) -> str:
+        """The arguments of `Prompts`, or nothing for a module with no calls."""
+        if not self._names:
+            return ""
+        openings = {
+            function: [[name, len(start), fingerprint([start])] for name, start in calls.items()]
+            for function, calls in self._openings.items()
+        }
+        return json.dumps({**_table(self._module, self._names), "openings": openings})
+
+
+def _call_names(module: r.Module) -> dict[n.Node, dict[n.Call, str]]:
     """A name, such as `main.plan`, for each `llm()` call and each call that passes one its prompt.
 
-    It is that of the function and the variable. Repeats are numbered.
+    It is that of the function and the variable. Repeats are numbered. They are given by statement.
     """
     if _LLM not in module.bindings.values():
         return {}
-    calls: dict[n.Call, str] = {}
+    calls: dict[n.Call, tuple[n.Node, str]] = {}
     for statement in module.syntax.body:
         owner = statement.name.text if isinstance(statement, n.Function) else ""
         pending: list[tuple[n.Node, str]] = [(statement, "")]
@@ -39,15 +65,15 @@ def call_names(module: r.Module) -> dict[n.Call, str]:
             if isinstance(node, n.Declaration | n.Assign):
                 target = ".".join(_words(node.target)).replace(" ", "_")
             elif isinstance(node, n.Call):
-                calls[node] = f"{owner}.{target}".strip(".")
+                calls[node] = statement, f"{owner}.{target}".strip(".")
             pending += [(child, target) for child in reversed(n.children(node))]
     askers = {asker[0] for call in calls if (asker := _asker(module, call))}
-    names, uses = {}, Counter[str]()
-    for call, name in calls.items():
+    names, uses = defaultdict[n.Node, dict[n.Call, str]](dict), Counter[str]()
+    for call, (place, name) in calls.items():
         callee = module.bindings.get(call.callee)
         if callee == _LLM or (isinstance(callee, r.Definition) and callee.syntax in askers):
             uses[name] += 1
-            names[call] = f"{name}#{uses[name]}" if uses[name] > 1 else name
+            names[place][call] = f"{name}#{uses[name]}" if uses[name] > 1 else name
     return names
 
 
@@ -68,58 +94,54 @@ def _words(root: n.Node) -> Iterator[str]:
             yield from (str(each) for each in fields if type(each) in (str, int, float))
 
 
-def site(b: Builder, call: n.Call) -> list[py.Expr]:
-    """The argument that names a call's row. The first in a function is found without it."""
-    name, scope = b.call_names[call], b.frame.scope
-    while scope.parent and scope.parent.parent:
-        scope = scope.parent
-    function = b.bindings.get(scope.syntax.name) if isinstance(scope.syntax, n.Function) else None
-    if (
-        isinstance(function, r.Definition)
-        and b.first_calls.get(b.names.public.of[function]) == name
-    ):
-        return []
-    return [py.Item("site", py.string(name))]
+def _openings(module: r.Module, names: Mapping[n.Call, str]) -> dict[str, str]:
+    """The calls of one function that the starts of their prompts tell apart.
+
+    One whose prompt starts with data comes last, and takes whatever fits none of the others.
+    """
+    asked = {name: call for call, name in names.items() if module.bindings[call.callee] == _LLM}
+    if len(asked) == 1:
+        return dict.fromkeys(asked, "")
+    prompts = {name: call.arguments[0] for name, call in asked.items() if call.arguments}
+    starts = {name: _wording(module, prompt)[0] for name, prompt in prompts.items()}
+    found: dict[str, str] = {}
+    last = None
+    for name in sorted(starts, key=starts.__getitem__):
+        is_distinct = starts[name] and not (last and starts[name].startswith(last))
+        if is_distinct and _is_spelt_out(module, prompts[name]):
+            found[name] = last = starts[name]
+    rest = (name for name in starts if not starts[name] and not _steps(module, prompts[name]))
+    return found | dict.fromkeys(islice(rest, 1), "")
 
 
-def table(b: Builder) -> list[py.Statement]:
-    module, names = b.module, b.call_names
-    if not names:
-        return []
+def _is_spelt_out(module: r.Module, prompt: n.Node) -> bool:
+    """Whether it is sure to start with its wording, as what a function returns is not."""
+    text = _only_value(module, prompt)[1] if isinstance(prompt, n.Name) else prompt
+    return isinstance(text, n.String | n.InterpolatedString | n.Binary)
+
+
+def _table(module: r.Module, names: Mapping[n.Call, str]) -> dict[str, object]:
     askers = defaultdict[n.Function, dict[str, list[str]]](lambda: defaultdict(list))
     for call, name in names.items():
         if asker := _asker(module, call):
             askers[asker[0]][asker[1]].append(name)
-    steps: list[py.Expr] = []
-    rows, callers = [], defaultdict[str, list[py.Expr]](list)
+    rows, steps, callers = [], {}, defaultdict[str, list[str]](list)
     for call, name in names.items():
         prompt: n.Node = call.arguments[0] if call.arguments else call
         if isinstance(callee := module.bindings.get(call.callee), r.Definition):
             parameter, sites = next(iter(askers[callee.syntax].items()))
             prompt = _argument(call, callee.syntax, parameter) or call
             for each in sites:
-                callers[each].append(py.string(name))
+                callers[each].append(name)
         if pieces := _steps(module, prompt):
-            outlines = [py.string(outline_of([piece])) for piece in pieces]
-            steps.append(py.Item(py.string(name), py.Display("[]", outlines)))
-        rows.append(py.string(f"{name} {_row(module, call, prompt, pieces)}"))
+            steps[name] = [outline_of([piece]) for piece in pieces]
+        rows.append(f"{name} {_row(module, call, prompt, pieces)}")
     messages = {
-        tuple(pieces): None
+        outline_of(pieces): None
         for message in _messages(module, names)
         if any(pieces := _wording(module, message)) or _varies(module, message)
     }
-    named: dict[str, py.Expr] = {}
-    if messages:
-        named["messages"] = py.Display("[]", [py.string(outline_of(m)) for m in messages])
-    if callers:
-        items = [py.Item(py.string(name), py.Display("[]", by)) for name, by in callers.items()]
-        named["callers"] = py.Display("{}", items)
-    if steps:
-        named["steps"] = py.Display("{}", steps)
-    value = py.call(b.runtime(Prompts.__name__), *rows, **named)
-    note = py.Comment("How a paused run recognizes each llm() call after an edit.")
-    note.spaced = True
-    return [note, py.Assign(py.Name(_TABLE), value)]
+    return {"calls": rows, "messages": list(messages), "callers": callers, "steps": steps}
 
 
 def _argument(call: n.Call, function: n.Function, name: str) -> n.Node | None:

@@ -27,7 +27,7 @@ SCOPE_TAGS = ("always", "alwaysUnder")
 PACKAGE_PREFIX = "pkg::"
 INSTALLED_PREFIX = "py::"
 # A submodule becomes an attribute of its package, where Python has uses for any `__name__`.
-_TAKEN = re.compile(r"__.+__|_settings|_lines")
+_TAKEN = re.compile(r"__.+__|_settings|_lines|_prompts")
 
 
 @dataclass(eq=False, slots=True)

@@ -53,7 +53,7 @@ async def llm(
     `output` is the answer's type. A reply that does not fit it gives a failure in place of the
     value, whereas an error from the provider is thrown. A blank prompt sends nothing.
     Options have their Agency names, and `named` ones win over those in `options`. `site` names
-    the call's row in its module's `__prompts__`, unless it is the first of its function.
+    the call's row in its module's table of prompts, if its function and prompt do not tell.
     """
     if is_blank(prompt):
         return _answer_to_blank(output)
@@ -61,7 +61,7 @@ async def llm(
         raise AgencyError(f"The prompt of llm() is a failure: {prompt.error}")
     if options is not None and not isinstance(options, dict):
         raise AgencyError(f"The options of llm() must be an object, not {describe_kind(options)}.")
-    row = site_of(sys._getframe(1), site)
+    row = site_of(sys._getframe(1), site, prompt)
     branch = current_branch()
     thread = branch.active_thread()
     thread.settle()

@@ -5,6 +5,7 @@ options, tools and model may differ.
 """
 
 import json
+import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple
 from agency_runtime.core import RunVariable, current_run
 from agency_runtime.core.divergence import refuse
 from agency_runtime.core.journal import JournalEntry
+from agency_runtime.core.places import root_package
 from agency_runtime.core.recording import keep_note, observe_if_any
 from agency_runtime.core.threads import Thread
 from agency_runtime.providers import ChatRequest
@@ -37,11 +39,6 @@ def fingerprint(texts: Iterable[str]) -> str:
 def outline_of(pieces: Sequence[str]) -> str:
     """A wording's fingerprint, then the length and the start of each piece."""
     return " ".join([fingerprint(pieces), *(f"{len(each)}:{each[:_HEAD]}" for each in pieces)])
-
-
-def first_calls(names: Iterable[str]) -> dict[str, str]:
-    """The first call of each function, among names such as `main.plan` and `main#2`."""
-    return {name.partition("#")[0].partition(".")[0]: name for name in reversed([*names])}
 
 
 class _Wording:
@@ -144,7 +141,8 @@ class Prompts:
     A call has its name, a fingerprint of its options and the outline of its prompt's wording.
     `messages` has the outlines of the messages that the module adds to threads. For a call whose
     prompt is a parameter, `callers` names the calls that give it. For one whose prompt is built up
-    in a variable, `steps` has the outline of each piece of wording.
+    in a variable, `steps` has the outline of each piece of wording. `openings` has, for each
+    function, its calls that give no name, with the length and fingerprint of each prompt's start.
     """
 
     MODEL_IS_DATA = "*"
@@ -152,19 +150,20 @@ class Prompts:
 
     def __init__(
         self,
-        *calls: str,
-        messages: Sequence[str] = (),
-        callers: Mapping[str, Sequence[str]] | None = None,
-        steps: Mapping[str, Sequence[str]] | None = None,
+        calls: Sequence[str],
+        messages: Sequence[str],
+        callers: Mapping[str, Sequence[str]],
+        steps: Mapping[str, Sequence[str]],
+        openings: Mapping[str, Sequence[tuple[str, int, str]]],
     ) -> None:
         rows = {name: row for name, *row in (call.split(" ", 2) for call in calls)}
         self._sites = {
             name: Site(
                 self,
                 number,
-                _Steps(row[1], steps[name]) if steps and name in steps else _Wording(row[1]),
+                _Steps(row[1], steps[name]) if name in steps else _Wording(row[1]),
                 row[0].endswith(self.MODEL_IS_DATA),
-                (callers or {}).get(name, ()),
+                callers.get(name, ()),
             )
             for number, (name, row) in enumerate(rows.items())
         }
@@ -174,25 +173,45 @@ class Prompts:
             for name, row in rows.items()
         ]
         """The name, wording and options of each, which a journal keeps."""
-        self.first_calls = first_calls(rows)
+        self._openings = openings
 
     def __getitem__(self, name: str) -> Site:
         return self._sites[name]
+
+    def find(self, function: str, prompt: object) -> Site | None:
+        """The call of `function` that gives no name, and has this prompt."""
+        text = prompt if isinstance(prompt, str) else ""
+        for name, length, opening in self._openings.get(function, ()):
+            if not length or fingerprint([text[:length]]) == opening:
+                return self[name]
+        return None
 
     @cached_property
     def key(self) -> str:
         return fingerprint(part for call in self.calls for part in call)
 
 
-def site_of(frame: FrameType | None, name: str | None) -> Site | None:
+def site_of(frame: FrameType | None, name: str | None, prompt: object) -> Site | None:
     """The row of the `llm()` call that `frame` awaits, if generated code makes it."""
     # `try` and a statement that drops the answer await it in the core.
     while frame and frame.f_globals.get("__name__", "").startswith("agency_runtime.core."):
         frame = frame.f_back
-    prompts: Prompts | None = frame.f_globals.get("__prompts__") if frame else None
-    if frame is None or prompts is None:
+    if frame is None or (prompts := _prompts_of(frame.f_globals)) is None:
         return None
-    return prompts[name or prompts.first_calls[frame.f_code.co_qualname.partition(".")[0]]]
+    if name is not None:
+        return prompts[name]
+    return prompts.find(frame.f_code.co_qualname.partition(".")[0], prompt)
+
+
+def _prompts_of(namespace: dict[str, Any]) -> Prompts | None:
+    """A module that was built in memory holds its table's text. A build has it in `_prompts.py`."""
+    table: Prompts | str | None = namespace.get("__prompts__")
+    if table is None and "__source__" in namespace:
+        beside = sys.modules.get(f"{root_package(namespace)}._prompts".lstrip("."))
+        table = beside.PROMPTS.get(namespace["__source__"]) if beside else None
+    if isinstance(table, str):
+        table = namespace["__prompts__"] = Prompts(**json.loads(table)) if table else None
+    return table
 
 
 _Calls = Sequence[Sequence[str]]

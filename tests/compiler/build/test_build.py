@@ -34,7 +34,7 @@ def value_of(project, module):
 def test_the_output_is_an_importable_package(built):
     assert set(built.files("out")) == {
         *("__init__.py", "app.py", "alone.py", "lib/__init__.py", "lib/greet.py"),
-        *("_settings.py", "_lines.py", ".agencyc-build.json"),
+        *("_settings.py", "_lines.py", "_prompts.py", ".agencyc-build.json"),
     }
     assert value_of(built, "app") == "hello"
 

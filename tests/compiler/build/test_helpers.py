@@ -226,5 +226,5 @@ def test_a_build_of_the_first_release_says_to_rebuild(project):
 def test_a_build_of_another_format_says_to_rebuild(project):
     built(project, SHOP)
     settings = Path("out/_settings.py")
-    settings.write_text(settings.read_text().replace("format=2", "format=3"))
+    settings.write_text(settings.read_text().replace("format=3", "format=4"))
     assert "rebuild it with `agencyc build`" in error_of(project, AGENT)
