@@ -70,7 +70,7 @@ class Kinds:
         if not any(self._refine(candidates) for _ in range(_MAX_ROUNDS)):
             self.of_variable.clear()
         self.queues = {variable for variable in candidates if self._is_queue(variable)}
-        """New arrays that are shifted, and otherwise only pushed to and measured."""
+        """New arrays that change at the front, and are otherwise only pushed to and looked at."""
         self.of_variable |= dict.fromkeys(self.queues, Kind.ARRAY)
         self._known.clear()
         self.sums = {variable for variable in candidates if self._is_sum(variable)}
@@ -81,7 +81,7 @@ class Kinds:
     def _is_queue(self, variable: r.Variable) -> bool:
         usage = self._usages[variable]
         reads = usage.queue_reads
-        if "shift" not in reads or "=" in reads or len(reads) != usage.reads:
+        if {"shift", "unshift"}.isdisjoint(reads) or "=" in reads or len(reads) != usage.reads:
             return False
         match usage.sources if usage.declarations else None:
             case [n.Call(n.Member(owner, n.Identifier(name)))]:

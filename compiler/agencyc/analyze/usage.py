@@ -13,6 +13,7 @@ Source = n.Expression | n.For | None
 """Where a value comes from: an expression, the loop that counts it out, or something else."""
 
 _UNUSUAL = (n.Spread, n.NamedArgument)
+_SCANNING = frozenset({"includes", "indexOf", "join"})
 _CHECKPOINT = r.Builtin("checkpoint")
 
 
@@ -28,7 +29,9 @@ class VariableUse:
     reassigned: bool = False
     set_in_loop: bool = False
     queue_reads: list[str] = field(default_factory=list)
-    """The reads that a queue could serve: `push`, `shift` and `length`, and `=` to set that."""
+    """The reads that a queue could serve, such as `push` and `length`, and `=` for a write."""
+    whole_reads: list[n.Node] = field(default_factory=list)
+    """Those of them that a copy serves as well."""
 
 
 class Usages:
@@ -108,8 +111,8 @@ class Usages:
             self._visit_all([None if is_name else node.target, node.value])
         else:
             self._conditional(node)
-        if isinstance(node.target, n.Member):
-            self._note_queue_read(node.target, "length", is_write=True)
+        if isinstance(node.target, n.Member | n.Index):
+            self._note_use_as_queue(node.target.value, "=")
         if is_name:
             source = node.value if isinstance(node, n.Assign) else node
             self._write(node.target, source).reassigned = True
@@ -197,6 +200,9 @@ class Usages:
             if self._scope.finalize:
                 self._function(self._scope.finalize)
             self._visit_all(node.body)
+            match node.body:
+                case [*_, n.Return(n.Name() as returned)]:
+                    self._note_last_read(returned)
         self._scope, self._loops = outer
 
     def _handle(self, node: n.Handle | n.With) -> None:
@@ -216,25 +222,43 @@ class Usages:
         # `return interrupt ...` only waits for approval.
         self._exited |= not (isinstance(node, n.Return) and isinstance(node.value, n.Interrupt))
 
-    def _note_queue_read(self, member: n.Expression, name: str, *, is_write: bool = False) -> None:
-        if isinstance(member, n.Member) and member.name.text == name and not member.optional:
-            variable = self._module.bindings.get(member.value)
-            if isinstance(variable, r.Variable):
-                self.of[variable].queue_reads.append("=" if is_write else name)
+    def _note_use_as_queue(self, node: n.Expression, use: str) -> None:
+        if isinstance(variable := self._module.bindings.get(node), r.Variable):
+            self.of[variable].queue_reads.append(use)
+            if use in _SCANNING or use == "return":
+                self.of[variable].whole_reads.append(node)
+
+    def _note_queue_read(self, member: n.Expression, *names: str) -> None:
+        if isinstance(member, n.Member) and member.name.text in names and not member.optional:
+            self._note_use_as_queue(member.value, member.name.text)
+
+    def _note_last_read(self, value: n.Expression) -> None:
+        """Nothing can change an array once its function has ended, unless a block has it."""
+        variable, scope = self._module.bindings.get(value), self._scope
+        is_own = isinstance(variable, r.Variable) and variable.scope is scope
+        if is_own and not any(variable in inner.free for inner in scope.children):
+            self._note_use_as_queue(value, "return")
 
     def _member(self, node: n.Member) -> None:
         self._note_queue_read(node, "length")
         self._visit(node.value)
 
+    def _index(self, node: n.Index) -> None:
+        if isinstance(node.index, n.Number) and node.index.value == 0 and not node.optional:
+            self._note_use_as_queue(node.value, "[0]")
+        self._conditional(node)
+
     def _statement(self, node: n.ExpressionStatement) -> None:
         match node.value:
             case n.Call(callee, [item], block=None) if not isinstance(item, _UNUSUAL):
-                self._note_queue_read(callee, "push")
+                self._note_queue_read(callee, "push", "unshift")
         self._visit(node.value)
 
     def _call(self, node: n.Call) -> None:
         if not (node.arguments or node.block or node.optional):
             self._note_queue_read(node.callee, "shift")
+        if all(isinstance(each, (n.Name, n.String, n.Number)) for each in node.arguments):
+            self._note_queue_read(node.callee, *_SCANNING)
         self._conditional(node)
         if self._module.bindings.get(node.callee) == _CHECKPOINT:
             variables = [each for each in self._assigned if each.kind not in ("global", "static")]
@@ -266,10 +290,11 @@ _VISITORS: dict[type[n.Node], Callable[[Usages, Any], None]] = {
     n.Parallel: Usages._parallel,
     n.Call: Usages._call,
     n.Member: Usages._member,
+    n.Index: Usages._index,
     n.ExpressionStatement: Usages._statement,
     **dict.fromkeys([n.Assign, n.CompoundAssign, n.Update], Usages._assignment),
     **dict.fromkeys([n.Binary, n.Is], Usages._binary),
-    **dict.fromkeys([n.Catch, n.Pipe, n.Try, n.Index, n.Slice], Usages._conditional),
+    **dict.fromkeys([n.Catch, n.Pipe, n.Try, n.Slice], Usages._conditional),
     **dict.fromkeys([n.While, n.For, n.Comprehension], Usages._loop),
     **dict.fromkeys([n.Function, n.Block], Usages._function),
     **dict.fromkeys([n.Handle, n.With], Usages._handle),

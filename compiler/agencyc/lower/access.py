@@ -123,6 +123,8 @@ def owner_type(b: Builder, node: n.Member) -> t.Type:
 @chained
 def index(b: Builder, node: n.Index) -> py.Expr:
     target, key = b.operands([node.value, node.index])
+    if b.bindings.get(node.value) in b.kinds.queues:  # Only its first item is ever read so.
+        return py.with_looseness(py.Conditional(target, py.Subscript(target, [key]), py.NONE), True)
     type = t.shape(b.checked.type_of(node.value))
     held = type.element if isinstance(type, t.Array) else type if type is t.STRING else t.ANY
     loose = target.loose or key.loose or is_loose(held) or t.primitive_of(held) is None

@@ -33,6 +33,9 @@ def call_method(b: Builder, node: n.Call, callee: n.Member) -> py.Expr:
         return py.with_looseness(py.Call(b.runtime(name), items), True)
     if name == "shift" and b.bindings.get(callee.value) in b.kinds.queues:
         return py.with_looseness(b.helper("dequeue", b.expression(callee.value)), True)
+    if name == "unshift" and b.bindings.get(callee.value) in b.kinds.queues:
+        queue, item = arguments(b, [callee.value, *given])
+        return py.call(py.Attribute(queue, "appendleft"), item)
     receiver = b.kinds.receiver(callee.value)
     row = lookup(receiver, name) if receiver else None
     if row and fits(row, given) and _is_plain_append(b, node, callee):

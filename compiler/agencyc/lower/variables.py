@@ -163,6 +163,8 @@ def read(b: Builder, variable: r.Variable, node: n.Node) -> py.Expr:
         b.stand_in_reads[variable] += 1
         return b.stand_ins[variable]
     value = place(b, variable, node, assigns=False)
+    if variable in b.kinds.queues and node in b.usages.of[variable].whole_reads:
+        return py.with_looseness(b.builtin("list", value), True)
     return b.helper("normalize", value) if variable in b.kinds.sums else value
 
 

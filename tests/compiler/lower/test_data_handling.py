@@ -46,7 +46,21 @@ CASES = [
         [[1, 2, 3], None],
         "deque(",
     ),
-    ("const queue = [1, 2]\nqueue.shift()\nreturn queue", [2], "shift(queue)"),
+    ("const queue = [1, 2]\nqueue.shift()\nreturn queue", [2], "return list(queue)"),
+    (
+        "const queue = [1, 2]\nconst same = match (1) { _ => { return queue } }\n"
+        "queue.shift()\nreturn same",
+        [2],
+        "shift(queue)",
+    ),
+    ("const queue = [1, 2]\nqueue.shift()\nreturn [queue]", [[2]], "shift(queue)"),
+    ("const queue = [1, 2]\nqueue.shift()\nqueue[0] = 5\nreturn queue", [5], "shift(queue)"),
+    (
+        "const path: number[] = []\nconst none = path[0]\nfor (i in range(3)) { path.unshift(i) }\n"
+        'return [none, path[0], path.includes(1), path.indexOf(0), path.join("-")]',
+        [None, 2, True, 2, "2-1-0"],
+        "path.appendleft(i)",
+    ),
     (
         'const box = { text: "a" }\nconst before = box.text\nbox.text += 1\nreturn [before, box]',
         ["a", {"text": "a1"}],
