@@ -16,6 +16,7 @@ import anyio
 
 from agency_runtime.core import current_branch
 from agency_runtime.core.branch import helpers_branch
+from agency_runtime.core.tasks import new_scope
 from agency_runtime.values import AgencyError
 
 from .gathering import gathered, gathered_async
@@ -188,8 +189,8 @@ class Job:
             self.send(ending)
 
     def _in_background(self, work: Callable[[], Awaitable[Message]]) -> None:
-        self._scope = anyio.CancelScope()
-        self.branch.run.tasks.start_soon(self._watch, self._scope, work, name="helper")
+        self._scope = new_scope()
+        self.branch.run.tasks.start(self._watch, self._scope, work)
 
     async def _watch(
         self, scope: anyio.CancelScope, work: Callable[[], Awaitable[Message]]

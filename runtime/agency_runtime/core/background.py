@@ -51,7 +51,7 @@ def start_in_background(body: Callable[[], Awaitable[None]]) -> None:
         turns.release()
 
     turns.wake(turn)
-    run.tasks.start_soon(perform, name="background")
+    run.tasks.start(perform)
 
 
 async def join_background() -> None:

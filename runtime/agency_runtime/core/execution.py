@@ -4,8 +4,6 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import anyio
-
 from agency_runtime.values.storage import decode, encode
 
 from .branch import Branch, GlobalValues, branch_variable
@@ -75,21 +73,17 @@ async def _pass_over(
     live_objects: dict[object, Any],
     on_stop: Callable[[], None] | None,
 ) -> Outcome:
-    tasks = anyio.create_task_group()
-    outcome = Outcome(Run(setup, entries, tasks, live_objects))
-    async with tasks:
-        tasks.start_soon(_run_root, program, outcome, name="run")
-        try:
-            await _supervise(outcome)
-        except Exception as error:
-            outcome.error = error
-        finally:
-            outcome.run.turns.close()
-            if on_stop is not None:
-                on_stop()
-            # Cancelling is slow even when there is nothing left to cancel.
-            if outcome.run.has_used_tasks or not outcome.has_ended:
-                tasks.cancel_scope.cancel()
+    outcome = Outcome(run := Run(setup, entries, live_objects))
+    run.tasks.start(_run_root, program, outcome)
+    try:
+        await _supervise(outcome)
+    except Exception as error:
+        outcome.error = error
+    finally:
+        run.turns.close()
+        if on_stop is not None:
+            on_stop()
+        await run.tasks.close()
     return outcome
 
 
@@ -124,6 +118,8 @@ async def _supervise(outcome: Outcome) -> None:
     turns = run.turns
     while True:
         await turns.stalled()
+        if run.tasks.crash is not None:
+            return
         if outcome.has_ended:
             if (unreached := turns.next_required()) and not isinstance(outcome.error, Unwind):
                 raise explain_divergence(turns, unreached) from outcome.error

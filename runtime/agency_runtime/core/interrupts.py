@@ -1,7 +1,5 @@
 """Raising an interrupt, and asking the handlers and then the host about it."""
 
-import sys
-import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,7 +12,7 @@ from .branch import Branch, current_branch
 from .callbacks import tell_host
 from .journal import JournalEntry
 from .meters import Handler
-from .places import innermost_place
+from .places import current_place
 from .recording import replay_or_perform
 from .signals import Rejection
 from .turns import Question
@@ -209,7 +207,7 @@ async def _wait_for_answer(branch: Branch, info: InterruptInfo) -> Verdict | Non
         info["message"],
         to_plain(info["data"]),
         info["origin"],
-        innermost_place(reversed(list(traceback.walk_stack(sys._getframe())))),
+        current_place(),
     )
     turns.questions[branch.id] = Question(waiting, request, branch.order)
     branch.break_wait = lambda: turns.answer(branch.id, None)

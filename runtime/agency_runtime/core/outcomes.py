@@ -2,7 +2,6 @@
 
 import logging
 import sys
-import traceback
 from collections.abc import Awaitable, Callable
 from inspect import isawaitable
 from types import CodeType
@@ -16,7 +15,7 @@ from agency_runtime.values.results import FailureUsed, as_result
 
 from .branch import branch_variable, current_branch
 from .frames import Frame
-from .places import innermost_place, place_of
+from .places import current_place, place_of
 from .recording import error_text
 from .redacting import for_logs
 
@@ -104,18 +103,14 @@ def failure_from(error: Exception, frame: Frame) -> Failure:
 
 def note_place(made: Failure) -> None:
     """Remember the line of Agency code for which the runtime is making this failure."""
-    current_branch().run.last_failure = (made.error, _current_place())
-
-
-def _current_place() -> str | None:
-    return innermost_place(reversed(list(traceback.walk_stack(sys._getframe()))))
+    current_branch().run.last_failure = (made.error, current_place())
 
 
 async def discard(outcome: object, /) -> None:
     """Await a call whose value nothing reads. A failure is logged, unless it is being replayed."""
     value = await outcome if isawaitable(outcome) else outcome
     if type(value) is Failure and not (run := current_branch().run).replaying:
-        place, text = _current_place(), for_logs(value.error, run)
+        place, text = current_place(), for_logs(value.error, run)
         logger.warning("%sA failure was discarded: %s", f"{place}: " if place else "", text)
 
 

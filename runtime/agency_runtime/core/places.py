@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import traceback
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
@@ -25,14 +26,23 @@ def place_of(error: BaseException) -> str | None:
     return innermost_place(traceback.walk_tb(error.__traceback__))
 
 
+def current_place() -> str | None:
+    """That of the innermost Agency code on the stack."""
+    frame: FrameType | None = sys._getframe()
+    while frame and "__source__" not in frame.f_globals:
+        frame = frame.f_back
+    return _place(frame, frame.f_lineno) if frame else None
+
+
 def innermost_place(frames: Iterable[tuple[FrameType, int]]) -> str | None:
     generated = [(frame, line) for frame, line in frames if "__source__" in frame.f_globals]
-    if not generated:
-        return None
-    frame, line = generated[-1]
+    return _place(*generated[-1]) if generated else None
+
+
+def _place(frame: FrameType, line: int) -> str:
     source: str = frame.f_globals["__source__"]
-    file = Path(frame.f_code.co_filename)
-    if file.suffix == ".agency":  # loaded from source, with Agency's own line numbers
+    file = frame.f_code.co_filename
+    if file.endswith(".agency"):  # loaded from source, with Agency's own line numbers
         return f"{source}:{line}"
     pairs = line_maps(_build_folder(file, source)).get("modules", {}).get(source, [])
     found = agency_line(pairs, line)
@@ -57,8 +67,9 @@ def _original(module: Path, source: str) -> Path:
     return Path(os.path.normpath(original)) if original.is_file() else module
 
 
-def _build_folder(module: Path, source: str) -> Path:
-    return Path(*module.parts[: -source.count("/") - 1])
+@lru_cache(maxsize=256)
+def _build_folder(module: Path | str, source: str) -> Path:
+    return Path(*Path(module).parts[: -source.count("/") - 1])
 
 
 @lru_cache(maxsize=16)

@@ -14,6 +14,7 @@ from .journal import BEGIN, NO_BRANCH, NOTE, OUTPUT, TURN, YIELD, Difference, Jo
 from .ledger import Charge
 from .run import Run
 from .signals import JournalEnded
+from .tasks import new_scope
 from .turns import fits
 
 
@@ -171,7 +172,7 @@ async def _perform_until(
 ) -> None:
     turns = branch.run.turns
     alarm = None
-    with anyio.CancelScope() as scope:
+    with new_scope() as scope:
         branch.break_wait = scope.cancel
         if deadline is not None:
 

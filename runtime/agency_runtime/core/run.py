@@ -5,13 +5,12 @@ from hashlib import blake2b
 from itertools import count
 from typing import Any
 
-from anyio.abc import TaskGroup
-
 from agency_runtime.values import to_json
 
 from .journal import Journal, JournalEntry
 from .ledger import Charge, Ledger
 from .setup import RunSetup
+from .tasks import Tasks
 from .turns import Turns
 
 
@@ -19,19 +18,15 @@ class Run:
     """One pass over a program. A `restore` starts another, which replays up to its checkpoint."""
 
     def __init__(
-        self,
-        setup: RunSetup,
-        entries: Iterable[JournalEntry],
-        tasks: TaskGroup,
-        live_objects: dict[object, Any],
+        self, setup: RunSetup, entries: Iterable[JournalEntry], live_objects: dict[object, Any]
     ) -> None:
         self.setup = setup
         self.journal = Journal(entries)
         self.turns = Turns(self.journal, setup.clock)
         self.ledger = Ledger()
         self.threads = setup.new_threads()
-        self._tasks = tasks
-        self.has_used_tasks = False
+        self.tasks = Tasks(self.turns.stall)
+        """For work that spans several effects. It is cancelled when the run ends or pauses."""
         self.live_objects = live_objects
         """Live objects that survive a `restore`, though not a pause."""
         self.statics: dict[Any, Any] = {}
@@ -57,14 +52,9 @@ class Run:
         """What the latest `goto` saved of them, by name, until each is next used."""
 
     @property
-    def tasks(self) -> TaskGroup:
-        """For work that spans several effects. It is cancelled when the run ends or pauses."""
-        self.has_used_tasks = True
-        return self._tasks
-
-    @property
     def replaying(self) -> bool:
-        return self.journal.peek() is not None
+        journal = self.journal
+        return journal.position < len(journal.entries)
 
     @property
     def replays_version_1(self) -> bool:

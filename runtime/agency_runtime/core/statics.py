@@ -18,6 +18,7 @@ from .branch import current_branch
 from .effects import effect
 from .execution import execute
 from .ledger import Charge
+from .recording import keep_journal, observe
 from .redacting import add_redactions, redactions
 from .run import Run
 from .signals import Unwind
@@ -56,7 +57,13 @@ class _ReadLog(dict[Static[Any], Any]):
 async def load_statics(statics: Sequence[Static[Any]]) -> None:
     """Give the current run a value for each of `statics`, in that order."""
     branch = current_branch()
-    loader = _Loader(branch.run)
+    run = branch.run
+    if not (statics or branch.timers or run.replaying or run.setup.replay_only):
+        # What the effect below comes to, in one commit where that would take two.
+        observe("statics", None, lambda: {"values": {}, "spent": []})
+        await keep_journal(run)
+        return
+    loader = _Loader(run)
     are_ready = all(isinstance(static.shared, _Computed) for static in statics)
 
     async def compute() -> dict[str, Any]:
@@ -71,7 +78,7 @@ async def load_statics(statics: Sequence[Static[Any]]) -> None:
         for charge in loader.charges:
             branch.charge(charge)
         raise
-    if len(branch.run.statics) < len(statics):
+    if len(run.statics) < len(statics):
         await loader.load(statics, recorded["values"])
     branch.memory = loader.memory
     if loader.redactions:

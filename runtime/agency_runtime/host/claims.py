@@ -10,6 +10,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agency_runtime.builds import state_folder
+from agency_runtime.providers.keys import while_environment_lasts
+
 from .results import CheckpointError
 
 if TYPE_CHECKING:
@@ -38,19 +41,20 @@ COMMIT;
 """
 
 _lock = threading.Lock()
+_folder = while_environment_lasts(state_folder)
 
 
 def identity() -> str:
     """The random id of this database, or "" if there can be none: a pause is never lost to that."""
     with suppress(CheckpointError), _database() as database:
-        return str(database.execute("SELECT id FROM identity").fetchall()[0][0])
+        return _id_of(database)
     return ""
 
 
 def is_home(home: str | None) -> bool:
     """Whether a checkpoint's claim belongs here. One from version 1 belongs anywhere."""
     with _database() as database:
-        return home in (None, database.execute("SELECT id FROM identity").fetchall()[0][0])
+        return home in (None, _id_of(database))
 
 
 def claim(pause_id: str) -> None:
@@ -67,13 +71,16 @@ def check_unclaimed(pause_id: str) -> None:
             raise CheckpointError(ALREADY_CLAIMED)
 
 
+@lru_cache(maxsize=1)
+def _id_of(database: "sqlite3.Connection") -> str:
+    return str(database.execute("SELECT id FROM identity").fetchall()[0][0])
+
+
 @contextmanager
 def _database() -> Iterator["sqlite3.Connection"]:
     import sqlite3
 
-    from agency_runtime.builds import state_folder
-
-    folder = state_folder()
+    folder = _folder()
     try:
         with _lock:
             yield _connect(folder, os.getpid())

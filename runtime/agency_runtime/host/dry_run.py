@@ -1,6 +1,7 @@
 """Finding out, before a pause is used up, whether the run will need a value that it has lost."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from types import FrameType
 from typing import Any
 
@@ -39,7 +40,6 @@ async def dry_run(
 
     Raises `Refused` if any of that needs a value that was lost.
     """
-    outcomes: list[Outcome] = []
     roots: list[Branch] = []
     problems: list[tuple[str | None, Unsaved]] = []
 
@@ -48,7 +48,7 @@ async def dry_run(
         return await program()
 
     def look_ahead() -> None:
-        for frame in _waiting_frames():
+        for frame in _waiting_frames(roots[-1].run.tasks if roots else ()):
             is_node = frame.f_code is node.body.__code__
             returns = is_node and gives_objects(node.returns)
             try:
@@ -59,12 +59,7 @@ async def dry_run(
             except Unsaved as error:
                 problems.append((innermost_place([(frame, frame.f_lineno)]), error))
 
-    async def in_a_task_of_its_own() -> None:
-        outcomes.append(await execute(watched, setup, journal, on_stop=look_ahead))
-
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(in_a_task_of_its_own)
-    outcome = outcomes[0]
+    outcome = await execute(watched, setup, journal, on_stop=look_ahead)
     if isinstance(met := outcome.run.live_objects.get(Unsaved, outcome.error), Unsaved):
         problems.insert(0, (place_of(met), met))
     for place, error in problems:
@@ -72,15 +67,14 @@ async def dry_run(
     return outcome
 
 
-def _waiting_frames() -> Iterator[FrameType]:
-    """Those of Agency code in the tasks beneath the current one."""
+def _waiting_frames(tasks: Iterable[asyncio.Task[None]]) -> Iterator[FrameType]:
+    """Those of Agency code in `tasks`, and in the tasks beneath them."""
+    ids = set(map(id, tasks))
+    waiting: list[anyio.TaskInfo] = []
     children: dict[int | None, list[anyio.TaskInfo]] = {}
     for task in anyio.get_running_tasks():
-        children.setdefault(task.parent_id, []).append(task)
-    waiting = [anyio.get_current_task().id]
+        (waiting if task.id in ids else children.setdefault(task.parent_id, [])).append(task)
     while waiting:
-        for task in children.pop(waiting.pop(), ()):
-            waiting.append(task.id)
-            yield from (
-                each for each in awaiting_frames(task.coro) if "__source__" in each.f_globals
-            )
+        task = waiting.pop()
+        waiting += children.pop(task.id, ())
+        yield from (each for each in awaiting_frames(task.coro) if "__source__" in each.f_globals)

@@ -228,13 +228,14 @@ class Running:
 
     async def _program(self) -> Any:
         start = self.start
-        keep_zone(start.time_zone)
         current_branch().memory = self.settings.memory
         enter_build(root_package(self.code.signature.body.__globals__))
         names = [parameter.name for parameter in self.code.signature.parameters]
         if start.arguments is None:
             pairs = self.numbered_arguments()
             start.arguments = pack(to_agency(pairs, f"the caller of {start.node}"))
+        else:  # It may have begun in another process.
+            keep_zone(start.time_zone)
         given = {names[at]: value for at, value in unpack(start.arguments) if at < len(names)}
         try:
             value = await run_nodes(self.code, given, start)

@@ -91,6 +91,7 @@ class SecretJoiner:
 
     def __init__(self, secrets: Iterable[str]) -> None:
         self._secrets = list(filter(is_worth_hiding, secrets))
+        self._first_characters = {secret[0] for secret in self._secrets}
         self._held: list[StreamPiece] = []
 
     @property
@@ -99,6 +100,8 @@ class SecretJoiner:
 
     def add(self, piece: StreamPiece) -> list[StreamPiece]:
         """Give the pieces that can go on now."""
+        if not self._held and self._first_characters.isdisjoint(piece.text):
+            return [piece]
         ready = self.release() if self._held and self._held[0].type != piece.type else []
         self._held.append(piece)
         text = "".join(each.text for each in self._held)

@@ -78,8 +78,8 @@ class _Reader:
         self._wants_pieces = wants_pieces
         self._scope: anyio.CancelScope | None = None
         self._watch: asyncio.TimerHandle | None = None
-        self._arrival = anyio.Event()
-        self._taken = anyio.Event()
+        self._arrival = asyncio.Event()
+        self._taken = asyncio.Event()
         self._pieces: list[StreamPiece] = []
         self._joiner = SecretJoiner(current_run().setup.secrets.values() if wants_pieces else ())
         self._ending: Outcome = {}
@@ -114,7 +114,7 @@ class _Reader:
             await self._wait_for_pieces()
         finally:
             self._is_pulled = False
-        self._arrival = anyio.Event()
+        self._arrival.clear()
         if self._crash is not None:
             raise AgencyError(error_text(self._crash))
         pieces, self._pieces = self._pieces, []
@@ -133,7 +133,7 @@ class _Reader:
                 self._pieces += self._joiner.release()
             if self._pieces or self._ending or self._crash is not None:
                 return
-            self._arrival = anyio.Event()
+            self._arrival.clear()
 
     def stop(self) -> None:
         if self._scope is not None and not self._ending:
@@ -142,8 +142,7 @@ class _Reader:
             self._watch.cancel()
 
     def _start(self) -> None:
-        self._scope = anyio.CancelScope()
-        current_run().tasks.start_soon(self._read, self._scope)
+        self._scope = current_run().tasks.start(self._read)
         if self._attempt.reservation.limits:
             self._keep_watch()
 
@@ -152,13 +151,12 @@ class _Reader:
             self._attempt.reservation.give_way_if_stuck()
         self._watch = asyncio.get_running_loop().call_later(_WATCH_SECONDS, self._keep_watch)
 
-    async def _read(self, scope: anyio.CancelScope) -> None:
-        with scope:
-            try:
-                self._ending = await self._attempt.send(self._read_to_reply)
-            except Exception as error:
-                self._crash = error
-            self._arrival.set()
+    async def _read(self) -> None:
+        try:
+            self._ending = await self._attempt.send(self._read_to_reply)
+        except Exception as error:
+            self._crash = error
+        self._arrival.set()
 
     async def _read_to_reply(self, request: ChatRequest) -> ChatReply:
         reservation, characters = self._attempt.reservation, 0
@@ -172,7 +170,7 @@ class _Reader:
                     self._pieces += self._joiner.add(item)
                     self._arrival.set()
                 if len(self._pieces) >= _MOST_WAITING:
-                    self._taken = anyio.Event()
+                    self._taken.clear()
                     # Its branch may be waiting for the very place that this request holds.
                     with anyio.move_on_after(_LONGEST_STALL_SECONDS):
                         await self._taken.wait()

@@ -13,6 +13,7 @@ from .attempt import Attempt, StreamReader
 from .capabilities import describe_model
 from .chunks import Arrivals
 from .errors import ProviderError
+from .keys import while_environment_lasts
 from .model import Model, ModelInfo, ReplyStream
 from .names import split_name
 from .reading import billed
@@ -41,6 +42,7 @@ class ProviderClient(Model):
         self._settings = settings or ProviderSettings()
         self._env = env
         self._infos: dict[tuple[str, str | None], ModelInfo] = {}
+        self._routes = while_environment_lasts(dict[tuple[str, str | None], Route])
         self._on_responses: set[Any] = set()
 
     async def complete(self, request: ChatRequest) -> ChatReply:
@@ -105,6 +107,14 @@ class ProviderClient(Model):
 
     def _route(self, request: ChatRequest) -> Route:
         on_sent.get()(False)
+        if request.api_keys or request.env or self._env is not os.environ:
+            return self._find_route(request)
+        routes, key = self._routes(), (request.model, request.provider)
+        if key not in routes:
+            routes[key] = self._find_route(request)
+        return routes[key].copy()
+
+    def _find_route(self, request: ChatRequest) -> Route:
         try:
             keys = by_provider(request.api_keys, "apiKey") if request.api_keys else None
         except ValueError as error:

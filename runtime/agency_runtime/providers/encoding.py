@@ -2,26 +2,31 @@
 
 import json
 from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 
-def encode(body: Mapping[str, Any]) -> bytes:
-    from pydantic_core import to_json  # slow to import
+@cache
+def _coder() -> ModuleType:
+    return import_module("pydantic_core")  # slow to import
 
+
+def encode(body: Mapping[str, Any]) -> bytes:
     try:
-        return to_json(body, fallback=str)
+        content: bytes = _coder().to_json(body, fallback=str)
     except ValueError:
         # Half a surrogate pair, which UTF-8 cannot hold, must not make its thread unusable.
         return json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
+    return content
 
 
 def decode(content: bytes) -> Any:
     """Raises `ValueError` or `RecursionError`."""
-    from pydantic_core import from_json
-
     try:
         # By default it would keep every short string, such as ids and what users said.
-        return from_json(content, cache_strings="keys")
+        return _coder().from_json(content, cache_strings="keys")
     except ValueError:
         # A server can cut a character in two, whether as bytes or as escapes.
         return json.loads(content.decode(errors="replace"))

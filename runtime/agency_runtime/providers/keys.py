@@ -4,11 +4,14 @@ import base64
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
+from typing import TypeVar
 
 from .headers import credentials_in, variables_in
 from .settings import ProviderSettings
+
+T = TypeVar("T")
 
 _KEY_KINDS = ("API_", "API", "ACCESS_", "SECRET_", "PRIVATE_", "SIGNING_", "CHECKPOINT_")
 _SECRET_ENDINGS = (
@@ -21,11 +24,23 @@ _WITH_PASSWORD = re.compile(r"://[^/@:]*:[^/@]+@")
 SHORTEST_KEY = 8
 """A shorter value is a placeholder for a local server, and would match ordinary text."""
 
-_latest: tuple[dict[bytes, bytes], dict[str, str]] = {}, {}
-"""The process's environment as it last was, and the credentials in it."""
-
 ARGUMENT_PREFIX = "apiKey."
 _SHORTEST_HIDDEN = 12
+
+
+def while_environment_lasts(read: Callable[[], T]) -> Callable[[], T]:
+    """`read`, with its answer kept until `os.environ` changes. Each look in that is slow."""
+    latest: tuple[object, T] | None = None
+
+    def kept() -> T:
+        nonlocal latest
+        # A mapping that a test has put in its place has no `_data`.
+        known, now = latest, getattr(os.environ, "_data", os.environ)
+        if known is None or known[0] != now:
+            known = latest = dict(now), read()
+        return known[1]
+
+    return kept
 
 
 def provider_keys(
@@ -35,32 +50,32 @@ def provider_keys(
 
     The longest come first, since one may hold another, as a database's URL holds its password.
     """
-    keys = dict(_in_environment(env))
-    if settings:
-        for headers in settings.headers.values():
-            for _, value in credentials_in(headers):
-                keys |= {name: env.get(name, "").strip() for name in variables_in(value)}
-        keys |= {f"client.apiKey.{provider}": key for provider, key in settings.api_keys.items()}
-    in_order = sorted(keys.items(), key=lambda item: (-len(item[1]), item[0]))
-    return {name: key for name, key in in_order if len(key) >= SHORTEST_KEY}
+    keys = dict(_in_process() if env is os.environ else _in_environment(env))
+    if not (settings and (settings.headers or settings.api_keys)):
+        return keys
+    for headers in settings.headers.values():
+        for _, value in credentials_in(headers):
+            keys |= {name: env.get(name, "").strip() for name in variables_in(value)}
+    keys |= {f"client.apiKey.{provider}": key for provider, key in settings.api_keys.items()}
+    return _longest_first(keys)
 
 
 def _in_environment(env: Mapping[str, str]) -> dict[str, str]:
-    """Every run asks, and reading `os.environ` decodes each name, so the last answer is kept."""
-    global _latest
-    latest, raw = _latest, getattr(env, "_data", None) if env is os.environ else None
-    if raw is not None and raw == latest[0]:
-        return latest[1]
-    snapshot = dict(raw or {})
     keys = {
         name: env[name].strip()
         for name in env
         if name.endswith(_SECRET_ENDINGS)
         or (name.endswith(_ADDRESS_ENDINGS) and _WITH_PASSWORD.search(env[name]))
     }
-    if raw is not None:
-        _latest = snapshot, keys
-    return keys
+    return _longest_first(keys)
+
+
+_in_process = while_environment_lasts(lambda: _in_environment(os.environ))
+
+
+def _longest_first(keys: Mapping[str, str]) -> dict[str, str]:
+    in_order = sorted(keys.items(), key=lambda item: (-len(item[1]), item[0]))
+    return {name: key for name, key in in_order if len(key) >= SHORTEST_KEY}
 
 
 def without_keys(text: str, keys: Mapping[str, str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from .catalog import Entry, find_entry
@@ -21,16 +22,13 @@ def read_usage(reported: Mapping[str, Any]) -> TokenUsage:
     written = _count(
         details.get("cache_write_tokens") or reported.get("cache_creation_input_tokens")
     )
-    uncached = max(_count(reported.get("prompt_tokens")) - read - written, 0)
-    return TokenUsage(uncached, _output_tokens(reported), read, written)
-
-
-def _output_tokens(reported: Mapping[str, Any]) -> int:
-    """Some servers leave reasoning out of `completion_tokens`, which only their total shows."""
-    prompt, output = (_count(reported.get(f"{side}_tokens")) for side in ("prompt", "completion"))
+    prompt = _count(reported.get("prompt_tokens"))
+    output = _count(reported.get("completion_tokens"))
+    # Some servers leave reasoning out of `completion_tokens`, which only their total shows.
     reasoning = _count((reported.get("completion_tokens_details") or {}).get("reasoning_tokens"))
-    is_left_out = reasoning and reported.get("total_tokens") == prompt + output + reasoning
-    return _count(output + reasoning) if is_left_out else output
+    if reasoning and reported.get("total_tokens") == prompt + output + reasoning:
+        output = _count(output + reasoning)
+    return TokenUsage(max(prompt - read - written, 0), output, read, written)
 
 
 def has_price(entry: Entry) -> bool:
@@ -93,8 +91,13 @@ def _size_suffix(entry: Entry, prompt_tokens: int) -> str:
     """Selects the rates of long prompts, which apply to the whole request."""
     if prompt_tokens <= 1000:
         return ""
-    tiers = [(int(tier[2]), tier[1]) for field in entry if (tier := _LONG_PROMPT.fullmatch(field))]
+    tiers = _tiers(tuple(entry))
     return max((tier for tier in tiers if prompt_tokens > tier[0] * 1000), default=(0, ""))[1]
+
+
+@lru_cache(maxsize=256)
+def _tiers(fields: tuple[str, ...]) -> list[tuple[int, str]]:
+    return [(int(tier[2]), tier[1]) for field in fields if (tier := _LONG_PROMPT.fullmatch(field))]
 
 
 def _audio_surcharge(entry: Entry, reported: Mapping[str, Any]) -> float:
@@ -121,4 +124,4 @@ def _dollars(amount: Any) -> float | None:
 
 
 def _count(tokens: Any) -> int:
-    return min(max(int(tokens or 0), 0), _LARGEST)
+    return min(max(int(tokens), 0), _LARGEST) if tokens else 0

@@ -29,7 +29,8 @@ class ToolCall(NamedTuple):
     arguments: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+# Not frozen, which would make building one four times as slow.
+@dataclass(slots=True, kw_only=True)
 class ChatReply:
     """A model's answer to one request."""
 

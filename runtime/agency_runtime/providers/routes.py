@@ -1,7 +1,8 @@
 """Where one request goes, with which key, and at what price."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -36,6 +37,12 @@ class Route:
     takes_schema: bool = True
     """False once the server has refused a response format."""
 
+    def copy(self) -> "Route":
+        """One for a request to change. `dataclasses.replace` is four times as slow."""
+        route = Route(*_fields_of(self))
+        route.headers = dict(self.headers)
+        return route
+
     @property
     def speaks_openai(self) -> bool:
         return self.endpoint.litellm_provider is not None
@@ -55,6 +62,9 @@ class Route:
     @property
     def is_decision(self) -> bool:
         return is_decision(self.provider, self.entry)
+
+
+_fields_of = attrgetter(*(each.name for each in fields(Route)))
 
 
 def is_decision(provider: str | None, entry: Entry) -> bool:

@@ -8,7 +8,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
 import anyio
-from anyio.abc import TaskGroup, TaskStatus
 
 from agency_runtime.core import RunVariable, current_run, environment_overlay, error_text
 from agency_runtime.providers import without_keys
@@ -30,16 +29,16 @@ def connection_to(server: Server) -> "Connection":
     connections = _connections.value
     if server not in connections:
         environment = {**os.environ, **environment_overlay()}
-        connections[server] = Connection(server, current_run().tasks, environment)
+        connections[server] = Connection(server, environment)
     return connections[server]
 
 
 class Connection:
     """It is held by one of the run's tasks, so it closes when the run ends or pauses."""
 
-    def __init__(self, server: Server, tasks: TaskGroup, environment: Mapping[str, str]) -> None:
+    def __init__(self, server: Server, environment: Mapping[str, str]) -> None:
         self._server = server
-        self._tasks = tasks
+        self._tasks = current_run().tasks
         self._environment = environment
         self._opening = anyio.Lock()
         self._session: Session | None = None
@@ -62,9 +61,13 @@ class Connection:
     async def _open(self) -> "Session":
         server = self._server.expanded(self._environment)
         await asyncio.to_thread(import_module, ".sdk", __package__)
-        self._holder = anyio.CancelScope()
-        session: Session = await self._tasks.start(_hold, server, self._holder)
-        return session
+        opened: asyncio.Future[Session] = asyncio.Future()
+        self._holder = self._tasks.start(_hold, server, opened)
+        try:
+            return await opened
+        except asyncio.CancelledError:
+            self._holder.cancel()
+            raise
 
     def _without_secrets(self, text: str) -> str:
         server = self._server
@@ -73,22 +76,18 @@ class Connection:
         return without_keys(text, secrets)
 
 
-async def _hold(
-    server: Server, scope: anyio.CancelScope, *, task_status: "TaskStatus[Session]"
-) -> None:
+async def _hold(server: Server, opened: "asyncio.Future[Session]") -> None:
     from .sdk import open_session
 
-    has_opened = False
-    with scope, tempfile.TemporaryFile("a+", errors="replace") as errors:
+    with tempfile.TemporaryFile("a+", errors="replace") as errors:
         try:
             async with open_session(server, errors) as session:
-                has_opened = True
-                task_status.started(session)
+                opened.set_result(session)
                 await anyio.sleep_forever()
         except Exception as error:
             # Later, an error here would end the run. The next call finds the session closed.
-            if not has_opened:
-                raise AgencyError(_cause_of(error) + _last_words(errors)) from None
+            if not opened.done():
+                opened.set_exception(AgencyError(_cause_of(error) + _last_words(errors)))
 
 
 def _cause_of(error: BaseException) -> str:
