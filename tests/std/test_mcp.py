@@ -239,8 +239,8 @@ async def test_a_time_guard_stops_a_call(http):
             "timed out",
         ),
         ({"command": "${UNSET_PROGRAM}"}, "variable UNSET_PROGRAM is not set"),
-        ({"command": "x", "args": "y"}, "mcpServers.shop.args must be an array of strings"),
-        ({"type": "http"}, "mcpServers.shop.url must be a string"),
+        ({"command": "x", "args": "y"}, "mcpServers.shop.args must be an array, not this string"),
+        ({"type": "http"}, "mcpServers.shop.url is missing"),
         ({"url": "x", "auth": "oauth", "headers": {}}, "shop.headers is not among"),
         ({"url": "x", "auth": "oauth", "clientId": "me"}, "shop.issuer must name"),
     ],
@@ -284,7 +284,7 @@ async def test_loading_several_servers(http, tmp_path):
           return [loaded.tools.length, loaded.status]
         }
     """
-    status = {"shop": "connected", "bad": "mcpServers.bad.command must be a string"}
+    status = {"shop": "connected", "bad": "mcpServers.bad.command is missing."}
     assert (await http.agent(source)(str(tmp_path))).data == [5, status]
 
 

@@ -1,7 +1,6 @@
 """The options of `llm()`: their names, their checks, and whose value wins."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
@@ -9,14 +8,22 @@ from typing_extensions import TypedDict
 
 from agency_runtime.core import current_branch
 from agency_runtime.providers import find_model
-from agency_runtime.values import (
-    AgencyError,
-    describe_kind,
-    is_number,
-    to_json,
-    to_number,
-    to_plain,
+from agency_runtime.validation import (
+    AMOUNT,
+    ARRAY,
+    BOOLEAN,
+    COUNT,
+    OBJECT,
+    POSITIVE_COUNT,
+    TEXT,
+    InvalidSetting,
+    Rule,
+    array_of,
+    either,
+    fields,
+    object_of,
 )
+from agency_runtime.values import AgencyError, to_plain
 
 from .keys import keep_secret
 from .settings import ModelSettings
@@ -119,105 +126,53 @@ class Options:
         return None if provider in _MAKERS and find_model(model) else provider
 
 
-class _Expected(Exception):
-    """An option's value is not what the argument describes."""
+def _some_of(example: str, **rules: Rule) -> Rule:
+    """An object whose fields may each be null, or left out."""
+    given = fields(**{name: rule.or_null() for name, rule in rules.items()})
+    return given.called(f"an object such as {example}").then(
+        lambda found: {name: value for name, value in found.items() if value is not None}
+    )
 
 
-def _of_type(kind: type, expected: str) -> Callable[[Any], Any]:
-    def check(value: Any) -> Any:
-        if not isinstance(value, kind):
-            raise _Expected(expected)
-        return value
-
-    return check
-
-
-_text = _of_type(str, "a string")
-_flag = _of_type(bool, "true or false")
-_array = _of_type(list, "an array")
-_object = _of_type(dict, "an object")
-
-
-def _amount(value: Any) -> Any:
-    if not is_number(value) or not 0 <= value < math.inf:
-        raise _Expected("a number, 0 or more")
-    return to_number(value)
-
-
-def _count(value: Any) -> int:
-    if _amount(value) % 1:
-        raise _Expected("a whole number")
-    return int(value)
-
-
-def _positive_count(value: Any) -> int:
-    if not _count(value):
-        raise _Expected("a number above 0")
-    return int(value)
-
-
-def _texts(value: Any) -> list[str]:
-    return [_text(item) for item in _array(value)]
-
-
-def _fields(value: Any, expected: str, **checks: Callable[[Any], Any]) -> dict[str, Any]:
-    try:
-        return {key: checks[key](item) for key, item in _object(value).items() if item is not None}
-    except (_Expected, KeyError):
-        raise _Expected(f"an object such as {expected}") from None
-
-
-def _backoff(value: Any) -> Backoff:
-    example = "{ initial: 500ms, factor: 2, max: 10s }"
-    return Backoff(**_fields(value, example, initial=_amount, factor=_amount, max=_amount))
-
-
-def _thinking(value: Any) -> dict[str, Any]:
-    example = "{ enabled: true, budgetTokens: 2048 }"
-    return {"enabled": True, **_fields(value, example, enabled=_flag, budgetTokens=_count)}
-
-
-def _logprobs(value: Any) -> int | None:
-    if isinstance(value, bool):
-        return 0 if value else None
-    return int(_fields(value, "{ top: 3 }", top=_count).get("top", 0))
-
-
-def _api_keys(value: Any) -> dict[str, str]:
-    if not isinstance(value, dict) or not all(isinstance(k, str | None) for k in value.values()):
-        # Whatever was given may be a key, so the error must not show it.
-        raise AgencyError('The llm() option "apiKey" must be an object such as { openAi: "..." }.')
-    keys = {provider: key for provider, key in value.items() if key}
+def _kept_secret(given: dict[str, str | None]) -> dict[str, str]:
+    keys = {provider: key for provider, key in given.items() if key}
     for key in keys.values():
         keep_secret(key)
     return keys
 
 
-def _models(value: Any) -> tuple[str, ...] | str:
-    names = value if isinstance(value, list) else [value]
-    if not names or not all(isinstance(name, str) for name in names):
-        raise _Expected("a string, or an array of one or more strings")
-    return tuple(filter(None, names)) or ""
-
-
-def _tool_choice(value: Any) -> Any:
-    if not isinstance(value, str) and not callable(value):
-        raise _Expected('"auto", "required", "none", or a tool or its name')
-    return value
-
-
-def _history(value: Any) -> History:
-    example = "{ maxTokens: 8000 } or { keep: 20 }"
-    given = _fields(value, example, maxTokens=_positive_count, keep=_count)
-    return History(given.get("maxTokens"), given.get("keep"))
+_MODELS = (
+    either(TEXT.then(lambda name: [name]), array_of(TEXT, at_least=1))
+    .called("a string, or an array of one or more strings")
+    .then(lambda names: tuple(filter(None, names)) or "")
+)
+_API_KEYS = (
+    object_of(TEXT.or_null()).called('an object such as { openAi: "..." }').then(_kept_secret)
+)
+_THINKING = _some_of(
+    "{ enabled: true, budgetTokens: 2048 }", enabled=BOOLEAN, budgetTokens=COUNT
+).then(lambda given: {"enabled": True, **given})
+_LOGPROBS = either(
+    BOOLEAN.then(lambda is_on: 0 if is_on else None),
+    fields(top=COUNT.or_null()).then(lambda given: given.get("top") or 0),
+).called("true, false or an object such as { top: 3 }")
+_HISTORY = _some_of(
+    "{ maxTokens: 8000 } or { keep: 20 }", maxTokens=POSITIVE_COUNT, keep=COUNT
+).then(lambda given: History(given.get("maxTokens"), given.get("keep")))
+_TOOL_CHOICE = either(TEXT, Rule("callable")).called(
+    '"auto", "required", "none", or a tool or its name'
+)
+_BACKOFF = _some_of(
+    "{ initial: 500ms, factor: 2, max: 10s }", initial=AMOUNT, factor=AMOUNT, max=AMOUNT
+).then(lambda given: Backoff(**given))
 
 
 @dataclass(frozen=True, slots=True)
-class _As:
-    """The attribute of `Options` that an option sets, and what checks and converts its value."""
+class _Option:
+    """The attribute of `Options` that an option sets, and the rule that reads its value."""
 
     attribute: str
-    check: Callable[[Any], Any]
+    rule: Rule
 
 
 class ThinkingOptions(TypedDict, total=False):
@@ -244,35 +199,35 @@ class HistoryOptions(TypedDict, total=False):
 class LlmDefaults(TypedDict, total=False):
     """The options of `llm()`. `provider` is needed only if the model's name lacks one."""
 
-    model: Annotated[str | list[str] | None, _As("models", _models)]
-    provider: Annotated[str | None, _As("_named_provider", _text)]
-    apiKey: Annotated[Any, _As("api_keys", _api_keys)]
-    instructions: Annotated[str | None, _As("instructions", _text)]
-    maxTokens: Annotated[float | None, _As("max_tokens", _count)]
-    temperature: Annotated[float | None, _As("temperature", _amount)]
-    reasoningEffort: Annotated[str | None, _As("reasoning_effort", _text)]
-    thinking: Annotated[ThinkingOptions | None, _As("thinking", _thinking)]
-    stream: Annotated[bool | None, _As("stream", _flag)]
-    logprobs: Annotated[LogprobsOptions | bool | None, _As("logprobs", _logprobs)]
-    history: Annotated[HistoryOptions | None, _As("history", _history)]
-    tools: Annotated[list[Any] | None, _As("tools", _array)]
-    toolChoice: Annotated[Any, _As("tool_choice", _tool_choice)]
-    hostedTools: Annotated[list[str] | None, _As("hosted_tools", _texts)]
-    parallelToolCalls: Annotated[bool | None, _As("parallel_tool_calls", _flag)]
-    maxToolResultChars: Annotated[float | None, _As("max_tool_result_chars", _count)]
-    maxToolCallRounds: Annotated[float | None, _As("max_tool_call_rounds", _count)]
-    maxRepeatedToolCalls: Annotated[float | None, _As("max_repeated_tool_calls", _count)]
-    retries: Annotated[float | None, _As("retries", _count)]
-    timeout: Annotated[float | None, _As("timeout", _amount)]
-    backoff: Annotated[BackoffOptions | None, _As("backoff", _backoff)]
-    validationRetries: Annotated[float | None, _As("validation_retries", _count)]
-    metadata: Annotated[Any, _As("metadata", lambda fields: to_plain(_object(fields)))]
-    label: Annotated[str | None, _As("label", _text)]
-    messages: Annotated[list[Any] | None, _As("messages", _array)]
-    memory: Annotated[bool | None, _As("memory", _flag)]
+    model: Annotated[str | list[str] | None, _Option("models", _MODELS)]
+    provider: Annotated[str | None, _Option("_named_provider", TEXT)]
+    apiKey: Annotated[Any, _Option("api_keys", _API_KEYS)]
+    instructions: Annotated[str | None, _Option("instructions", TEXT)]
+    maxTokens: Annotated[float | None, _Option("max_tokens", COUNT)]
+    temperature: Annotated[float | None, _Option("temperature", AMOUNT)]
+    reasoningEffort: Annotated[str | None, _Option("reasoning_effort", TEXT)]
+    thinking: Annotated[ThinkingOptions | None, _Option("thinking", _THINKING)]
+    stream: Annotated[bool | None, _Option("stream", BOOLEAN)]
+    logprobs: Annotated[LogprobsOptions | bool | None, _Option("logprobs", _LOGPROBS)]
+    history: Annotated[HistoryOptions | None, _Option("history", _HISTORY)]
+    tools: Annotated[list[Any] | None, _Option("tools", ARRAY)]
+    toolChoice: Annotated[Any, _Option("tool_choice", _TOOL_CHOICE)]
+    hostedTools: Annotated[list[str] | None, _Option("hosted_tools", array_of(TEXT))]
+    parallelToolCalls: Annotated[bool | None, _Option("parallel_tool_calls", BOOLEAN)]
+    maxToolResultChars: Annotated[float | None, _Option("max_tool_result_chars", COUNT)]
+    maxToolCallRounds: Annotated[float | None, _Option("max_tool_call_rounds", COUNT)]
+    maxRepeatedToolCalls: Annotated[float | None, _Option("max_repeated_tool_calls", COUNT)]
+    retries: Annotated[float | None, _Option("retries", COUNT)]
+    timeout: Annotated[float | None, _Option("timeout", AMOUNT)]
+    backoff: Annotated[BackoffOptions | None, _Option("backoff", _BACKOFF)]
+    validationRetries: Annotated[float | None, _Option("validation_retries", COUNT)]
+    metadata: Annotated[Any, _Option("metadata", OBJECT.then(to_plain))]
+    label: Annotated[str | None, _Option("label", TEXT)]
+    messages: Annotated[list[Any] | None, _Option("messages", ARRAY)]
+    memory: Annotated[bool | None, _Option("memory", BOOLEAN)]
 
 
-_OPTIONS: dict[str, _As] = {
+_OPTIONS: dict[str, _Option] = {
     name: annotation.__metadata__[0] for name, annotation in LlmDefaults.__annotations__.items()
 }
 
@@ -286,10 +241,9 @@ def _read(name: str, value: Any) -> tuple[str, Any]:
         raise AgencyError(f'llm() has no option "{name}".{hint}')
     option = _OPTIONS[name]
     try:
-        return option.attribute, option.check(value)
-    except _Expected as expected:
-        given = to_json(value) if is_number(value) else describe_kind(value)
-        raise AgencyError(f'The llm() option "{name}" must be {expected}, not {given}.') from None
+        return option.attribute, option.rule.check(value, name)
+    except InvalidSetting as error:
+        raise AgencyError(f'The llm() option "{error.place}" {error.problem}.') from None
 
 
 def branch_defaults() -> dict[str, Any]:

@@ -8,7 +8,7 @@ import math
 import random
 import threading
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from concurrent.futures import Future
 from functools import cache
 from time import monotonic
@@ -17,6 +17,7 @@ from typing import NamedTuple, TypeVar
 from agency_runtime.core.reservations import Reservation
 from agency_runtime.providers import ProviderError
 from agency_runtime.providers.slots import on_sent
+from agency_runtime.validation import POSITIVE_COUNT, fields, number, object_of
 
 T = TypeVar("T")
 
@@ -48,23 +49,21 @@ class RateLimit(NamedTuple):
     per_minute: float = math.inf
 
 
+_LIMITS = object_of(
+    fields(concurrent=POSITIVE_COUNT, requestsPerMinute=number(gt=0)).called(
+        'numbers above 0, as in {"concurrent": 20, "requestsPerMinute": 500}'
+    )
+)
+
+
 def read_limits(setting: object) -> dict[str, RateLimit]:
     """Raises `ValueError` unless this has the form of `client.limits`."""
-    example = '{"concurrent": 20, "requestsPerMinute": 500}'
-    if not isinstance(setting, Mapping):
-        raise ValueError(f'client.limits must be an object such as {{"openai": {example}}}.')
-    limits = {}
-    for name, given in setting.items():
-        if not (
-            isinstance(given, Mapping)
-            and given.keys() <= {"concurrent", "requestsPerMinute"}
-            and all(type(each) in (int, float) and each > 0 for each in given.values())
-            and given.get("concurrent", 1) % 1 == 0
-        ):
-            raise ValueError(f'client.limits["{name}"] must have numbers above 0, as in {example}.')
-        concurrent, rate = (given.get(key, math.inf) for key in ("concurrent", "requestsPerMinute"))
-        limits[name] = RateLimit(name, concurrent, rate)
-    return limits
+    return {
+        name: RateLimit(
+            name, given.get("concurrent", math.inf), given.get("requestsPerMinute", math.inf)
+        )
+        for name, given in _LIMITS.check(setting, "client.limits").items()
+    }
 
 
 class _Gate:

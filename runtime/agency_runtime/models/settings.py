@@ -48,7 +48,7 @@ class ModelSettings:
             default_model=_name(client, "defaultModel") or DEFAULT_MODEL,
             default_provider=_name(client, "defaultProvider"),
             providers=ProviderSettings.from_config(client),
-            limits=read_limits(client.get("limits", {})),
+            limits=read_limits(client["limits"]) if "limits" in client else {},
             max_tool_result_chars=_count(chars, "client.maxToolResultChars"),
             max_tool_call_rounds=_count(rounds, "maxToolCallRounds"),
         )

@@ -10,14 +10,12 @@ _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CREDENTIAL = re.compile(r"auth|key|token|secret|password|cookie|signature", re.IGNORECASE)
 
 
-def read_headers(setting: object, name: str) -> dict[str, str]:
+def read_headers(setting: Mapping[str, str], name: str) -> dict[str, str]:
     """One provider's headers, by their names in lower case. Raises `ValueError` if malformed."""
-    if not isinstance(setting, Mapping):
-        raise ValueError(f'{name} must be an object, such as {{"X-Team": "${{TEAM}}"}}.')
     for header, value in setting.items():
         if not _NAME.fullmatch(header):
             raise ValueError(f'{name} has "{header}", which cannot be the name of a header.')
-        if not isinstance(value, str) or not value.isprintable():
+        if not value.isprintable():
             raise ValueError(f"{name}.{header} must be a string of one line.")
     return {header.lower(): value for header, value in setting.items()}
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from agency_runtime.validation import AMOUNT, TEXT, Rule, either, fields, number, object_of, one_of
+
 from .catalog import has_provider
 from .endpoints import ENDPOINTS
 from .headers import read_headers
@@ -16,6 +18,17 @@ _PRICE_FIELDS = {
     "cachedInput": "cache_read_input_token_cost",
     "cacheCreation": "cache_creation_input_token_cost",
 }
+_PRICES = object_of(
+    either(
+        number(ge=0, le=0).then(lambda _: {"input": 0, "output": 0}),
+        fields(("input", "output"), **dict.fromkeys(_PRICE_FIELDS, AMOUNT)),
+    ).called(
+        '0, or dollars per million tokens, such as {"input": 0.15, "output": 0.6}, '
+        'with "cachedInput" and "cacheCreation" optional'
+    )
+)
+_TEXTS = object_of(TEXT.or_null()).called('a string for each provider, as in {"openAi": "..."}')
+_HEADERS = object_of(object_of(TEXT).called('an object of strings, such as {"X-Team": "${TEAM}"}'))
 
 # The names in Agency programs that differ from litellm's.
 _PROVIDER_NAMES = {
@@ -50,35 +63,27 @@ class ProviderSettings:
 
         Raises `ValueError`, naming the setting, if one has the wrong form.
         """
-        transport = client.get("transport", "auto")
-        if transport not in ("auto", "litellm"):
-            raise ValueError('client.transport must be "auto" or "litellm".')
-        prices = client.get("prices", {})
-        if not isinstance(prices, Mapping):
-            raise ValueError("client.prices must be an object with a price for each model.")
+
+        def read(key: str, rule: Rule) -> Any:
+            return rule.check(client[key], f"client.{key}") if key in client else {}
+
         return cls(
-            api_keys=by_provider(client.get("apiKey", {}), "client.apiKey"),
-            base_urls=by_provider(client.get("baseUrl", {}), "client.baseUrl"),
-            headers=_headers(client.get("headers", {})),
-            prices={model: _rates(model, price) for model, price in prices.items()},
-            always_litellm=transport == "litellm",
+            api_keys=by_provider(read("apiKey", _TEXTS), "client.apiKey"),
+            base_urls=by_provider(read("baseUrl", _TEXTS), "client.baseUrl"),
+            headers=_headers(read("headers", _HEADERS)),
+            prices={model: _rates(price) for model, price in read("prices", _PRICES).items()},
+            always_litellm=read("transport", one_of("auto", "litellm")) == "litellm",
         )
 
 
-def by_provider(setting: object, name: str) -> dict[str, str]:
-    """Checks a setting that gives a string for each provider, and normalizes the names."""
-    if not isinstance(setting, Mapping) or not all(
-        value is None or isinstance(value, str) for value in setting.values()
-    ):
-        raise ValueError(f'{name} must give a string for each provider: {{"openAi": "..."}}.')
+def by_provider(setting: Mapping[str, str | None], name: str) -> dict[str, str]:
+    """A string for each provider, under litellm's names. Raises `ValueError` for a misspelt one."""
     for provider in setting:
         _check_spelling(provider, name)
     return {provider_name(provider): value.strip() for provider, value in setting.items() if value}
 
 
-def _headers(setting: object) -> dict[str, dict[str, str]]:
-    if not isinstance(setting, Mapping):
-        raise ValueError("client.headers must be an object with the headers for each provider.")
+def _headers(setting: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, str]]:
     headers = {}
     for provider, given in setting.items():
         _check_spelling(provider, "client.headers")
@@ -99,18 +104,7 @@ def _check_spelling(written: str, setting: str) -> None:
         )
 
 
-def _rates(model: str, price: object) -> dict[str, float]:
-    if price == 0:
-        price = {"input": 0, "output": 0}
-    if not (
-        isinstance(price, Mapping)
-        and {"input", "output"} <= price.keys() <= _PRICE_FIELDS.keys()
-        and all(type(rate) in (int, float) and rate >= 0 for rate in price.values())
-    ):
-        raise ValueError(
-            f'client.prices["{model}"] must be 0, or dollars per million tokens, such as '
-            '{"input": 0.15, "output": 0.6}, with "cachedInput" and "cacheCreation" optional.'
-        )
+def _rates(price: Mapping[str, float]) -> dict[str, float]:
     return {_PRICE_FIELDS[kind]: rate / 1_000_000 for kind, rate in price.items()}
 
 

@@ -206,5 +206,5 @@ async def test_a_limit_on_the_rate_spaces_requests_and_is_no_part_of_their_timeo
 
 @pytest.mark.parametrize("limit", [3, {"concurrent": 0}, {"concurrent": 1.5}, {"perMinute": 5}])
 async def test_a_malformed_limit_is_named(limit):
-    with pytest.raises(ValueError, match=r'client.limits\["openai"\]'):
+    with pytest.raises(ValueError, match=r"client\.limits\.openai must"):
         await agent("return 1", settings={"client": {"limits": {"openai": limit}}})()

@@ -94,9 +94,9 @@ def test_a_model_has_a_window_a_largest_reply_and_a_price():
         ({"baseUrl": {"openAi": 1}}, "client.baseUrl"),
         ({"transport": "pigeon"}, "client.transport"),
         ({"prices": []}, "client.prices"),
-        ({"prices": {"m": {"input": 1}}}, 'client.prices["m"]'),
-        ({"prices": {"m": {"input": -1, "output": 1}}}, 'client.prices["m"]'),
-        ({"prices": {"m": {"input": 1, "output": 1, "outptu": 1}}}, 'client.prices["m"]'),
+        ({"prices": {"m": {"input": 1}}}, "client.prices.m"),
+        ({"prices": {"m": {"input": -1, "output": 1}}}, "client.prices.m"),
+        ({"prices": {"m": {"input": 1, "output": 1, "outptu": 1}}}, "client.prices.m"),
     ],
 )
 def test_a_bad_setting_is_named(client, named):
