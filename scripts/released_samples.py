@@ -22,6 +22,7 @@ from tests.support.model_server import IMAGE, Call, ModelServer, Say, Stall, cal
 from tests.support.programs import load
 
 SAMPLES = Path(__file__).parents[1] / "fixtures" / "stored" / "runs-v1"
+IMPORTED = ("helpers.py", "imported/counting.agency")
 MCP_SERVER = Path("tests/support/mcp_server.py").resolve()
 # It shows in the samples, so it is the same on every machine.
 FOLDER = Path("/tmp/shop")
@@ -107,7 +108,7 @@ async def ending(node, paused):
 
 
 async def write(name, server):
-    helpers = {"helpers.py": (SAMPLES / "helpers.py").read_text()}
+    helpers = {each: (SAMPLES / each).read_text() for each in IMPORTED}
     shop = {"command": "sh", "args": [str(FOLDER / "serve")]}
     node = load((SAMPLES / f"{name}.agency").read_text(), helpers).main.with_options(
         model="gpt-4o-mini",

@@ -20,7 +20,7 @@ from agency_runtime.core import (
     propagate,
     reject,
     rest,
-    tick,
+    this_branch,
 )
 from agency_runtime.core.branches import parallel
 from agency_runtime.core.effects import for_output
@@ -223,9 +223,9 @@ __all__ = [
     "subthread",
     "subtract",
     "success",
+    "this_branch",
     "thread",
     "throw",
-    "tick",
     "to_number",
     "to_text",
     "top_level",

@@ -26,7 +26,8 @@ def inside(b: Builder, loop: n.Node) -> Iterator[list[py.Statement]]:
 def tick(b: Builder) -> py.Statement:
     """Let a guard stop the loop, and other branches and runs have their turn."""
     rest = py.Evaluate(b.awaited(py.call(b.runtime("rest"))), line=b.line)
-    return py.If([rest], py.call(b.runtime("tick")), [], line=b.line)
+    is_due = b.builtin("next", py.Attribute(b.helper("this_branch"), "ticks"))
+    return py.If([rest], is_due, [], line=b.line)
 
 
 def while_(b: Builder, node: n.While) -> None:

@@ -160,7 +160,7 @@ class Names:
         parameters = (each for alias in module.aliases for each in alias.syntax.value_parameters)
         self._spelt = {variable.name for scope in scopes for variable in scope.variables}
         self._spelt.update(spell(parameter.name.text) for parameter in parameters)
-        self._module_level = set(self.public.taken)
+        self._module_level = {*self.public.taken, "next"}
         self._anywhere: set[str] = set()
         self._in_function: set[str] = set()
         self._counts: dict[str, int] = {}
@@ -178,6 +178,10 @@ class Names:
         chosen = unused(spell(name), *taken)
         self._module_level.add(chosen)
         return chosen
+
+    def is_hidden(self, builtin: str) -> bool:
+        """Whether the author's names hide a built-in. `next` is too good a name to give way."""
+        return builtin in self.public.taken or (builtin in self._spelt and builtin not in BUILTINS)
 
     def start_function(self) -> None:
         """Free the temporaries of the last top-level function."""
@@ -246,7 +250,7 @@ class Imports:
         return self.name(dotted[: len(dotted) - len(path)] + parent or None, last, preferred)
 
     def builtin(self, name: str) -> py.Name:
-        if name in self._names.public.taken:
+        if self._names.is_hidden(name):
             return self.name("builtins", name)
         return py.Name(name)
 

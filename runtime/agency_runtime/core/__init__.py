@@ -13,7 +13,7 @@ from .redacting import redacted, redactions, set_redaction
 from .signals import ProgramExit, Rejection
 from .signatures import OMITTED, Omitted, Parameter, Signature, is_omitted, signature_of
 from .startup import pinned_fields
-from .ticks import rest, tick
+from .ticks import rest, this_branch
 from .trips import GUARD_EFFECT
 from .variables import Global, RunVariable, environment_overlay, note_environment_read
 from .verdicts import InterruptInfo, Verdict, approve, pass_, propagate, reject
@@ -66,6 +66,6 @@ __all__ = [
     "signature_of",
     "sleep",
     "synchronous",
-    "tick",
+    "this_branch",
     "write_output",
 ]

@@ -81,7 +81,6 @@ class Branch:
         "run",
         "running",
         "thread",
-        "tick_cycle",
         "ticks",
         "timed_until",
         "timers",
@@ -108,9 +107,8 @@ class Branch:
         self.frame: Frame = parent.frame if parent else root_frame()
         self.depth: int = parent.depth if parent else self.frame.depth
         """How many calls are open. Those of `pure` functions have no frame."""
-        self.tick_cycle: Iterator[bool] = cycle(_REST_AT_EVERY_64TH)
-        self.ticks: Iterator[bool] = self.tick_cycle
-        """Says, for each step of a loop and each call, whether it is time to `rest`."""
+        self.ticks: Iterator[bool] = cycle(_REST_AT_EVERY_64TH)
+        """Says, for each step of a loop and each awaited call, whether it is time to `rest`."""
         self.rests = 0
         self.computations = 0
         """Tells each `compute` from the others, as a count of ticks would not after an edit."""
@@ -135,19 +133,8 @@ class Branch:
         self.on_pause: Callable[[], None] | None = None
 
     def restart_ticks(self) -> None:
-        self.ticks = self.tick_cycle = cycle(_REST_AT_EVERY_64TH)
+        self.ticks = cycle(_REST_AT_EVERY_64TH)
         self.rests = self.computations = 0
-
-    def tick_without_resting(self) -> None:
-        """Count a call that cannot wait. A rest that falls on it is taken at the next tick."""
-        if next(self.tick_cycle):
-            self.rests += self.ticks is not self.tick_cycle
-            self.ticks = self._owed_rest()
-
-    def _owed_rest(self) -> Iterator[bool]:
-        self.ticks = self.tick_cycle
-        self.rests += next(self.tick_cycle)
-        yield True
 
     def active_thread(self) -> Thread:
         if self.thread is None:

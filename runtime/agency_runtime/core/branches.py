@@ -13,6 +13,7 @@ import anyio
 
 from .branch import Branch, GlobalValues, branch_variable, current_branch
 from .signals import RunEnding, Unwind
+from .ticks import replayable
 from .trips import GuardTripped
 from .turns import Turn
 
@@ -154,7 +155,7 @@ class Branches:
         token = branch_variable.set(arm.branch)
         try:
             arm.branch.raise_if_cancelled()
-            arm.value = await body(*arguments)
+            arm.value = await replayable(arm.branch, body(*arguments))
         except (Exception, Unwind) as error:
             arm.error = error
         branch_variable.reset(token)

@@ -3,7 +3,9 @@
 import functools
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
+from inspect import CO_VARARGS
 from itertools import islice
+from types import CodeType, FunctionType
 from typing import Any, TypeVar, cast, overload
 
 import anyio
@@ -18,7 +20,7 @@ from .guards import salvage
 from .outcomes import failure_from, report
 from .signals import Rejection, TooDeep, Unwind
 from .signatures import Signature, camel_case, signature_of
-from .ticks import rest
+from .ticks import replayable, rest
 from .trips import GuardTripped
 
 Body = TypeVar("Body", bound=Callable[..., Coroutine[Any, Any, Any]])
@@ -131,30 +133,56 @@ def pure(body: Body, /) -> Body:
     framed = function(body)
     signature = signature_of(framed)
     assert signature is not None
-    current = branch_variable.get
+    code = body.__code__
+    names = code.co_varnames[: code.co_argcount]
+    is_fixed = not (body.__defaults__ or code.co_kwonlyargcount or code.co_flags & CO_VARARGS)
+    shared = _pure_call(len(names) if is_fixed else None)
+    names = names if is_fixed else ()
+    # Each function has its own copy, which takes its names and which Python adapts to it.
+    own = shared.replace(co_varnames=names + shared.co_varnames[len(names) :])
 
-    async def call(*arguments: Any, **named: Any) -> Any:
-        branch = current(None)
-        if branch is None or named:
-            return await framed(*arguments, **named)
-        depth = branch.depth + 1
-        if depth & _LAST_OF_64 == _LAST_OF_64 or depth + _CALLS_SHOWN > branch.plain_depth:
-            return await framed(*arguments)
-        for argument in arguments:
-            if type(argument) is Failure:
-                return await framed(*arguments)
-        branch.depth = depth
-        try:
-            if next(branch.ticks):
-                await rest()
-            return await body(*arguments)
-        except (Exception, Rejection, GuardTripped) as error:
-            return await _recover(branch, _next_frame(branch, signature, arguments, named), error)
-        finally:
-            branch.depth = depth - 1
+    async def recover(error: Any, /, *arguments: Any, **named: Any) -> Failure:
+        branch = current_branch()
+        return await _recover(branch, _next_frame(branch, signature, arguments, named), error)
 
+    known = {"body": body, "framed": framed, "recover": recover, "current": branch_variable.get}
+    caught = (Exception, Rejection, GuardTripped)
+    call = FunctionType(own, known | {"Failure": Failure, "caught": caught, "rest": rest})
     signature.attach_to(call)
     return cast(Body, functools.update_wrapper(call, body, updated=()))
+
+
+@functools.cache
+def _pure_call(count: int | None) -> CodeType:
+    """The code that calls a `pure` function with `count` parameters, or with any arguments.
+
+    It is written out as `dataclasses` writes `__init__`, since `*arguments` doubles its cost.
+    """
+    if count is None:
+        given, failures = "*arguments, **named", " or named or Failure in map(type, arguments)"
+    else:
+        given = ", ".join(f"_{place}" for place in range(count))
+        failures = "".join(f" or type(_{place}) is Failure" for place in range(count))
+    source = f"""
+async def call({given}):
+    branch = current(None)
+    if branch is None{failures}:
+        return await framed({given})
+    depth = branch.depth + 1
+    if depth & {_LAST_OF_64} == {_LAST_OF_64} or depth + {_CALLS_SHOWN} > branch.plain_depth:
+        return await framed({given})
+    branch.depth = depth
+    try:
+        if next(branch.ticks):
+            await rest()
+        return await body({given})
+    except caught as error:
+        return await recover(error, {given})
+    finally:
+        branch.depth = depth - 1
+"""
+    code: CodeType = compile(source, "<pure call>", "exec").co_consts[0]
+    return code
 
 
 def _next_frame(
@@ -177,10 +205,13 @@ def synchronous(function: Callable[..., Coroutine[Any, Any, Any]]) -> Callable[.
 
     def call(*arguments: Any, **named: Any) -> Any:
         branch = current_branch()
-        branch.tick_without_resting()
         caller = branch.frame
         frame = branch.frame = _next_frame(branch, signature, arguments, named)
         try:
+            if branch.run.journal.has_old_yields:
+                from .old_ticks import count_call
+
+                count_call(branch)
             return _refused_failure(frame) or _finish(signature.body(*arguments, **named))
         except Exception as error:
             return failure_from(error, frame)
@@ -257,7 +288,7 @@ async def _on_a_fresh_stack(running: Awaitable[Any]) -> Any:
 
     async def go_on() -> None:
         try:
-            values.append(await running)
+            values.append(await replayable(current_branch(), running))
         except (Exception, Unwind) as error:
             errors.append(error)
 

@@ -74,13 +74,21 @@ class JournalWriter(Protocol):
 class Journal:
     """Entries are replayed from the first; once they run out, new ones are appended."""
 
-    __slots__ = ("_past_output", "entries", "notes", "position")
+    __slots__ = ("_last_old_yield", "_past_output", "entries", "notes", "position")
 
     def __init__(self, entries: Iterable[JournalEntry] = ()) -> None:
         self.entries = list(entries)
         self.position = 0
         self.notes = {each.digest: each.outcome for each in self.entries if each.kind == NOTE}
         self._past_output = 0
+        # A yield's digest is its count of rests. It once began with the branch and a colon.
+        old = (at for at, e in enumerate(self.entries) if e.kind == YIELD and ":" in e.digest)
+        self._last_old_yield = max(old, default=-1)
+
+    @property
+    def has_old_yields(self) -> bool:
+        """Whether a yield lies ahead whose ticks counted the calls that have no `await`."""
+        return self.position <= self._last_old_yield
 
     def peek(self) -> JournalEntry | None:
         """The next entry to replay, or None when the run is live."""
@@ -117,4 +125,5 @@ class Journal:
         """Drop the entries from `position` on. A writer may still hold the list that had them."""
         self.entries = self.entries[:position]
         self.position = self._past_output = position
+        self._last_old_yield = min(self._last_old_yield, position - 1)
         self.notes = {each.digest: each.outcome for each in self.entries if each.kind == NOTE}

@@ -2,20 +2,20 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from .branch import Branch, branch_variable
 from .journal import YIELD
 from .recording import next_yield, note_time, stand_aside
 from .trips import check_time
 
+T = TypeVar("T")
+
 TIME_SLICE_SECONDS = 0.005
 
-_current = branch_variable.get
-
-
-def tick() -> bool:
-    """Count one step of a loop, and say whether to `rest`."""
-    return next(_current().ticks)
+this_branch: Callable[[], Branch] = branch_variable.get
+"""Each pass of a loop does `if next(this_branch().ticks): await rest()`, which calls no Python."""
 
 
 async def rest() -> None:
@@ -23,7 +23,7 @@ async def rest() -> None:
 
     That is journaled, with the count of rests, only if it can change what the program does.
     """
-    branch = _current()
+    branch = this_branch()
     branch.rests += 1
     turns = branch.run.turns
     moment = time.monotonic()
@@ -39,15 +39,24 @@ async def rest() -> None:
     if turns.journal.peek() is not None:
         # An edit changes the count, so the yield comes here or before the branch's next effect.
         recorded = next_yield(branch)
-        if recorded is None or int(recorded.digest.partition(":")[2]) > branch.rests:
+        if recorded is None or int(recorded.digest.rpartition(":")[2]) > branch.rests:
             return
         turns.replay(recorded)
     elif is_slice_over and (turns.is_contended or is_out_of_time(branch)):
-        await note_time(branch, YIELD, f"{branch.id}:{branch.rests}")
+        await note_time(branch, YIELD, str(branch.rests))
     else:
         return
     await stand_aside(branch)
     await check_time(branch)
+
+
+def replayable(branch: Branch, running: Awaitable[T]) -> Awaitable[T]:
+    """What a new task awaits, to run a branch's code."""
+    if not branch.run.journal.has_old_yields:
+        return running
+    from .old_ticks import in_a_greenlet
+
+    return in_a_greenlet(running)
 
 
 def is_out_of_time(branch: Branch) -> bool:

@@ -22,7 +22,7 @@ def _clamped(text: str, position: object) -> int:
 
 @STRING.row("charAt", "(position?: number): string")
 def char_at(text: str, position: float = 0) -> str:
-    return index(text, to_integer(position)) or ""
+    return index(text, position if type(position) is int else to_integer(position)) or ""
 
 
 @STRING.row("at", "(position: number): string")
@@ -33,8 +33,8 @@ def character_at(text: str, position: float) -> str:
 
 @STRING.row("charCodeAt", "(position?: number): number")
 def char_code_at(text: str, position: float = 0) -> float:
-    code = code_point_at(text, position)
-    return math.nan if code is None else code
+    character = char_at(text, position)
+    return ord(character) if character else math.nan
 
 
 @STRING.row("codePointAt", "(position?: number): number | null")
@@ -45,6 +45,8 @@ def code_point_at(text: str, position: float = 0) -> float | None:
 
 @STRING.row("includes", "(part: string, start?: number): boolean")
 def includes_text(text: str, part: str, start: float = 0) -> bool:
+    if type(text) is str and type(part) is str and not start:
+        return part in text
     return text.find(to_text(part), _clamped(text, start)) >= 0
 
 

@@ -88,7 +88,7 @@ def _python_field(target: PythonRecord | Handle | Classed, name: str) -> Any:
 
 def length(target: Sized | None, /) -> int:
     """`target.length`, for something declared as an array or a string. Anything else throws."""
-    if isinstance(target, (list, str, tuple)):
+    if type(target) is list or type(target) is str or isinstance(target, (list, str, tuple)):
         return len(target)
     if target is None:
         raise AgencyError("Cannot read properties of null (reading 'length')")
@@ -112,6 +112,10 @@ def index(target: object, key: object, /) -> Any: ...
 def index(target: Any, key: Any, /) -> Any:
     """`target[key]`. A missing key or position, a negative one included, gives null."""
     if type(key) is int and type(target) is list:
+        return target[key] if key >= 0 and key < len(target) else None
+    if type(key) is str and type(target) is dict and key in target:
+        return target[key]
+    if type(key) is int and type(target) is str:
         return target[key] if key >= 0 and key < len(target) else None
     if isinstance(target, (list, str, tuple)):
         position = key if type(key) is int else _position(key)
@@ -185,6 +189,9 @@ def set_field(target: object, name: str, value: Item, /) -> Item:
 def set_index(target: object, key: object, value: Item, /) -> Item:
     """`target[key] = value`. Writing past an array's end fills the gap with nulls."""
     if type(key) is int and type(target) is list and key >= 0 and key < len(target):
+        target[key] = value
+        return value
+    if type(key) is str and type(target) is dict:
         target[key] = value
         return value
     if isinstance(target, list):

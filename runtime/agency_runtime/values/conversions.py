@@ -44,7 +44,7 @@ def to_text(value: object, /) -> str:
     if type(value) is str:
         return value
     if type(value) is int and abs(value) <= MAX_EXACT:
-        return str(value)
+        return f"{value}"
     if value is None:
         return "null"
     if isinstance(value, bool):

@@ -34,10 +34,10 @@ _SMALL, _MINUS_SMALL = 2**30 - 1, 1 - 2**30
 
 def equal(left: object, right: object, /) -> bool:
     """`==`, which never converts. Arrays, objects and Results equal only themselves."""
+    if (type(left) is int and type(right) is int) or (type(left) is str and type(right) is str):
+        return left == right
     if right is None:
         return left is None
-    if type(left) is int and type(right) is int:
-        return left == right
     if isinstance(left, str):
         if isinstance(right, str):
             return left == right
@@ -60,16 +60,14 @@ def add(left: object, right: str, /) -> str: ...
 def add(left: object, right: object, /) -> Any: ...
 def add(left: Any, right: Any, /) -> Any:
     """`+`: a sum if both sides are numbers, booleans or null, and otherwise joined text."""
-    kind = type(left)
-    if kind is type(right):
-        if kind is int:
-            total = left + right
-            if total < _SMALL and total > _MINUS_SMALL:
-                return total
-        elif kind is float or kind is str:
-            return left + right
-    if kind is str:
-        return left + to_text(right)
+    if type(left) is int and type(right) is int:
+        total = left + right
+        if total < _SMALL and total > _MINUS_SMALL:
+            return total
+    elif type(left) is float and type(right) is float:
+        return left + right
+    elif type(left) is str:
+        return left + (right if type(right) is str else to_text(right))
     try:  # trying costs less than testing both types
         total = left + right
         if type(total) is int:
@@ -96,14 +94,12 @@ def _is_numeric(value: object) -> bool:
 def subtract(left: Any, right: Any, /) -> float:
     """`-`."""
     difference: float
-    kind = type(left)
-    if kind is type(right):
-        if kind is int:
-            difference = left - right
-            if difference < _SMALL and difference > _MINUS_SMALL:
-                return difference  # type: ignore[no-any-return]
-        elif kind is float:
-            return left - right  # type: ignore[no-any-return]
+    if type(left) is int and type(right) is int:
+        difference = left - right
+        if difference < _SMALL and difference > _MINUS_SMALL:
+            return difference
+    elif type(left) is float and type(right) is float:
+        return left - right
     try:
         difference = left - right
         if type(difference) is int:
@@ -206,29 +202,29 @@ def negate(value: object, /) -> float:
 
 def less(left: Any, right: Any, /) -> bool:
     """`<`. Two strings compare as text, and anything else as numbers."""
-    if type(left) in _NUMBERS and type(right) in _NUMBERS:
-        return left < right  # type: ignore[no-any-return]
+    if (type(left) is int or type(left) is float) and (type(right) is int or type(right) is float):
+        return left < right
     return _compare("<", operator.lt, left, right)
 
 
 def at_most(left: Any, right: Any, /) -> bool:
     """`<=`."""
-    if type(left) in _NUMBERS and type(right) in _NUMBERS:
-        return left <= right  # type: ignore[no-any-return]
+    if (type(left) is int or type(left) is float) and (type(right) is int or type(right) is float):
+        return left <= right
     return _compare("<=", operator.le, left, right)
 
 
 def greater(left: Any, right: Any, /) -> bool:
     """`>`."""
-    if type(left) in _NUMBERS and type(right) in _NUMBERS:
-        return left > right  # type: ignore[no-any-return]
+    if (type(left) is int or type(left) is float) and (type(right) is int or type(right) is float):
+        return left > right
     return less(right, left)
 
 
 def at_least(left: Any, right: Any, /) -> bool:
     """`>=`."""
-    if type(left) in _NUMBERS and type(right) in _NUMBERS:
-        return left >= right  # type: ignore[no-any-return]
+    if (type(left) is int or type(left) is float) and (type(right) is int or type(right) is float):
+        return left >= right
     return at_most(right, left)
 
 

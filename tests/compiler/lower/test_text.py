@@ -68,11 +68,11 @@ def test_names_that_python_or_the_runtime_also_use():
     module = load(
         """
         type str = { float: number, class: string }
-        const tick = 1
+        const next = 1
         def len(dict: string, self?: string): string { return dict }
         node list(node: number, Any: str): any[] {
           let total = 0
-          for (range in [node, tick]) {
+          for (range in [node, next]) {
             const [first, ...rest] = [range, 2]
             total += first + rest.length
           }

@@ -10,6 +10,7 @@ from tests.support.programs import load
 from tests.support.servers import sql
 
 SAMPLES = Path(__file__).parents[3] / "fixtures" / "stored" / "runs-v1"
+IMPORTED = ("helpers.py", "imported/counting.agency")
 
 pytestmark = [
     pytest.mark.anyio,
@@ -26,7 +27,7 @@ def main(name, model_server, tmp_path, monkeypatch):
     monkeypatch.setenv("AGENCY_STATE_DIR", str(tmp_path))
     # The server is never started: the run has finished with it.
     settings = {"mcpServers": {"shop": {"command": "sh", "args": ["/tmp/shop/serve"]}}}
-    module = load(sample(f"{name}.agency"), {"helpers.py": sample("helpers.py")})
+    module = load(sample(f"{name}.agency"), {each: sample(each) for each in IMPORTED})
     yield module.main.with_options(settings=settings)
     assert model_server.rejected == []
     assert len(model_server.requests) <= 1
