@@ -15,7 +15,6 @@ from typing import Any
 
 from agencyc import resolve as r
 from agencyc.analyze.kinds import Kinds
-from agencyc.analyze.loops import contended_calls
 from agencyc.analyze.usage import Usages
 from agencyc.check import Checked
 from agencyc.check import types as t
@@ -125,7 +124,6 @@ class Builder:
         self.names = Names(module)
         self.imports = Imports(self.names)
         self.usages = Usages(module)
-        self.contended_calls = contended_calls(module)
         self.prompts = PromptTable(module, self.names.public.of)
         self.kinds = Kinds(self.bindings, self.usages.of, checked)
         self.types = TypeTable()

@@ -17,6 +17,7 @@ from .run import Run
 from .setup import RunSetup
 from .signals import Unwind
 from .threads import ThreadStore
+from .ticks import replayable
 from .turns import Question
 from .verdicts import Interrupt, Verdict
 
@@ -89,9 +90,9 @@ async def _pass_over(
 
 async def _run_root(program: Callable[[], Awaitable[Any]], outcome: Outcome) -> None:
     run = outcome.run
-    branch_variable.set(_root_branch(run))
+    branch_variable.set(branch := _root_branch(run))
     try:
-        outcome.value = await program()
+        outcome.value = await replayable(branch, program())
     except (Exception, Unwind) as error:
         outcome.error = error
     outcome.has_ended = True

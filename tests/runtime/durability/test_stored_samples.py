@@ -14,6 +14,7 @@ from temporalio.worker import Replayer
 from agency_runtime import BudgetExceeded, CheckpointError, RunFailed, approve, events
 from agency_runtime.stores import open_store, schema
 from agency_runtime.temporal.workflow import Order, RunWorkflow
+from agency_runtime.values import to_text
 from tests.support.agents import MODEL, dollars
 from tests.support.programs import load
 from tests.support.servers import sql
@@ -140,6 +141,16 @@ async def test_a_checkpoint_and_a_conversation_of_version_2_go_on(
     assert (await main.resume(sample("checkpoint-v2.json"), [approve()])).data == RESULT
     chat = main.with_options(model=MODEL, conversation=sample("conversation-v2.json"))
     assert len((await chat("Still cold")).messages) == 6
+
+
+@pytest.mark.parametrize("name", ["ticks", "imports"])
+async def test_loops_of_version_2_give_way_where_they_did(name):
+    counting = "imported/counting.agency"
+    main = load(sample(f"runs-v1/{name}.agency"), {counting: sample(f"runs-v1/{counting}")}).main
+    checkpoint = sample(f"checkpoint-v2-{name}.json")
+    result = await main.with_options(claim=False).resume(checkpoint, [approve()])
+    [asked] = json.loads(checkpoint)["interrupts"]
+    assert asked["message"] == f"Go on after {to_text(result.data)}?"
 
 
 async def test_a_stores_claim_holds(stored):
