@@ -15,6 +15,7 @@ from agencyc.check import Checked
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
+from .constants import Constants
 from .usage import Source, VariableUse
 
 
@@ -55,8 +56,10 @@ class Kinds:
         bindings: Mapping[n.Node, r.Binding],
         usages: Mapping[r.Variable, VariableUse],
         checked: Checked,
+        constants: Constants,
     ) -> None:
         self._bindings, self._usages, self._checked = bindings, usages, checked
+        self._constants = constants
         self._known: dict[n.Node, Kind | None] = {}
         self._trusted: dict[r.Variable, bool] = {}
         self.of_variable: dict[r.Variable, Kind | None] = {}
@@ -134,7 +137,11 @@ class Kinds:
         match node:
             case n.Name():
                 binding = self._bindings.get(node)
-                return self.of_variable.get(binding) if isinstance(binding, r.Variable) else None
+                if not isinstance(binding, r.Variable):
+                    return None
+                return self.of_variable.get(binding) or self.certain(
+                    self._constants.literal(binding)
+                )
             case n.Number(value):
                 is_count = isinstance(value, int) and value <= _LARGEST_COUNT
                 return Kind.COUNT if is_count else Kind.NUMBER

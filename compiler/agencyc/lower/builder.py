@@ -14,7 +14,9 @@ from functools import cached_property
 from typing import Any
 
 from agencyc import resolve as r
+from agencyc.analyze.constants import Constants
 from agencyc.analyze.kinds import Kinds
+from agencyc.analyze.texts import Texts
 from agencyc.analyze.usage import Usages
 from agencyc.check import Checked
 from agencyc.check import types as t
@@ -125,7 +127,9 @@ class Builder:
         self.imports = Imports(self.names)
         self.usages = Usages(module)
         self.prompts = PromptTable(module, self.names.public.of)
-        self.kinds = Kinds(self.bindings, self.usages.of, checked)
+        self.constants = Constants()
+        self.kinds = Kinds(self.bindings, self.usages.of, checked, self.constants)
+        self.texts = Texts(module, checked, self.usages, self.kinds)
         self.types = TypeTable()
         self.diagnostics: list[Diagnostic] = []
         self.frame = Frame(None, module.scope)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from agencyc import resolve as r
 from agencyc.analyze.kinds import Kind
+from agencyc.analyze.texts import Trust
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
@@ -79,8 +80,10 @@ def _field(b: Builder, node: n.Expression) -> py.Expr:
         callee = node.callee if isinstance(node, n.Call) else None
         word = word_for(callee.value if isinstance(callee, n.Member) else node)
         value = b.save(value, f"{word}_text".lstrip("_"))
-    is_text = b.kinds.certain(node) in (Kind.STRING, Kind.COUNT)
-    return value if is_text else b.helper("to_text", value)
+    is_plain = b.kinds.certain(node) in (Kind.STRING, Kind.COUNT)
+    if is_plain or (trust := b.texts.trust(node)) is Trust.PROVED:
+        return value
+    return py.StringField(value) if trust is Trust.CHECKED else b.helper("to_text", value)
 
 
 def element(b: Builder, node: n.Expression | n.Spread) -> py.Expr:

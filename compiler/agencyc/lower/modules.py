@@ -17,7 +17,10 @@ _SHARING_NOTE = (
     py.Comment("A block made in a loop shares the variables that change, as in Agency."),
     py.Comment("ruff: noqa: B023, RUF100", directive=True),
 )
-_ANY_FITS_EVERY_TYPE = py.Comment("mypy: no-warn-return-any", directive=True)
+_ANY_NOTE = (
+    py.Comment("A typed function here returns an `any`, as Agency allows."),
+    py.Comment("mypy: no-warn-return-any", directive=True),
+)
 
 
 def module(b: Builder) -> py.Module:
@@ -27,7 +30,7 @@ def module(b: Builder) -> py.Module:
     if body:
         body[0].spaced = True
     body = [
-        *[_ANY_FITS_EVERY_TYPE] * b.returns_any,
+        *_ANY_NOTE * b.returns_any,
         *_SHARING_NOTE * b.shares_loop_variables,
         *_constants(b),
         *exports,
@@ -92,7 +95,7 @@ def _definitions(b: Builder) -> None:
     # Statics are computed in the order of their definitions, which may not be the author's.
     statics = iter(b.module.statics)
     static_places = {step.statement for step in b.module.statics}
-    run_statements = {step.statement for step in b.module.top_level}
+    run_statements = set(start_up.run_statements(b))
     globals_ = [each for each in b.module.scope.variables if each.kind == "global"]
     globals_.sort(key=lambda each: each.declaration.span, reverse=True)
     previous_end = 0
@@ -111,7 +114,7 @@ def _definitions(b: Builder) -> None:
             if start < len(b.statements) and first.span.line > previous_end + 1:
                 b.statements[start].spaced = True
         previous_end = place.span.end_line
-    if b.module.top_level:
+    if run_statements:
         _emit(b, [], [start_up.top_level(b, above)], 0)
     b.body(leftover)
 

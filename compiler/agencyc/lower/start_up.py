@@ -18,28 +18,53 @@ from .regions import handled
 
 
 def declare_global(b: Builder, variable: r.Variable) -> py.Statement:
+    if b.constants.literal(variable):
+        return _constant(b, variable)
     name, type = b.names.public.of[variable], variables.type_of_variable(b, variable)
     spelt = quoted_if_early(b, lambda: spell(b, type, variable.name))
-    agency_name = [] if name == variable.name else [py.string(variable.name)]
-    made = py.Call(py.Subscript(b.runtime("Global"), [spelt]), agency_name)
+    first = b.constants.first_value(variable)
+    items = [b.expression(first)] if first and not isinstance(first, n.Null) else []
+    items += [] if name == variable.name else [py.Item("name", py.string(variable.name))]
+    made = py.Call(py.Subscript(b.runtime("Global"), [spelt]), items)
     return py.Assign(py.Name(name), made, line=variable.declaration.span.line)
+
+
+def _constant(b: Builder, variable: r.Variable) -> py.Statement:
+    value = b.constants.literal(variable)
+    assert value
+    type = variables.declared_type(b, variable) or variables.literal_type(b, variable)
+    spelt = annotation(b, type, variable.name) if type else None
+    name = py.Name(b.names.public.of[variable])
+    return py.Assign(name, b.expression(value), spelt, line=variable.declaration.span.line)
+
+
+def run_statements(b: Builder) -> list[n.Statement]:
+    """The top-level statements, but for those that only give a global its first value."""
+
+    def is_declared(step: r.StartUp) -> bool:
+        return any(
+            each.statement is step.statement and b.constants.first_value(each)
+            for each in step.variables
+        )
+
+    return [step.statement for step in b.module.top_level if not is_declared(step)]
 
 
 def top_level(b: Builder, comments: Mapping[n.Statement, Sequence[n.Comment]]) -> py.Statement:
     """The function that starts every run."""
 
     def lower(_: Return) -> None:
-        statements = [step.statement for step in b.module.top_level]
-        b.body([part for each in statements for part in (*comments.get(each, ()), each)])
+        b.body([part for each in run_statements(b) for part in (*comments.get(each, ()), each)])
 
     return _define(b, b.names.module_level("_start"), t.NULL, b.runtime("top_level"), lower)
 
 
 def static(b: Builder, step: r.StartUp) -> list[py.Statement]:
+    if len(step.variables) == 1 and b.constants.literal(step.variables[0]):
+        return [_constant(b, step.variables[0])]
     decorator: py.Expr = b.runtime("static")
-    if step.after:
-        earlier = py.Display("[]", [b.top_level(variable) for variable in step.after])
-        decorator = py.call(decorator, after=py.Lambda((), earlier))
+    if after := [b.top_level(each) for each in step.after if not b.constants.literal(each)]:
+        decorator = py.call(decorator, after=py.Lambda((), py.Display("[]", after)))
     declaration = step.statement
     while isinstance(declaration, n.With):
         declaration = declaration.statement

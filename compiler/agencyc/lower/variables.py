@@ -75,7 +75,7 @@ def _declared(b: Builder, node: n.Type, validated: bool) -> t.Type:
     return as_result_type(type) if validated else type
 
 
-def _literal_type(b: Builder, variable: r.Variable) -> t.Type | None:
+def literal_type(b: Builder, variable: r.Variable) -> t.Type | None:
     """The exact type of a constant whose text some literal type names. mypy would infer `str`."""
     match b.usages.of[variable].sources:
         case [n.String() | n.Conditional() | n.Match() as source]:
@@ -101,7 +101,7 @@ def type_of_variable(b: Builder, variable: r.Variable) -> t.Type:
     kind = b.kinds.of_variable.get(variable)
     is_number = kind in (Kind.NUMBER, Kind.QUANTITY)
     inferred = t.NUMBER if is_number else approximate(b.checked.variable_type(variable))
-    type = declared_type(b, variable) or _literal_type(b, variable) or inferred
+    type = declared_type(b, variable) or literal_type(b, variable) or inferred
     usage = b.usages.of[variable]
     is_local = variable.kind not in ("global", "static")
     starts_null = any(declaration.value is None for declaration in usage.declarations)
@@ -131,7 +131,7 @@ def declare_early(b: Builder, variable: r.Variable, value: py.Expr | None = None
 
 def needs_annotation(b: Builder, variable: r.Variable, value: py.Expr | None) -> bool:
     """Whether mypy would infer the wrong type, or none, from the first value alone."""
-    if declared_type(b, variable) or _literal_type(b, variable):
+    if declared_type(b, variable) or literal_type(b, variable):
         return True
     if b.kinds.of_variable.get(variable) in _SELF_EVIDENT or variable in b.kinds.sums:
         return False
@@ -172,6 +172,8 @@ def place(b: Builder, variable: r.Variable, node: n.Node, *, assigns: bool) -> p
     """Where a variable is kept."""
     local = b.locals.get(variable)
     if local is None and variable.kind in ("global", "static"):
+        if b.constants.literal(variable):
+            return b.top_level(variable)
         is_ours = variable.module is b.module
         loose = not is_ours or is_loose(type_of_variable(b, variable))
         return py.with_looseness(py.Attribute(b.top_level(variable), "value"), loose)

@@ -74,6 +74,8 @@ class Linker:
             found = _find(target, name, private=statement.kind == "test")
             value = found.values.get("") if found else None
             is_node = isinstance(value, Definition) and value.is_node
+            if isinstance(value, Definition) and statement.kind == "test":
+                value.is_imported_by_test = True
             if statement.kind == "node" and found and target is not None and not is_node:
                 hint = "leave out `node` after `import`"
                 self.report.error(name, f"`{name.name.text}` is not a node", "AG4008", hint=hint)

@@ -60,6 +60,7 @@ class Definition:
     name: str
     syntax: n.Function = field(repr=False)
     module: Module = field(repr=False)
+    is_imported_by_test: bool = False
 
     @property
     def is_node(self) -> bool:

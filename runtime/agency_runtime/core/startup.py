@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from agency_runtime.values import deep_copy
+
 from .branch import current_branch
 from .statics import load_statics
 from .variables import Global, RunVariable, Static, TopLevel
@@ -34,6 +36,9 @@ async def start_modules(entry: Namespace) -> None:
         pinned_fields().extend(plan.pinned_fields)
     await load_statics(plan.statics)
     branch = current_branch()
+    for variable in plan.globals:
+        if variable.first is not None:
+            branch.globals.write(variable, deep_copy(variable.first))
     thread, branch.thread = branch.thread, None
     for top_level in plan.top_levels:
         await top_level.body()

@@ -11,14 +11,18 @@ T = TypeVar("T")
 
 
 class Global(Generic[T]):
-    """A variable that each run has its own of, and each branch its own copy of. Null until set."""
+    """A variable that each run has its own of, and each branch its own copy of."""
 
-    __slots__ = ("name",)
+    __slots__ = ("first", "name")
 
     of_library: ClassVar[dict[str, "Global[Any]"]] = {}
     """Those that no program declares, by the name that a `goto` saves each as."""
 
-    def __init__(self, name: str | None = None, *, saved_as: str | None = None) -> None:
+    def __init__(
+        self, first: T | None = None, /, *, name: str | None = None, saved_as: str | None = None
+    ) -> None:
+        self.first = first
+        """A run starts with a copy of it, before any top-level code."""
         self.name = name
         """Its Agency name, where that is not the name that the module binds it to."""
         if saved_as:

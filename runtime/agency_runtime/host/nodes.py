@@ -1,6 +1,7 @@
 """Nodes: the entry points that a Python application calls."""
 
 import asyncio
+import sys
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +18,7 @@ from agency_runtime.core.signatures import REQUIRED
 from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.schemas.arguments import InvalidArguments, host_arguments
 from agency_runtime.stores import RunStore
+from agency_runtime.values import AgencyError, Failure, describe_kind
 from agency_runtime.values.classes import note_build
 
 from .background import InProcess, start_run, take_up
@@ -279,6 +281,19 @@ def node(
 
 def goto(target: Node[P, Any], /, *arguments: P.args, **named: P.kwargs) -> NoReturn:
     """Leave the current node for `target`, for good."""
+    signature = target.signature
+    if signature.body.__globals__ is not sys._getframe(1).f_globals:
+        # The compiler saw only that module's own `goto`s when it took a parameter for a string.
+        given = signature.bind(arguments, named)
+        for each in signature.parameters:
+            value = given.get(each.name, "")
+            if (
+                not isinstance(value, str | Failure)
+                and not each.variadic
+                and each.annotation is str
+            ):
+                problem = f"must be a string, not {describe_kind(value)}"
+                raise AgencyError(f"The parameter '{each.name}' of {signature.name} {problem}.")
     raise Transfer(target._code, arguments, named)
 
 

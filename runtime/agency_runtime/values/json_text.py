@@ -201,3 +201,7 @@ def parse_json(text: str, *, results: bool = False) -> Any:
         raise AgencyError(f"Invalid JSON: {error.msg.removesuffix(' at')} at {place}") from None
     except RecursionError:
         raise AgencyError("Invalid JSON: it is nested too deeply") from None
+
+
+# Any call can give a failure, and generated code puts what is declared a string in an f-string.
+setattr(Failure, "__format__", lambda failure, _spec: to_json(failure))  # noqa: B010

@@ -29,6 +29,7 @@ from .expressions import (
     Number,
     Prefix,
     String,
+    StringField,
     Subscript,
     Walrus,
 )
@@ -114,6 +115,7 @@ __all__ = [
     "Return",
     "Statement",
     "String",
+    "StringField",
     "Subscript",
     "TooDeepError",
     "Try",

@@ -108,6 +108,16 @@ class String(Expr):
 
 
 @dataclass(slots=True)
+class StringField(Expr):
+    """`{value:s}` in an f-string, which throws for null, a number or a container."""
+
+    value: Expr
+
+    def __post_init__(self) -> None:
+        self._measure(2, (self.value,), CALLS)
+
+
+@dataclass(slots=True)
 class Forward(Expr):
     """A type in quotes, because it names something that is defined later."""
 

@@ -20,6 +20,7 @@ UNLIMITED = 1 << 60
 EQUALS = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
 TIGHT, _SPACE = cst.SimpleWhitespace(""), cst.SimpleWhitespace(" ")
 _WIDTH = attrgetter("width")
+_AS_STRING = (cst.FormattedStringText("s"),)
 _NO_COMMA = cst.MaybeSentinel.DEFAULT
 _PARENTHESES = {"lpar": (shared.LeftParen(),), "rpar": (shared.RightParen(),)}
 _OPERATORS: dict[str, Callable[..., Any]] = {
@@ -317,13 +318,16 @@ class Layout:
         built = [
             cst.FormattedStringText(escape(part, '"').replace("{", "{{").replace("}", "}}"))
             if isinstance(part, str)
-            else shared.FormattedStringExpression(
-                self.build(part, 0, UNLIMITED, Binding.CONDITIONAL)
-            )
+            else self._field(part)
             for part in parts
         ]
         self._in_field = False
         return cst.FormattedString(built)
+
+    def _field(self, part: Expr) -> cst.FormattedStringExpression:
+        value, spec = (part.value, _AS_STRING) if type(part) is py.StringField else (part, None)
+        built = self.build(value, 0, UNLIMITED, Binding.CONDITIONAL)
+        return shared.FormattedStringExpression(built, format_spec=spec)
 
 
 def _is_unbreakable(value: Expr, level: int) -> bool:
