@@ -89,8 +89,9 @@ class _Reporter(FileReporter):
     @cached_property
     def _statement_lines(self) -> dict[int, int]:
         """For each line that has code, the first line of the innermost statement there."""
-        from agencyc.build import MemoryBuild, with_agency_lines
+        from agencyc.build import MemoryBuild
         from agencyc.config import load_config
+        from agencyc.pipeline import with_agency_lines
         from agencyc.syntax import nodes as n
 
         file = Path(self.filename)

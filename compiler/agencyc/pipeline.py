@@ -1,12 +1,15 @@
 """The pure core: from sources to Python modules and diagnostics. It touches no file."""
 
+import ast
+import base64
+import marshal
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from agencyc.check import Checked, Inferred, as_configured, check
 from agencyc.diagnostics import Diagnostic, Severity
 from agencyc.lower.limits import may_be_refused
-from agencyc.resolve import Loader, Module, Program, reachable, resolve
+from agencyc.resolve import Definition, Loader, Module, Program, reachable, resolve
 from agencyc.syntax import blame_deepest, room_to_recurse
 from agencyc.syntax import nodes as n
 
@@ -221,3 +224,41 @@ def _may_follow_from_damage(program: Program, diagnostic: Diagnostic) -> bool:
         span = n.nodes_at(syntax, span.line, span.column)[:2][-1].span
     word = syntax.source_of(diagnostic.span).partition("<")[0].rpartition(".")[2]
     return syntax.is_damaged_at(span) or any(word in d.lost_words for d in module.damage_in_reach)
+
+
+def code_for_child(compilation: Compilation, entry: str) -> str:
+    """A compiled program's modules and the nodes of its file `entry`, as a child loads them."""
+    helpers = compilation.program.python_files.values()
+    units = {
+        **{each.name: compile(each.text, each.path, "exec", dont_inherit=True) for each in helpers},
+        **{
+            each.name: compile(with_agency_lines(each), each.path, "exec", dont_inherit=True)
+            for each in compilation.modules.values()
+        },
+    }
+    module = compilation.program.modules[entry]
+    nodes = {
+        name: (found.module.name, found.name)
+        for name, found in (module.imported.values | module.exports.values).items()
+        if isinstance(found, Definition) and found.is_node
+    }
+    return base64.b64encode(marshal.dumps((units, nodes))).decode()
+
+
+def with_agency_lines(module: CompiledModule) -> ast.Module:
+    """The module's Python, numbered so that tracebacks name the lines of the `.agency` file.
+
+    It holds its own table of prompts, since no file lies beside it.
+    """
+    agency_lines = [1]
+    for python_line in range(1, module.code.count("\n") + 2):
+        agency_lines.append(module.line_map.get(python_line, agency_lines[-1]))
+    tree = ast.parse(module.code, f"<Python for {module.path}>")
+    for node in ast.walk(tree):
+        if "lineno" in node._attributes:
+            line = agency_lines[vars(node)["lineno"]]
+            # A negative column means that there is none.
+            vars(node).update(lineno=line, end_lineno=line, col_offset=-1, end_col_offset=-1)
+    if module.prompts:
+        tree.body += ast.parse(f"__prompts__ = {module.prompts!r}").body
+    return tree

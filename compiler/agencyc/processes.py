@@ -5,11 +5,41 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
 
 from agencyc.errors import ProjectError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_work: Callable[[int], Any]
+"""In a worker of `map_forked`, what gives the result for each position."""
+
+
+def map_forked(function: Callable[[T], R], items: Sequence[T], most_workers: int) -> Iterator[R]:
+    """`map`, on several cores where that is possible. Only the results are pickled."""
+    workers = min(most_workers, len(items), _usable_cores())
+    if workers < 2:
+        yield from map(function, items)
+        return
+    # Doing one here first saves each worker from importing what the function needs.
+    yield function(items[0])
+    prepare = partial(_keep_work, lambda position: function(items[position]))
+    with worker_pool(workers, start_method="fork", prepare=prepare) as pool:
+        yield from pool.map(_do_work, range(1, len(items)), chunksize=4)
+
+
+def _keep_work(work: Callable[[int], Any]) -> None:
+    global _work
+    _work = work
+
+
+def _do_work(position: int) -> Any:
+    return _work(position)
 
 
 @contextmanager
@@ -47,7 +77,7 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def usable_cores() -> int:
+def _usable_cores() -> int:
     # Forking is unsafe on macOS, and in any process that has other threads.
     if sys.platform != "linux" or threading.active_count() > 1:
         return 1

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from agency_runtime.providers.settings import DEFAULT_MODEL
 from agencyc import resolve as r
 from agencyc.check import argument_of
-from agencyc.check.effects.summaries import Does, Edge, Summaries, Under, Visit
+from agencyc.check.summaries import Does, Edge, Summaries, Under, Visit
 from agencyc.syntax import nodes as n
 
 from .report import APPROVALS, UNKNOWN, Approval, Effect, ModelCall, NodeAudit, Reached

@@ -13,7 +13,7 @@ from .output import BuildResult
 from .sources import SourceTree, agency_files
 
 if TYPE_CHECKING:
-    from .memory import MemoryBuild, check_files, check_syntax, with_agency_lines
+    from .memory import MemoryBuild, check_files, check_syntax
     from .runnable import Runnable
 
 __all__ = [
@@ -28,12 +28,11 @@ __all__ = [
     "check_syntax",
     "digest",
     "watch",
-    "with_agency_lines",
 ]
 
 
 _LAZY = {
-    **dict.fromkeys(("MemoryBuild", "check_files", "check_syntax", "with_agency_lines"), ".memory"),
+    **dict.fromkeys(("MemoryBuild", "check_files", "check_syntax"), ".memory"),
     "Runnable": ".runnable",
 }
 

@@ -18,7 +18,7 @@ from agencyc.pipeline import (
     resolve_program,
     set_aside_templates,
 )
-from agencyc.processes import usable_cores
+from agencyc.processes import map_forked
 from agencyc.resolve import Module, Program, PythonFile, leading_to, outline
 
 from .data_files import files_matching, patterns_named
@@ -46,8 +46,6 @@ _Lowered = tuple[CompiledModule, list[Diagnostic]]
 
 # A process is worth starting for about this much source.
 _CHARACTERS_PER_WORKER = 40_000
-
-_compilation: Compilation
 
 
 def generate(
@@ -228,23 +226,4 @@ def _add_data(
 def _lower_all(compilation: Compilation, modules: list[Module]) -> Iterator[_Lowered]:
     """Each module lowered, in order."""
     size = sum(len(module.syntax.text) for module in modules)
-    workers = min(size // _CHARACTERS_PER_WORKER, len(modules), usable_cores())
-    if workers < 2:
-        yield from (lower_module(compilation, module) for module in modules)
-        return
-
-    from agencyc.processes import worker_pool
-
-    # Doing one here first saves each worker from importing the code generator.
-    yield lower_module(compilation, modules[0])
-    with worker_pool(workers, start_method="fork", prepare=partial(_keep, compilation)) as pool:
-        yield from pool.map(_lower, [module.path for module in modules[1:]], chunksize=4)
-
-
-def _keep(compilation: Compilation) -> None:
-    global _compilation
-    _compilation = compilation
-
-
-def _lower(path: str) -> _Lowered:
-    return lower_module(_compilation, _compilation.program.modules[path])
+    return map_forked(partial(lower_module, compilation), modules, size // _CHARACTERS_PER_WORKER)

@@ -14,7 +14,7 @@ from typing import Any
 from agencyc.config import load_config
 from agencyc.errors import ProjectError
 from agencyc.files import write_atomically
-from agencyc.pipeline import Compilation
+from agencyc.pipeline import Compilation, code_for_child
 from agencyc.splices import ENTRY_NODE, GeneratorFailed
 
 from .manifest import compiler_digest, digest
@@ -73,8 +73,6 @@ async def _outcome(compilation: Compilation, entry: str) -> dict[str, Any]:
     from agency_runtime.core.setup import RunSetup
     from agency_runtime.values import Failure, Success, to_plain
     from agency_std.agency.delegation import library_for_child
-
-    from .memory import code_for_child
 
     async def code() -> str:
         return code_for_child(compilation, entry)

@@ -1,21 +1,18 @@
 """Compiles with no output folder: a program into memory, or files for their diagnostics alone."""
 
 import ast
-import base64
-import marshal
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agencyc.config import Config, load_config
 from agencyc.diagnostics import FILE_START, Diagnostic, error
 from agencyc.pipeline import (
-    Compilation,
-    CompiledModule,
     check_limits,
     check_modules,
     compile_program,
     resolve_program,
     set_aside_templates,
+    with_agency_lines,
 )
 from agencyc.resolve import Definition, UnreadableSource
 from agencyc.syntax import parse
@@ -64,44 +61,6 @@ class MemoryBuild(Runnable):
     def _unit(self, source: str | ast.Module, path: str, is_package: bool = False) -> Unit:
         file = str(self.tree.locate(path))
         return Unit(compile(source, file, "exec", dont_inherit=True), file, is_package)
-
-
-def code_for_child(compilation: Compilation, entry: str) -> str:
-    """A compiled program's modules and the nodes of its file `entry`, as a child loads them."""
-    helpers = compilation.program.python_files.values()
-    units = {
-        **{each.name: compile(each.text, each.path, "exec", dont_inherit=True) for each in helpers},
-        **{
-            each.name: compile(with_agency_lines(each), each.path, "exec", dont_inherit=True)
-            for each in compilation.modules.values()
-        },
-    }
-    module = compilation.program.modules[entry]
-    nodes = {
-        name: (found.module.name, found.name)
-        for name, found in (module.imported.values | module.exports.values).items()
-        if isinstance(found, Definition) and found.is_node
-    }
-    return base64.b64encode(marshal.dumps((units, nodes))).decode()
-
-
-def with_agency_lines(module: CompiledModule) -> ast.Module:
-    """The module's Python, numbered so that tracebacks name the lines of the `.agency` file.
-
-    It holds its own table of prompts, since no file lies beside it.
-    """
-    agency_lines = [1]
-    for python_line in range(1, module.code.count("\n") + 2):
-        agency_lines.append(module.line_map.get(python_line, agency_lines[-1]))
-    tree = ast.parse(module.code, f"<Python for {module.path}>")
-    for node in ast.walk(tree):
-        if "lineno" in node._attributes:
-            line = agency_lines[vars(node)["lineno"]]
-            # A negative column means that there is none.
-            vars(node).update(lineno=line, end_lineno=line, col_offset=-1, end_col_offset=-1)
-    if module.prompts:
-        tree.body += ast.parse(f"__prompts__ = {module.prompts!r}").body
-    return tree
 
 
 def check_syntax(tree: SourceTree, files: Iterable[Path]) -> Iterator[Diagnostic]:

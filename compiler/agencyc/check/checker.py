@@ -10,8 +10,8 @@ from . import types as t
 from .annotations import Annotations, effects_in
 from .context import Context, Exit, Frame, Knowledge
 from .dispatch import RULES
-from .effects.rules import Raising
-from .effects.walk import TopLevel, Unit, build_call_graph
+from .effect_rules import EffectRules
+from .effects import TopLevel, Unit, build_call_graph
 from .functions import check_function
 from .invocations import is_schema
 from .library import Libraries
@@ -87,7 +87,13 @@ def _knowledge(program: r.Program, reporter: Reporter) -> Knowledge:
     annotations = Annotations(reporter, libraries, checked.annotations)
     payloads = Payloads(reporter, annotations, libraries, relations, program.prelude)
     return Knowledge(
-        checked, reporter, libraries, annotations, payloads, relations, Raising(reporter, checked)
+        checked,
+        reporter,
+        libraries,
+        annotations,
+        payloads,
+        relations,
+        EffectRules(reporter, checked),
     )
 
 

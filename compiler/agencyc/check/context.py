@@ -11,7 +11,7 @@ from agencyc.syntax import nodes as n
 
 from . import types as t
 from .annotations import Annotations
-from .effects.rules import Raising
+from .effect_rules import EffectRules
 from .flow import Changes, Flow, Reference
 from .library import Libraries
 from .payloads import Payloads
@@ -28,7 +28,7 @@ class Knowledge:
     annotations: Annotations
     payloads: Payloads
     relations: t.Relations
-    raising: Raising
+    raising: EffectRules
     effect_rules: list[Callable[[], None]] = field(default_factory=list)
     writes: Writes = field(default_factory=Writes)
     slots: dict[r.Variable, Slot] = field(default_factory=dict)

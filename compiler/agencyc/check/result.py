@@ -7,9 +7,9 @@ from agencyc.diagnostics import Diagnostic
 from agencyc.syntax import nodes as n
 
 from . import types as t
-from .effects.summaries import Summaries
 from .library import Library
 from .python_types import PythonTypes
+from .summaries import Summaries
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,6 @@
 
 import io
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,11 +32,13 @@ class _Outcome(NamedTuple):
 def fmt(paths: tuple[Path, ...], in_place: bool, check: bool) -> None:
     """Format files, folders or standard input."""
     from agencyc.build import agency_files
+    from agencyc.processes import map_forked
 
     if in_place and (check or not paths):
         raise click.UsageError("--in-place needs a PATH, and does not go with --check.")
     files = agency_files(paths)
-    outcomes = _format_files(files) if paths else [_format(None)]
+    workers = len(files) // _FILES_PER_WORKER
+    outcomes = map_forked(_format, files, workers) if paths else [_format(None)]
     changed = failed = 0
     for file, before, after, problem in outcomes:
         if problem:
@@ -55,22 +56,6 @@ def fmt(paths: tuple[Path, ...], in_place: bool, check: bool) -> None:
     if in_place:
         say(f"Formatted {changed} of {counted(len(files), 'file')}.")
     sys.exit(Status.FAILED if failed or (check and changed) else Status.DONE)
-
-
-def _format_files(files: list[Path]) -> Iterator[_Outcome]:
-    from agencyc.processes import usable_cores
-
-    # Doing one here first saves each worker from importing the formatter.
-    yield _format(files[0])
-    workers = min(len(files) // _FILES_PER_WORKER, usable_cores())
-    if workers < 2:
-        yield from map(_format, files[1:])
-        return
-
-    from agencyc.processes import worker_pool
-
-    with worker_pool(workers, start_method="fork") as pool:
-        yield from pool.map(_format, files[1:], chunksize=8)
 
 
 def _format(file: Path | None) -> _Outcome:

@@ -13,15 +13,13 @@ from agencyc.errors import ProjectError
 from .audit import audit
 from .build import build
 from .check import check, explain
-from .console import console
 from .evaluate import evaluate
 from .fmt import fmt
 from .init import init
 from .lint import lint
-from .lsp import lsp
 from .run import resume, run
 from .runs import runs
-from .serve import serve
+from .serve import console, lsp, serve
 from .stopping import Stop
 from .terminal import Status, say, say_error
 from .test import test

@@ -1,11 +1,12 @@
-"""`agencyc serve`."""
+"""`agencyc serve`, `agencyc console` and `agencyc lsp`."""
 
-import os
-from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import click
+
+from agencyc.errors import ProjectError
 
 from .options import (
     EXISTING_PATH,
@@ -17,97 +18,8 @@ from .options import (
     stacked,
     store_option,
 )
+from .serve_options import Listening, Served, listening_options
 
-
-@dataclass(frozen=True, slots=True)
-class Listening:
-    """Where a server listens, and who may call it."""
-
-    host: str
-    port: int
-    api_key: str | None
-    allow_host: tuple[str, ...]
-    allow_origin: tuple[str, ...]
-    max_body_bytes: int
-
-    @staticmethod
-    def take(given: dict[str, Any]) -> "Listening":
-        """Removes `listening_options` from a command's parameters."""
-        variable = given.pop("api_key_env")
-        if given["api_key"] is None:
-            given["api_key"] = os.environ.get(variable or "API_KEY") or None
-            if variable and given["api_key"] is None:
-                raise click.BadParameter(f"{variable} is not set.", param_hint="--api-key-env")
-        listening = Listening(*(given.pop(name) for name in Listening.__slots__))
-        if listening.api_key is None and not _is_loopback(listening.host):
-            raise click.UsageError(
-                f"Listening on {listening.host or 'every address'} needs a key. "
-                "Set API_KEY, or give --api-key-env or --api-key."
-            )
-        return listening
-
-    def access(self) -> dict[str, Any]:
-        """As `create_app` and `Access` take it."""
-        return {
-            "api_key": self.api_key,
-            "allowed_hosts": (self.host, *self.allow_host),
-            "allowed_origins": self.allow_origin,
-            "max_body_bytes": self.max_body_bytes,
-        }
-
-
-@dataclass(frozen=True, slots=True)
-class Served:
-    """A program, and what applies to its runs."""
-
-    program: Path
-    name: str | None
-    store: str | None
-    model: str | None
-    max_cost: float | None
-    max_time: float | None
-    approve: tuple[str, ...]
-    reject: tuple[str, ...]
-    policy: str | None
-    config_file: Path | None
-    grace: float
-    task_queue: str | None = None
-    console: bool = False
-
-    @property
-    def title(self) -> str:
-        return self.name or self.program.resolve().stem
-
-
-def _is_loopback(host: str) -> bool:
-    import ipaddress
-
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-listening_options = stacked(
-    click.option(
-        "--host",
-        default="127.0.0.1",
-        show_default=True,
-        help="The address to listen on. Any but loopback needs a key.",
-    ),
-    click.option("--port", type=click.IntRange(0, 65535), default=3545, show_default=True),
-    click.option("--api-key", metavar="KEY", help="The bearer token. Other users can see it here."),
-    click.option(
-        "--api-key-env", metavar="NAME", help="The variable that holds it.  [default: API_KEY]"
-    ),
-    click.option(
-        "--allow-host", metavar="NAME", multiple=True, help="Another name that this server has."
-    ),
-    click.option(
-        "--allow-origin", metavar="URL", multiple=True, help="A site whose pages may call it."
-    ),
-    click.option("--max-body-bytes", type=click.IntRange(1), default=4 * 2**20, show_default=True),
-)
 _program_options = stacked(
     click.argument("program", metavar="PATH", type=EXISTING_PATH),
     click.option("--name", help="The server's name.  [default: that of PATH]"),
@@ -125,6 +37,8 @@ _program_options = stacked(
         help="How long runs get to pause or finish when the server is told to stop.",
     ),
 )
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.group()
@@ -171,3 +85,33 @@ def mcp(transport: str, path: str, **given: Any) -> None:
     from . import serving
 
     serving.serve_mcp(served, listening if transport == "http" else None, "/" + path.lstrip("/"))
+
+
+@click.command()
+@store_option
+@click.option(
+    "--program",
+    type=click.Path(exists=True, path_type=Path),
+    help="The runs' code, built or not, to continue them with.  [default: out, if it is there]",
+)
+@click.option("--source", type=_FOLDER, help="The .agency files of a build from another machine.")
+@listening_options
+def console(store: str, program: Path | None, source: Path | None, **given: Any) -> None:
+    """Serve the console for an application's store: its approvals and its runs."""
+    listening = Listening.take(given)
+    if program is None and Path("out/_settings.py").is_file():
+        program = Path("out")
+    from .serving import serve_console
+
+    serve_console(store, program, source, listening)
+
+
+@click.command()
+@click.option("--stdio", is_flag=True, expose_value=False, help="The only way, as editors expect.")
+def lsp() -> None:
+    """Serve an editor over standard input and output."""
+    if find_spec("pygls") is None:
+        raise ProjectError("the language server needs an extra: pip install 'agencyc[lsp]'")
+    from agencyc.lsp.handlers import serve
+
+    serve()

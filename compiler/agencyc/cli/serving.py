@@ -32,7 +32,7 @@ from agencyc.files import shown
 from agencyc.policies import make_policy
 
 from .loading import built_modules, nodes_in
-from .serve import Listening, Served
+from .serve_options import Listening, Served
 from .stopping import end_now
 from .stores import complete, opened
 from .terminal import counted, keep_compiler_objects, say, say_error, show_diagnostics

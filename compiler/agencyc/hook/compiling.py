@@ -5,7 +5,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType
 
-from agencyc.build import Cache, SourceTree, with_agency_lines
+from agencyc.build import Cache, SourceTree
 from agencyc.config import Config
 from agencyc.errors import ProjectError
 from agencyc.files import shown
@@ -15,6 +15,7 @@ from agencyc.pipeline import (
     check_modules,
     lower_modules,
     resolve_program,
+    with_agency_lines,
 )
 from agencyc.resolve import Program
 

@@ -1,16 +1,11 @@
 """Reads pydantic models, dataclasses, TypedDicts and enums from their definitions."""
 
-from __future__ import annotations
-
 import ast
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from .python_model import UNTOLD, ClassKind, PythonClass, PythonField, PythonFunction, PythonType
-
-if TYPE_CHECKING:
-    from .python_reader import Place
+from .python_scopes import PythonScope
 
 _KINDS: dict[object, ClassKind] = {
     "pydantic.BaseModel": "model",
@@ -33,14 +28,14 @@ _CHANGES_ARGUMENTS = re.compile(
 )
 
 
-def start_class(place: Place, node: ast.ClassDef) -> tuple[PythonClass, list[PythonClass]]:
+def start_class(scope: PythonScope, node: ast.ClassDef) -> tuple[PythonClass, list[PythonClass]]:
     """The class with no fields yet, and those of its bases that can be read."""
-    name = f"{place.owner.name}.{node.name}" if place.owner else node.name
-    made, bases = PythonClass(name, place.names.source), []
+    name = f"{scope.owner.name}.{node.name}" if scope.owner else node.name
+    made, bases = PythonClass(name, scope.names.source), []
     made.type_parameters = tuple(each.name for each in getattr(node, "type_params", ()))
-    made.has_subclasses = node.name in place.names.bases
+    made.has_subclasses = node.name in scope.names.bases
     for written in node.bases:
-        base = place.meaning(written.value if isinstance(written, ast.Subscript) else written)
+        base = scope.meaning(written.value if isinstance(written, ast.Subscript) else written)
         if isinstance(base, PythonClass):
             bases.append(base)
             made.kind = base.kind if made.kind == "other" else made.kind
@@ -55,39 +50,39 @@ def start_class(place: Place, node: ast.ClassDef) -> tuple[PythonClass, list[Pyt
             made.open = True
     if any(base.type_parameters for base in bases):
         made.type_parameters = ()
-    decorators = [place.called(each) for each in node.decorator_list]
+    decorators = [scope.called(each) for each in node.decorator_list]
     if made.kind == "other" and any(each in _DATACLASS for each in decorators):
         made.kind = "dataclass"
-    if _is_rewritten(place, node) or any(base.kind == "other" and base.open for base in bases):
+    if _is_rewritten(scope, node) or any(base.kind == "other" and base.open for base in bases):
         made.kind, made.open = "other", True
     return made, bases
 
 
-def _is_rewritten(place: Place, node: ast.ClassDef) -> bool:
+def _is_rewritten(scope: PythonScope, node: ast.ClassDef) -> bool:
     known = (*_DATACLASS, *_HARMLESS)
     has_metaclass = any(each.arg == "metaclass" for each in node.keywords)
-    return has_metaclass or any(place.called(each) not in known for each in node.decorator_list)
+    return has_metaclass or any(scope.called(each) not in known for each in node.decorator_list)
 
 
-def fill_class(place: Place, node: ast.ClassDef, bases: list[PythonClass]) -> None:
-    """Read the fields of `place.owner`, after those of its bases."""
-    made = place.owner
+def fill_class(scope: PythonScope, node: ast.ClassDef, bases: list[PythonClass]) -> None:
+    """Read the fields of `scope.owner`, after those of its bases."""
+    made = scope.owner
     assert made is not None
     for base in reversed(bases):
         made.fields |= base.fields
         made.members |= base.members
         made.open |= base.open
     if made.kind == "enum":
-        _read_members(place, made, node)
+        _read_members(scope, made, node)
         return
-    made.members |= {*place.names.binders, *_set_on_self(node)}
+    made.members |= {*scope.names.binders, *_set_on_self(node)}
     made.open |= "__getattr__" in made.members
     if made.kind != "other":
-        _read_fields(place, made, node)
+        _read_fields(scope, made, node)
     if made.kind == "model":
         made.members.update(_MODEL_MEMBERS)
-        made.open |= _may_allow_extras(place, node)
-    made.constructor = _constructor(place, made, node, bases)
+        made.open |= _may_allow_extras(scope, node)
+    made.constructor = _constructor(scope, made, node, bases)
 
 
 def _set_on_self(node: ast.ClassDef) -> set[str]:
@@ -95,19 +90,19 @@ def _set_on_self(node: ast.ClassDef) -> set[str]:
     return {each.attr for each in attributes if isinstance(each.ctx, ast.Store)}
 
 
-def _may_allow_extras(place: Place, node: ast.ClassDef) -> bool:
-    for binder in place.names.binders.get("model_config", ()):
+def _may_allow_extras(scope: PythonScope, node: ast.ClassDef) -> bool:
+    for binder in scope.names.binders.get("model_config", ()):
         value = getattr(binder, "value", None)
         if (
             value is None
-            or place.called(value) != "pydantic.ConfigDict"
+            or scope.called(value) != "pydantic.ConfigDict"
             or "**" in ast.unparse(value)
         ):
             return True
     return bool(re.search(r"\bextra ?= ?(?!'forbid'|'ignore')", ast.unparse(node)))
 
 
-def _read_fields(place: Place, made: PythonClass, node: ast.ClassDef) -> None:
+def _read_fields(scope: PythonScope, made: PythonClass, node: ast.ClassDef) -> None:
     is_partial = made.kind == "typed dict" and "total=False" in map(ast.unparse, node.keywords)
     for statement in node.body:
         if not (isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name)):
@@ -116,7 +111,7 @@ def _read_fields(place: Place, made: PythonClass, node: ast.ClassDef) -> None:
         is_private = made.kind == "model" and (name[0] == "_" or name == "model_config")
         if is_private or re.search(r"\b(ClassVar|InitVar|KW_ONLY)\b", written):
             continue
-        found = place.field(name, statement.annotation, _default(place, statement.value))
+        found = scope.field(name, statement.annotation, _default(scope, statement.value))
         is_absent = "NotRequired[" in written or (is_partial and "Required[" not in written)
         if is_absent:
             found = PythonField(name, PythonType("union", (found.type, PythonType("null"))), True)
@@ -126,27 +121,27 @@ def _read_fields(place: Place, made: PythonClass, node: ast.ClassDef) -> None:
         made.fields[name] = replace(found, optional=True) if has_default else found
 
 
-def _default(place: Place, value: ast.expr | None) -> ast.expr | None:
-    if not isinstance(value, ast.Call) or place.called(value) not in _FIELD_MAKERS:
+def _default(scope: PythonScope, value: ast.expr | None) -> ast.expr | None:
+    if not isinstance(value, ast.Call) or scope.called(value) not in _FIELD_MAKERS:
         return value
     named = (each.value for each in value.keywords if each.arg in (None, *_GIVING_DEFAULTS))
     given = next(iter((*value.args, *named)), None)
     return None if isinstance(given, ast.Constant) and given.value is ... else given
 
 
-def _read_members(place: Place, made: PythonClass, node: ast.ClassDef) -> None:
+def _read_members(scope: PythonScope, made: PythonClass, node: ast.ClassDef) -> None:
     """An enum's members, with their values where those are written out."""
-    lowers_names = any(place.meaning(base) == "enum.StrEnum" for base in node.bases)
-    made.members |= set(place.names.binders)
+    lowers_names = any(scope.meaning(base) == "enum.StrEnum" for base in node.bases)
+    made.members |= set(scope.names.binders)
     is_custom = bool({"__new__", "_generate_next_value_", "_ignore_", "_missing_"} & made.members)
-    for name, binders in place.names.binders.items():
+    for name, binders in scope.names.binders.items():
         match binders:
             case _ if name[0] == "_" or isinstance(binders[0], ast.FunctionDef | ast.ClassDef):
                 continue
             case [ast.Assign(value=ast.Constant() as value)] if not is_custom:
-                type = place.literal(value)
+                type = scope.literal(value)
             case [ast.Assign(value=value)] if lowers_names and not is_custom:
-                is_automatic = place.called(value) == "enum.auto"
+                is_automatic = scope.called(value) == "enum.auto"
                 type = PythonType("literal", value=name.lower()) if is_automatic else UNTOLD
             case _:
                 type = UNTOLD
@@ -154,14 +149,14 @@ def _read_members(place: Place, made: PythonClass, node: ast.ClassDef) -> None:
 
 
 def _constructor(
-    place: Place, made: PythonClass, node: ast.ClassDef, bases: list[PythonClass]
+    scope: PythonScope, made: PythonClass, node: ast.ClassDef, bases: list[PythonClass]
 ) -> PythonFunction | None:
     if made.open or "__new__" in made.members:
         return None
-    is_dataclass = any(place.called(each) in _DATACLASS for each in node.decorator_list)
-    match place.names.binders.get("__init__"):
+    is_dataclass = any(scope.called(each) in _DATACLASS for each in node.decorator_list)
+    match scope.names.binders.get("__init__"):
         case [ast.FunctionDef() as own] if not is_dataclass:
-            found = place.function(own)
+            found = scope.function(own)
             if found is None or not found.by_position:
                 return None
             by_position, by_name = found.by_position - 1, max(found.by_name - 1, 0)
@@ -170,15 +165,15 @@ def _constructor(
     is_plain = all(base.constructor and "__init__" not in base.members for base in bases)
     if not is_plain or _CHANGES_ARGUMENTS.search(ast.unparse(node)):
         return None
-    if made.kind == "model" and not _may_hide_aliases(place, node):
+    if made.kind == "model" and not _may_hide_aliases(scope, node):
         # pydantic converts what it is given, so only the names are certain.
         return PythonFunction(tuple(replace(f, type=UNTOLD) for f in made.fields.values()), 0)
-    if is_dataclass and all(place.called(each) != _DATACLASS[1] for each in node.decorator_list):
+    if is_dataclass and all(scope.called(each) != _DATACLASS[1] for each in node.decorator_list):
         return PythonFunction(tuple(made.fields.values()), len(made.fields))
     return None
 
 
-def _may_hide_aliases(place: Place, node: ast.ClassDef) -> bool:
+def _may_hide_aliases(scope: PythonScope, node: ast.ClassDef) -> bool:
     """Whether a field's `Field(...)` may be written elsewhere, in a type alias or a function."""
     for statement in node.body:
         if not isinstance(statement, ast.AnnAssign):
@@ -186,6 +181,6 @@ def _may_hide_aliases(place: Place, node: ast.ClassDef) -> bool:
         annotation, value = statement.annotation, statement.value
         named = [annotation] if isinstance(annotation, ast.Name | ast.Attribute) else []
         called = [value.func] if isinstance(value, ast.Call) else []
-        if not all(isinstance(place.meaning(each), str | PythonClass) for each in named + called):
+        if not all(isinstance(scope.meaning(each), str | PythonClass) for each in named + called):
             return True
     return False

@@ -5,29 +5,21 @@ Whatever is in any doubt is None or `UNTOLD`, so that no right program is refuse
 
 import ast
 from collections import deque
-from dataclasses import dataclass
 from functools import cache, partial
-from typing import TypeAlias
 
 from .loader import Loader
 from .model import PythonFile
 from .python_classes import fill_class, start_class
 from .python_model import (
-    UNTOLD,
     PythonClass,
-    PythonField,
-    PythonFunction,
     PythonModule,
     PythonSymbol,
     PythonType,
 )
 from .python_names import Binder, Imported, Names, PythonModules, is_standard
-
-# A string is the full name of something in a library that is known by name, and so not read.
-Meaning: TypeAlias = PythonSymbol | str
+from .python_scopes import Meaning, PythonScope
 
 _KNOWN_BY_NAME = ("pydantic", "typing_extensions", "agency_runtime")
-_NULL = PythonType("null")
 _SIMPLE = {
     "builtins.str": PythonType("string"),
     "builtins.int": PythonType("number"),
@@ -38,124 +30,6 @@ _VALUE_CLASSES = (
     *("decimal.Decimal", "uuid.UUID", "pathlib.Path"),
     *("datetime.date", "datetime.datetime", "datetime.time", "datetime.timedelta"),
 )
-_WRAPPERS = ("Annotated", "Required", "NotRequired", "ReadOnly", "Final")
-_KEEPING_SIGNATURES = ("agency_runtime.idempotent", "functools.cache", "functools.lru_cache")
-
-
-@dataclass(frozen=True, slots=True)
-class Place:
-    """Where an expression stands: in a module, and perhaps in the body of the class `owner`."""
-
-    reader: "PythonReader"
-    names: Names
-    owner: PythonClass | None = None
-    outer: "Place | None" = None
-
-    def meaning(self, node: ast.expr) -> Meaning:
-        match node:
-            case ast.Name(name):
-                if self.owner and name in self.owner.type_parameters:
-                    return PythonType("variable", value=name)
-                if self.outer and not _defines_class(self.names, name):
-                    return self.outer.meaning(node)
-                if name in self.names.binders:
-                    return self.reader.bound(self, name)
-                return f"builtins.{name}"
-            case ast.Attribute(value, name):
-                return self.reader.attribute(self.meaning(value), name)
-            case ast.Subscript() | ast.BinOp(op=ast.BitOr()):
-                return self.type(node)
-        return None
-
-    def called(self, node: ast.expr) -> Meaning:
-        """What a decorator or a default calls, with or without arguments."""
-        return self.meaning(node.func if isinstance(node, ast.Call) else node)
-
-    def type(self, node: ast.expr | None) -> PythonType:
-        match node:
-            case ast.Constant(None):
-                return _NULL
-            case ast.Constant(str(text)):
-                try:
-                    return self.type(ast.parse(f"({text})", mode="eval").body)
-                except (SyntaxError, ValueError):
-                    return UNTOLD
-            case ast.BinOp(left, ast.BitOr(), right):
-                return PythonType("union", (self.type(left), self.type(right)))
-            case ast.Subscript(value, given):
-                return self._applied(value, given.elts if isinstance(given, ast.Tuple) else [given])
-            case ast.Name() | ast.Attribute():
-                return self._applied(node, [])
-        return UNTOLD
-
-    def _applied(self, node: ast.expr, given: list[ast.expr]) -> PythonType:
-        match meaning := self.meaning(node):
-            case PythonType():
-                return UNTOLD if given else meaning
-            case PythonClass():
-                return PythonType(meaning, tuple(map(self.type, given)))
-            case "builtins.list" | "typing.List":
-                return PythonType("list", (self.type(given[0]) if given else UNTOLD,))
-            case "builtins.dict" | "typing.Dict" if len(given) == 2:
-                return PythonType("dict", tuple(map(self.type, given)))
-            case "typing.Optional" if given:
-                return PythonType("union", (self.type(given[0]), _NULL))
-            case "typing.Union" if given:
-                return PythonType("union", tuple(map(self.type, given)))
-            case "typing.Literal" if given:
-                return PythonType("union", tuple(map(self.literal, given)))
-            case str() if given and meaning.removeprefix("typing.") in _WRAPPERS:
-                return self.type(given[0])
-            case str():
-                return self.reader.simple.get(meaning, UNTOLD)
-        return UNTOLD
-
-    def literal(self, node: ast.expr) -> PythonType:
-        match node:
-            case ast.Constant(None):
-                return _NULL
-            case ast.Constant(str() | int() | float() as value):
-                return PythonType("literal", value=value)
-        return UNTOLD
-
-    def field(
-        self, name: str, annotation: ast.expr | None, default: ast.expr | None
-    ) -> PythonField:
-        type = self.type(annotation)
-        if isinstance(default, ast.Constant) and default.value is None:
-            type = PythonType("union", (type, _NULL))
-        return PythonField(name, type, default is not None)
-
-    def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> PythonFunction | None:
-        if any(self.called(each) not in _KEEPING_SIGNATURES for each in node.decorator_list):
-            return None
-        given = node.args
-        positional = [*given.posonlyargs, *given.args]
-        padding: list[ast.expr | None] = [None] * (len(positional) - len(given.defaults))
-        defaults = [*padding, *given.defaults, *given.kw_defaults]
-        # The standard library differs between versions, and output must not.
-        is_typed = not self.names.is_standard
-        parameters = tuple(
-            self.field(each.arg, each.annotation if is_typed else None, default)
-            for each, default in zip([*positional, *given.kwonlyargs], defaults, strict=True)
-        )
-        return PythonFunction(
-            parameters,
-            len(positional),
-            len(given.posonlyargs),
-            given.vararg is not None,
-            given.kwarg is not None,
-            self.type(node.returns if is_typed else None),
-        )
-
-    def inside(self, owner: PythonClass, body: list[ast.stmt]) -> "Place":
-        names = Names(self.names.source, self.names.path)
-        names.bind(body)
-        return Place(self.reader, names, owner, self)
-
-
-def _defines_class(names: Names, name: str) -> bool:
-    return any(isinstance(each, ast.ClassDef) for each in names.binders.get(name, ()))
 
 
 class PythonReader:
@@ -163,7 +37,7 @@ class PythonReader:
         self.modules = PythonModules(loader, files)
         self._bound: dict[tuple[Names, str], Meaning] = {}
         # Fields are read last, so that a class may mention one that derives from it.
-        self._unfilled: deque[tuple[Place, ast.ClassDef, list[PythonClass]]] = deque()
+        self._unfilled: deque[tuple[PythonScope, ast.ClassDef, list[PythonClass]]] = deque()
         self.module = cache(self._describe)
         self.simple = dict(_SIMPLE)
         for full_name in _VALUE_CLASSES:
@@ -194,7 +68,7 @@ class PythonReader:
 
     def _member(self, source: PythonFile | str, name: str) -> Meaning:
         names = self.modules.names_of(source)
-        found = self.bound(Place(self, names), name) if name in names.binders else None
+        found = self.bound(PythonScope(self, names), name) if name in names.binders else None
         if found is None and _may_be_submodule(names, name):
             submodule = self.modules.submodule(names, name)
             return self.module(submodule) if submodule else None
@@ -205,34 +79,34 @@ class PythonReader:
             return f"{owner}.{name}".replace("typing_extensions.", "typing.")
         return self._member(owner.source, name) if isinstance(owner, PythonModule) else None
 
-    def bound(self, place: Place, name: str) -> Meaning:
+    def bound(self, scope: PythonScope, name: str) -> Meaning:
         """What a name means, if all that bind it agree."""
-        key = (place.names, name)
+        key = (scope.names, name)
         if key not in self._bound:
             self._bound[key] = None
-            first, *others = (self._made(place, name, each) for each in place.names.binders[name])
+            first, *others = (self._made(scope, name, each) for each in scope.names.binders[name])
             self._bound[key] = first if all(each == first for each in others) else None
         return self._bound[key]
 
-    def _made(self, place: Place, name: str, binder: Binder) -> Meaning:
+    def _made(self, scope: PythonScope, name: str, binder: Binder) -> Meaning:
         match binder:
             case Imported():
-                return self._imported(place.names, binder)
+                return self._imported(scope.names, binder)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                return place.function(binder)
-            case ast.ClassDef() if not place.names.is_standard:
-                made, bases = start_class(place, binder)
-                self._unfilled.append((place.inside(made, binder.body), binder, bases))
+                return scope.function(binder)
+            case ast.ClassDef() if not scope.names.is_standard:
+                made, bases = start_class(scope, binder)
+                self._unfilled.append((scope.inside(made, binder.body), binder, bases))
                 return made
             case ast.Assign(value=ast.Call(callee, [_, *rest])):
-                return _from_call(place, name, place.meaning(callee), rest)
+                return _from_call(scope, name, scope.meaning(callee), rest)
             case ast.Assign(value=value):
-                return place.meaning(value)
+                return scope.meaning(value)
             case ast.AnnAssign(annotation=annotation, value=ast.expr() as aliased):
-                is_alias = place.meaning(annotation) == "typing.TypeAlias"
-                return place.type(aliased) if is_alias else None
+                is_alias = scope.meaning(annotation) == "typing.TypeAlias"
+                return scope.type(aliased) if is_alias else None
             case ast.stmt() if type(binder).__name__ == "TypeAlias":
-                return place.type(vars(binder)["value"])
+                return scope.type(vars(binder)["value"])
         return None
 
     def _imported(self, names: Names, imported: Imported) -> Meaning:
@@ -257,7 +131,7 @@ def _may_be_submodule(names: Names, name: str) -> bool:
     return names.binders[name] == [Imported("", name, 1)]
 
 
-def _from_call(place: Place, name: str, callee: Meaning, rest: list[ast.expr]) -> Meaning:
+def _from_call(scope: PythonScope, name: str, callee: Meaning, rest: list[ast.expr]) -> Meaning:
     if callee == "typing.TypeVar":
         return PythonType("variable", value=name)
-    return place.type(rest[0]) if callee == "typing.NewType" and rest else None
+    return scope.type(rest[0]) if callee == "typing.NewType" and rest else None

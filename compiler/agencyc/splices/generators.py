@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from agencyc import resolve as r
-from agencyc.check.effects.summaries import Does
+from agencyc.check.summaries import Does
 from agencyc.diagnostics import Diagnostic, Severity, error
 from agencyc.pipeline import Compilation, check_modules, lower_modules, resolve_program
 from agencyc.syntax import nodes as n

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from agencyc import resolve as r
-from agencyc.check.effects.summaries import Does
 from agencyc.check.library import Library
+from agencyc.check.summaries import Does
 from agencyc.check.types import show
 from agencyc.pipeline import Compilation
 from agencyc.syntax import nodes as n

@@ -11,13 +11,18 @@ from typing import Any
 from agency_runtime.core import GUARD_EFFECT
 from agencyc import resolve as r
 from agencyc import templates
-from agencyc.build.memory import code_for_child
 from agencyc.build.sources import SourceTree
-from agencyc.check.effects.summaries import Under
+from agencyc.check.summaries import Under
 from agencyc.diagnostics import Diagnostic, render_all, warning
 from agencyc.errors import ProjectError
 from agencyc.format import format_source
-from agencyc.pipeline import Compilation, check_modules, lower_modules, resolve_program
+from agencyc.pipeline import (
+    Compilation,
+    check_modules,
+    code_for_child,
+    lower_modules,
+    resolve_program,
+)
 from agencyc.resolve.std import std_module, std_module_names
 from agencyc.syntax import nodes as n
 

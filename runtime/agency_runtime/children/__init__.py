@@ -4,7 +4,6 @@ from .inside import call_parent
 from .limits import Limits, within
 from .parent import Block, Grants, Program, Served, child_depth, run_child
 from .processes import ask_compiler
-from .requests import check_model_name
 from .trust import are_literals, is_action
 
 __all__ = [
@@ -16,7 +15,6 @@ __all__ = [
     "are_literals",
     "ask_compiler",
     "call_parent",
-    "check_model_name",
     "child_depth",
     "is_action",
     "run_child",

@@ -12,7 +12,14 @@ from agency_runtime.models.metering import check_affordable, check_counted
 from agency_runtime.models.options import Backoff, Options
 from agency_runtime.models.retries import Delivery, RequestFailed
 from agency_runtime.models.settings import model_settings
-from agency_runtime.providers import ChatReply, ChatRequest, Model, ModelInfo, ProviderError
+from agency_runtime.providers import (
+    ChatReply,
+    ChatRequest,
+    Model,
+    ModelInfo,
+    ProviderError,
+    refuse_address,
+)
 from agency_runtime.providers.request import ToolSpec
 from agency_runtime.values import AgencyError, to_plain
 
@@ -31,12 +38,6 @@ _SENT = tuple(
 def settings_for_child() -> dict[str, Any]:
     settings = model_settings()
     return {name: getattr(settings, name) for name in _SETTINGS}
-
-
-def check_model_name(name: object) -> None:
-    """Some of litellm's providers take an address there, and would send it the parent's key."""
-    if "://" in str(name):
-        raise AgencyError("A child program cannot name a model by its address.")
 
 
 def info_for_child(model: str, provider: str | None) -> dict[str, Any]:
@@ -79,7 +80,7 @@ def read_reply(answer: dict[str, Any]) -> ChatReply:
 async def send(asked: dict[str, Any]) -> dict[str, Any]:
     """As `llm()` would here, under this branch's guards."""
     branch, settings = current_branch(), model_settings()
-    check_model_name(asked["request"]["model"])
+    refuse_address(asked["request"]["model"], asked["request"]["provider"])
     request = ChatRequest(
         **{name: asked["request"][name] for name in _SENT},
         tools=[ToolSpec(**tool) for tool in asked["tools"]],

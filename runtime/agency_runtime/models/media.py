@@ -10,7 +10,7 @@ from agency_runtime.core.branch import charge
 from agency_runtime.core.ledger import Charge
 from agency_runtime.core.recording import charge_abandoned
 from agency_runtime.core.trips import check_budget
-from agency_runtime.providers import MediaRequest, ProviderError
+from agency_runtime.providers import MediaRequest, ProviderError, refuse_address
 from agency_runtime.values import AgencyError
 
 from .attempts import Outcome
@@ -28,9 +28,7 @@ async def request_media(
     `read_files` gives the bytes to send in place of the arguments that name files. It runs off
     the event loop, and what it reads is not journaled.
     """
-    # Some of litellm's providers would send their key there, and a model may have chosen it.
-    if "://" in f"{request.provider}{request.model}":
-        raise AgencyError("A model cannot be named by its address here. Give that as `baseUrl`.")
+    refuse_address(request.model, request.provider)
     settings = model_settings()
     keep_secret(request.api_key or "")
     request = replace(request, env=environment_overlay())

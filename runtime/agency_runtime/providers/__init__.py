@@ -5,7 +5,7 @@ from .client import ProviderClient
 from .errors import ProviderError
 from .keys import without_keys
 from .model import Model, ModelInfo
-from .names import find_model
+from .names import find_model, refuse_address
 from .reply import ChatReply, MediaReply, StreamPiece, TokenUsage, ToolCall, assistant_message
 from .request import ChatRequest, MediaRequest
 
@@ -24,5 +24,6 @@ __all__ = [
     "assistant_message",
     "find_model",
     "listed_models",
+    "refuse_address",
     "without_keys",
 ]

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from agency_runtime.values import AgencyError
+
 from . import catalog
 from .errors import ProviderError
 from .settings import ProviderSettings, provider_name
@@ -75,3 +77,9 @@ def check_model(
     """Raises `ProviderError` if no provider can be told from a model's name."""
     if split_name(name, provider)[0] is None and not (settings and name in settings.prices):
         raise unknown_model(name)
+
+
+def refuse_address(model: object, provider: object = None) -> None:
+    """For a name that a model may have chosen. Some of litellm's providers send their key there."""
+    if "://" in f"{provider}{model}":
+        raise AgencyError("A model cannot be named by its address here. Give that as `baseUrl`.")

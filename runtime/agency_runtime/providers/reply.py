@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
-from .request import Message
-
 
 class TokenUsage(NamedTuple):
     """The tokens of one request. `input_tokens` excludes both kinds of cached token."""
@@ -34,7 +32,7 @@ class ToolCall(NamedTuple):
 class ChatReply:
     """A model's answer to one request."""
 
-    message: Message
+    message: dict[str, Any]
     """The assistant message, in a form that any provider accepts back in the history."""
     model: str
     """The name that the provider reported, else the one requested."""
@@ -108,7 +106,7 @@ class MediaReply(NamedTuple):
     cost: float | None = None
 
 
-def assistant_message(text: str, tool_calls: Sequence[ToolCall] = ()) -> Message:
+def assistant_message(text: str, tool_calls: Sequence[ToolCall] = ()) -> dict[str, Any]:
     """An assistant message that strict servers accept in a history.
 
     Arguments that are not a JSON object become `{}`, because some servers parse old calls.

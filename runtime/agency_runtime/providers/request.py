@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-if TYPE_CHECKING:
-    from .reply import TokenUsage
+from .reply import TokenUsage
 
 Message = dict[str, Any]
 """One message in litellm's format, which is OpenAI's chat format."""
@@ -72,7 +71,7 @@ class ChatRequest:
     """Keys for this request alone, by provider."""
     env: Mapping[str, str] | None = field(default=None, repr=False)
     """The environment variables that the run has set."""
-    on_usage: "Callable[[TokenUsage], None] | None" = field(default=None, repr=False, compare=False)
+    on_usage: Callable[[TokenUsage], None] | None = field(default=None, repr=False, compare=False)
     """Told a stream's usage so far whenever the provider reports it, for one that is abandoned."""
 
     @property

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from agency_runtime.calls import adapt, call_by_name
-from agency_runtime.children import Block, Served, call_parent, check_model_name
+from agency_runtime.children import Block, Served, call_parent
 from agency_runtime.core import (
     Signature,
     activate,
@@ -17,6 +17,7 @@ from agency_runtime.core import (
     interrupt,
     signature_of,
 )
+from agency_runtime.providers import refuse_address
 from agency_runtime.values import AgencyError
 from agency_std._disk import Surroundings, agent_cwd, locate, surroundings
 
@@ -117,7 +118,7 @@ def library_for_child(cwd: str, *, is_pure: bool = False, is_trusted: bool = Fal
 
 def _refuse_destinations(signature: Signature, given: dict[str, Any]) -> None:
     """What is withheld from a model's tool call is withheld from its program."""
-    check_model_name(given.get("model"))
+    refuse_address(given.get("model"))
     for name in signature.withheld:
         if given.get(name):
             raise AgencyError(f"A child program cannot give {signature.name} its {name}.")

@@ -1,1 +1,17 @@
-"""Effects: one summary of each function, and the rules that read it."""
+"""The program's call graph, from which each function's summary is read."""
+
+from collections.abc import Iterable
+
+from agencyc import resolve as r
+from agencyc.check.result import Checked
+from agencyc.syntax import nodes as n
+
+from .calls import call, pipe
+from .walk import TopLevel, Unit, Walker
+
+__all__ = ["TopLevel", "Unit", "build_call_graph"]
+
+
+def build_call_graph(program: r.Program, units: Iterable[Unit], checked: Checked) -> None:
+    """Fill `checked.summaries` and `checked.written_sources`. `units` has callees first."""
+    Walker(checked, {n.Call: call, n.New: call, n.Pipe: pipe}).build(program, units)

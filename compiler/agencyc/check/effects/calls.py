@@ -3,11 +3,8 @@
 It errs one way: what is handed to code that cannot be seen is taken to be called there.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 from agency_runtime.methods import lookup
 from agencyc import resolve as r
@@ -15,15 +12,13 @@ from agencyc.check import types as t
 from agencyc.check.arguments import value_of
 from agencyc.check.methods import FUNCTION_METHODS
 from agencyc.check.rows import receiver_of
+from agencyc.check.summaries import Does, Edge, Under
 from agencyc.syntax import nodes as n
 
 from . import attachments
 from .graph import PURE_BUILTINS, Function, Link
 from .places import Place, merged
-from .summaries import Does, Edge, Under
-
-if TYPE_CHECKING:
-    from .walk import Walker
+from .walk import Walker
 
 _ONLY_LOOKING = frozenset({"print", "printJSON", "keys", "values", "entries"})
 _STORING = frozenset({"push", "unshift", "splice", "fill", "add", "set"})

@@ -7,11 +7,11 @@ from agencyc import resolve as r
 from agencyc.check import types as t
 from agencyc.check.python_types import is_python
 from agencyc.check.result import Checked
+from agencyc.check.summaries import ATTACHMENT_EFFECTS, Does, Edge, Subject, Summary, Under, Vertex
 from agencyc.syntax import nodes as n
 
 from . import attachments
 from .places import Place, spread_stores
-from .summaries import ATTACHMENT_EFFECTS, Does, Edge, Subject, Summary, Under, Vertex
 
 _PURE_LIBRARIES = ("agency_std._arrays", "agency_std.math", "agency_std.object")
 PURE_BUILTINS = frozenset({"failure", "isFailure", "isSuccess", "success", "throw"})

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from agencyc import resolve as r
-
-from .summaries import Edge, Under, Vertex
+from agencyc.check.summaries import Edge, Under, Vertex
 
 
 class Place:

@@ -10,12 +10,12 @@ from agencyc import resolve as r
 from agencyc.check import types as t
 from agencyc.check.arguments import argument_of
 from agencyc.check.result import Checked
+from agencyc.check.summaries import Does, Edge, Summary, Under, Vertex
 from agencyc.syntax import nodes as n
 
-from . import attachments, calls
+from . import attachments
 from .graph import Graph
 from .places import Place, merged
-from .summaries import Does, Edge, Summary, Under, Vertex
 
 _NEVER_APPROVING = tuple(map(r.Builtin, ("reject", "propagate", "pass")))
 _COPYING = frozenset({"concat", "filter", "flat", "map", "slice"})
@@ -30,13 +30,9 @@ class TopLevel(NamedTuple):
 Unit = r.Definition | TopLevel
 
 
-def build_call_graph(program: r.Program, units: Iterable[Unit], checked: Checked) -> None:
-    """Fill `checked.summaries` and `checked.written_sources`. `units` has callees first."""
-    Walker(checked).build(program, units)
-
-
 class Walker:
-    def __init__(self, checked: Checked) -> None:
+    def __init__(self, checked: Checked, call_visitors: "Visitors") -> None:
+        self._visitors = _VISITORS | call_visitors
         self.graph, self.type_of = Graph(checked), checked.apparent_type
         self._trusted_types = checked.expressions
         self.callbacks: dict[r.Module, Vertex] = {}
@@ -134,7 +130,7 @@ class Walker:
     # The walk. Each visitor gives the place of its expression, or None if no function is in it.
 
     def visit(self, node: n.Node) -> Place | None:
-        visitor, type_ = _VISITORS.get(type(node)), self._trusted_types.get(node)
+        visitor, type_ = self._visitors.get(type(node)), self._trusted_types.get(node)
         is_data = type_ is t.STRING or type_ is t.NUMBER or type_ is t.BOOLEAN
         if is_data and type(node) is n.Name:
             return None
@@ -391,7 +387,9 @@ def _is_fresh(variable: r.Variable) -> bool:
     return isinstance(statement.value, n.Array | n.Object | n.New | n.Comprehension)
 
 
-_VISITORS: dict[type[n.Node], Callable[[Walker, Any], Place | None]] = {
+Visitors = dict[type[n.Node], Callable[[Walker, Any], Place | None]]
+
+_VISITORS: Visitors = {
     n.Binary: Walker._binary,
     n.Block: Walker.block,
     n.Declaration: Walker._declaration,
@@ -405,11 +403,9 @@ _VISITORS: dict[type[n.Node], Callable[[Walker, Any], Place | None]] = {
     n.Name: Walker._name,
     n.NamedType: Walker._named_type,
     n.Object: Walker._object,
-    n.Pipe: calls.pipe,
     n.Return: Walker._return,
     n.Tag: Walker._tag,
     **dict.fromkeys([n.Assign, n.CompoundAssign], Walker._assignment),
-    **dict.fromkeys([n.Call, n.New], calls.call),
     **dict.fromkeys([n.Comprehension, n.For], Walker._loop),
     **dict.fromkeys([n.Handle, n.With], Walker._handle),
     **dict.fromkeys([n.Index, n.Slice], Walker._index),

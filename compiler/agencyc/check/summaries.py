@@ -1,6 +1,6 @@
 """What running each function may do: its effects, calls, model calls, Python calls and purity.
 
-A program is one graph, which `walk` builds. A vertex stands for running something, and leads
+A program is one graph, which `effects` builds. A vertex stands for running something, and leads
 to all that this may run in turn. A summary is what lies beyond a vertex.
 
 A function's summary leaves out the functions that it is given, which are charged to each caller

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agencyc import resolve as r
-from agencyc.check import types as t
-from agencyc.check.reporting import Reporter, listed
-from agencyc.check.result import Checked
 from agencyc.syntax import nodes as n
 
+from . import types as t
+from .reporting import Reporter, listed
+from .result import Checked
 from .summaries import ATTACHMENT_EFFECTS, Code, Does, Summary, Under, Vertex, Visit
 
 
 @dataclass(eq=False, slots=True)
-class Raising:
+class EffectRules:
     reporter: Reporter
     checked: Checked
 
