@@ -16,7 +16,7 @@ import anyio
 
 from agency_runtime.core import current_run
 from agency_runtime.core.execution import Outcome
-from agency_runtime.core.journal import BEGIN, JournalEntry, JournalWriter
+from agency_runtime.core.journal import BEGIN, NOTE, JournalEntry, JournalWriter
 from agency_runtime.core.ledger import Charge
 from agency_runtime.core.threads import ThreadStore
 from agency_runtime.host import claims
@@ -258,7 +258,9 @@ class StorePersistence(Persistence):
                 await self._write(None, None)
 
     async def save(self, entries: Sequence[JournalEntry], spent: Sequence[Charge]) -> None:
-        if len(entries) > self._saved or self._events or self._is_unsure():
+        # A note only helps to replay later entries, so it can wait for them.
+        has_news = any(entry.kind != NOTE or entry.is_retry for entry in entries[self._saved :])
+        if has_news or self._events or self._is_unsure():
             state = RunState("running", write_charges(spent))
             await self._write(entries, state)
             # The process may have been suspended just then, and have lost the run meanwhile.

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from dataclasses import fields
 from inspect import isawaitable
 from typing import Any, Generic, Self, TypeVar
 
@@ -14,6 +13,7 @@ from agency_runtime.host import events
 from agency_runtime.values import deep_copy
 from agency_runtime.values.crossing import for_onlooker
 from agency_runtime.values.errors import NotStorable
+from agency_runtime.values.rewriting import SCALARS
 from agency_runtime.values.storage import decode, encode
 
 from .checkpoints import fields_of
@@ -26,6 +26,8 @@ Callbacks = Mapping[str, Callable[[Any], object]]
 R_co = TypeVar("R_co", covariant=True)
 
 _BUFFERED_EVENTS = 64
+_FROM_MODELS = frozenset({"onStream", "onThinking"})
+"""These are many, and hold no value of the program's that would need converting."""
 
 
 def for_host(action: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -42,20 +44,20 @@ def on_copies(callbacks: Callbacks) -> Callbacks:
 
 
 def combine(listeners: Sequence[Callbacks]) -> Callbacks:
-    events = {event for listener in listeners for event in listener}
-    return {
-        event: for_host(_in_turn([each[event] for each in listeners if event in each]))
-        for event in events
-    }
+    actions: dict[str, Callable[[Any], object]] = {}
+    for listener in listeners:
+        for event, action in listener.items():
+            actions[event] = _in_turn(actions[event], action) if event in actions else action
+    return actions | {event: for_host(actions[event]) for event in actions.keys() - _FROM_MODELS}
 
 
-def _in_turn(actions: list[Callable[[Any], object]]) -> Callable[[Any], object]:
+def _in_turn(*actions: Callable[[Any], object]) -> Callable[[Any], object]:
     async def hear(data: Any) -> None:
         for action in actions:
             if isawaitable(heard := action(data)):
                 await heard
 
-    return actions[0] if len(actions) == 1 else hear
+    return hear
 
 
 class Reader:
@@ -204,7 +206,7 @@ class EventMaker:
 
 
 def event_to_row(event: Event) -> list[object]:
-    values = [getattr(event, each.name) for each in fields(event) if each.name != "id"]
+    values = [getattr(event, name) for name in event.__match_args__]
     if isinstance(event, events.Interrupted):
         values[-1] = fields_of(event.interrupt)
     return [type(event).__name__, *map(_stored, values)]
@@ -218,7 +220,9 @@ def _stored(value: object) -> object:
 
 
 def event_from_row(row: list[Any], number: int) -> Event:
-    kind, values = getattr(events, row[0]), for_onlooker(decode(row[1:], lambda plain: plain))
+    kind, values = getattr(events, row[0]), row[1:]
+    if not SCALARS.issuperset(map(type, values)):
+        values = for_onlooker(decode(values, lambda plain: plain))
     if kind is events.Interrupted:
         values[-1] = Interrupt(**values[-1])
     event: Event = kind(*values, id=number)

@@ -1,6 +1,7 @@
 """Puts a streamed completion back together."""
 
 from collections.abc import AsyncGenerator, Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 from . import failures
@@ -22,6 +23,9 @@ from .routes import Route
 
 Arrivals = AsyncGenerator[Iterable[Any], None]
 """A stream's chunks, grouped by the wait after which they arrived."""
+
+_ONLY_TEXT = frozenset({"role", "content"})
+_has_value = itemgetter(1)
 
 
 class ChunkAssembler:
@@ -45,13 +49,14 @@ class ChunkAssembler:
     def add(self, chunk: Json) -> list[StreamPiece]:
         """The pieces to show for one chunk. Raises `ProviderError` if it reports an error."""
         try:
-            self.reported |= {k: v for k, v in chunk.items() if v and k not in ("choices", "error")}
+            self.reported.update(filter(_has_value, chunk.items()))
             choice = (chunk.get("choices") or [{}])[0]
             if error := chunk.get("error") or choice.get("error"):
                 raise failures.from_error_field(error, self._route, "streamInterrupted")
             if choice.get("finish_reason"):
                 self._finish_reason = abnormal_stop(choice, self._route) or choice["finish_reason"]
-            self._tokens += tokens_of(choice)
+            if choice.get("logprobs"):
+                self._tokens += tokens_of(choice)
             # A server that cannot stream answers with a whole message.
             return self._add_delta(choice.get("delta") or choice.get("message") or {})
         except MALFORMED:
@@ -81,7 +86,8 @@ class ChunkAssembler:
 
     def _add_delta(self, delta: Json) -> list[StreamPiece]:
         pieces = []
-        if reasoning := reasoning_of(delta):
+        has_more_than_text = not _ONLY_TEXT.issuperset(delta)
+        if has_more_than_text and (reasoning := reasoning_of(delta)):
             self._reasoning.append(reasoning)
             pieces.append(StreamPiece("thinking", reasoning))
         if text := text_of(delta.get("content")):
@@ -92,6 +98,11 @@ class ChunkAssembler:
                 pieces += self._splitter.add(text)
         if self._finish_reason:
             pieces += self._splitter.flush()
+        if has_more_than_text:
+            self._add_other_parts(delta)
+        return pieces
+
+    def _add_other_parts(self, delta: Json) -> None:
         if refusal := text_of(delta.get("refusal")):
             self._refusal.append(refusal)
         for part in delta.get("tool_calls") or ():
@@ -104,7 +115,6 @@ class ChunkAssembler:
         for field in ("reasoning_items", "annotations", "thought_signatures"):
             if extras.get(field):
                 self._lists.setdefault(field, []).extend(extras[field])
-        return pieces
 
     def _add_call_part(self, part: Json) -> None:
         # Some servers give every call the same index, or none: there a new id starts a new call.

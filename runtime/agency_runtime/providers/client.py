@@ -1,6 +1,7 @@
 """The `Model` that calls real providers."""
 
 import asyncio
+import gc
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import aclosing
@@ -134,8 +135,14 @@ class ProviderClient(Model):
 
 @cache
 def _direct() -> _Transport:
-    from . import direct
-
+    # Importing aiohttp makes many objects and no garbage, so collecting would add a third to it.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        from . import direct
+    finally:
+        if was_collecting:
+            gc.enable()
     return direct
 
 

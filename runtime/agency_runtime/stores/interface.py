@@ -104,7 +104,8 @@ class Conversation:
     """Counts the saves. To save one, give the version that was read, or 0 if there was none."""
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would make building one four times as slow.
+@dataclass(slots=True)
 class Progress:
     """What one transaction changes in a run. The rows replace any from `position` on."""
 

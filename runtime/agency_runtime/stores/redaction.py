@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from agency_runtime.providers.keys import ARGUMENT_PREFIX, argument_name, base64_forms
 
@@ -84,5 +85,6 @@ def _shown(name: str) -> str:
     return f"<secret {name}>"
 
 
+@lru_cache(maxsize=256)
 def _escaped(key: str) -> str:
     return json.dumps(key)[1:-1]

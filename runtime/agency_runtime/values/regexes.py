@@ -7,13 +7,14 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
-from .backtracking import Estimate
 from .conversions import to_integer
 from .errors import AgencyError
 from .instances import Instance
 
 if TYPE_CHECKING:
     import regress
+
+    from .backtracking import Estimate
 
 MAX_ALTERNATIVES = 10_000
 """The engine recurses for each `|` in native code, where running out of stack ends the process."""
@@ -50,7 +51,7 @@ class _Program:
     engine: "regress.Regex"
     group_names: list[str]
     """One for each capture group; empty if the group has no name."""
-    estimate: Estimate
+    estimate: "Estimate"
     ignores_what_follows: bool
 
     def read(self, spans: Spans, text: str, encoded: bytes, start: int) -> Match:
@@ -64,6 +65,8 @@ class _Program:
 @lru_cache(maxsize=512)
 def _compile(source: str, flags: str) -> _Program:
     import regress
+
+    from .backtracking import Estimate
 
     if not set(flags) <= set(_FLAGS) or len(set(flags)) < len(flags):
         raise AgencyError(f"Invalid regular expression flags '{flags}'")
