@@ -16,7 +16,6 @@ from .model import (
     Names,
     Namespace,
     Program,
-    PythonFile,
     PythonImport,
     Scope,
     StartUp,
@@ -29,6 +28,7 @@ from .model import (
 )
 from .python_model import (
     PythonClass,
+    PythonFile,
     PythonFunction,
     PythonModule,
     PythonSymbol,

@@ -9,9 +9,9 @@ from agencyc.diagnostics import FILE_START, Diagnostic, did_you_mean, error
 from agencyc.syntax import nodes as n
 
 from .loader import Loader, UnreadableSource
-from .model import PACKAGE_PREFIX, Module, PythonFile, StdModule, module_name
+from .model import PACKAGE_PREFIX, Module, StdModule, module_name
 from .python_files import PythonFiles
-from .python_model import PythonModule
+from .python_model import PythonFile, PythonModule
 from .report import Report
 from .std import STD_PREFIX, std_module, std_module_names
 from .vocabulary import FOREIGN_VALUES

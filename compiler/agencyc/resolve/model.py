@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from agencyc.syntax import nodes as n
 
+from .python_model import PythonFile
+
 if TYPE_CHECKING:
     from agency_runtime.core import Signature
 
@@ -235,20 +237,6 @@ class StdModule:
     test_only: Names = field(default_factory=Names, repr=False)
     effects: Mapping[str, Any] = field(default_factory=dict, repr=False)
     unavailable: Mapping[str, str] = field(default_factory=dict, repr=False)
-
-
-@dataclass(eq=False, slots=True)
-class PythonFile:
-    """A Python file that comes along. `text` has its imports of siblings made relative."""
-
-    path: str
-    name: str
-    text: str = field(repr=False)
-    original: str = field(repr=False)
-    is_package: bool = False
-    has_variables: bool = False
-    is_read_from: bool = False
-    """Something imports it, or a name in it, rather than only passing through its package."""
 
 
 @dataclass(eq=False, slots=True)

@@ -12,7 +12,8 @@ import warnings
 from agencyc.diagnostics import Diagnostic, Span, error, normalize
 
 from .loader import Loader
-from .model import PythonFile, module_name, relative_import
+from .model import module_name, relative_import
+from .python_model import PythonFile
 
 _Import = ast.Import | ast.ImportFrom
 

@@ -4,13 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, TypeAlias
-
-if TYPE_CHECKING:
-    from .model import PythonFile
+from typing import Literal, TypeAlias
 
 Constant: TypeAlias = str | int | float | bool
 ClassKind: TypeAlias = Literal["model", "dataclass", "typed dict", "enum", "other"]
+
+
+@dataclass(eq=False, slots=True)
+class PythonFile:
+    """A Python file that comes along. `text` has its imports of siblings made relative."""
+
+    path: str
+    name: str
+    text: str = field(repr=False)
+    original: str = field(repr=False)
+    is_package: bool = False
+    has_variables: bool = False
+    is_read_from: bool = False
+    """Something imports it, or a name in it, rather than only passing through its package."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from .loader import Loader, UnreadableSource
-from .model import INSTALLED_PREFIX, PythonFile
+from .model import INSTALLED_PREFIX
+from .python_model import PythonFile
 from .vocabulary import foreign_member
 
 # The ways in which a module gains names that no statement of it binds.

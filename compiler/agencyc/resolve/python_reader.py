@@ -8,10 +8,10 @@ from collections import deque
 from functools import cache, partial
 
 from .loader import Loader
-from .model import PythonFile
 from .python_classes import fill_class, start_class
 from .python_model import (
     PythonClass,
+    PythonFile,
     PythonModule,
     PythonSymbol,
     PythonType,

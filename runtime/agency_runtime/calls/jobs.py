@@ -76,8 +76,7 @@ class Job:
         elif is_pure(function):
             self._run_here(work)
         else:
-            contexts = (getattr(each, "context", None) for each in self.branch.run.setup.services)
-            given = [*arguments, *named.values(), *contexts]
+            given = [*arguments, *named.values(), self.branch.run.setup.context]
             self._in_background(partial(run_helper, partial(_ending_of, work), function, given))
 
     async def next_message(self, patience: float | None = None) -> Message:

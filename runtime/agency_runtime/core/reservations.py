@@ -7,9 +7,9 @@ Runs that helpers start share their caller's limits, perhaps from another thread
 import asyncio
 import threading
 from collections import Counter, OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from concurrent.futures import Future
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from agency_runtime.values import AgencyError
 
@@ -17,12 +17,40 @@ from .branch import Branch
 from .ledger import Charge
 from .meters import Guard
 from .run import Run
-from .setup import Payer
 
 _ROUNDING = 1e-12
 
 _lock = threading.RLock()
 _waiting_effects = Counter[Run]()
+
+
+class Payer(Protocol):
+    """The call of a Python helper, to whose branch the runs that the helper starts are charged."""
+
+    @property
+    def branch(self) -> Branch: ...
+
+    @property
+    def guards(self) -> Sequence[Guard]:
+        """Those around the call."""
+
+    @property
+    def runs(self) -> Sized:
+        """Those that the helper has under way."""
+
+    @property
+    def requests(self) -> "set[Reservation]":
+        """Those that its runs have sent, and that have not been charged yet."""
+
+    def charge(self, run: Run) -> None:
+        """Hear of the latest charge in the ledger of `run`."""
+
+    @property
+    def owe(self) -> Callable[[Charge], None]:
+        """Takes a charge that is in no ledger."""
+
+    async def settle(self) -> None:
+        """Return once the trips of the branch's cost guards have been granted."""
 
 
 class Room:

@@ -1,21 +1,14 @@
 """What the host decides about a run before it starts."""
 
 import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence, Sized
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 from .clock import Clock
 from .journal import JournalEntry, JournalWriter
-from .ledger import Charge
-from .meters import Guard
 from .threads import ThreadStore
 from .verdicts import Interrupt, InterruptInfo, Verdict
-
-if TYPE_CHECKING:
-    from .branch import Branch
-    from .reservations import Reservation
-    from .run import Run
 
 T = TypeVar("T")
 
@@ -26,35 +19,6 @@ Answerer = Callable[[list[Interrupt]], Awaitable[Mapping[str, Verdict]]]
 def _write_to_stdout(text: str) -> None:
     sys.stdout.write(text)
     sys.stdout.flush()
-
-
-class Payer(Protocol):
-    """The call of a Python helper, to whose branch the runs that the helper starts are charged."""
-
-    @property
-    def branch(self) -> "Branch": ...
-
-    @property
-    def guards(self) -> "Sequence[Guard]":
-        """Those around the call."""
-
-    @property
-    def runs(self) -> Sized:
-        """Those that the helper has under way."""
-
-    @property
-    def requests(self) -> "set[Reservation]":
-        """Those that its runs have sent, and that have not been charged yet."""
-
-    def charge(self, run: "Run") -> None:
-        """Hear of the latest charge in the ledger of `run`."""
-
-    @property
-    def owe(self) -> "Callable[[Charge], None]":
-        """Takes a charge that is in no ledger."""
-
-    async def settle(self) -> None:
-        """Return once the trips of the branch's cost guards have been granted."""
 
 
 class Parent(Protocol):
@@ -81,7 +45,8 @@ class RunSetup:
     clock: Clock = field(default_factory=Clock)
     max_cost: float | None = None
     max_time: float | None = None
-    payer: Payer | None = None
+    payer: Any = None
+    """The `reservations.Payer` of a run that a Python helper has started."""
     parent: Parent | None = None
     max_call_depth: int = 2048
     max_restores: int = 100
@@ -103,6 +68,10 @@ class RunSetup:
     journal_writer: JournalWriter | None = None
     replay_only: bool = False
     """Stop with `JournalEnded` in place of the first new effect."""
+    context: object = None
+    """What the host lends to Python helpers."""
+    config: Mapping[str, Any] = field(default_factory=dict)
+    """The settings, in the form of `agency.json`."""
     services: Sequence[object] = ()
 
     def service(self, kind: type[T]) -> T | None:

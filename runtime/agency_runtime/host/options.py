@@ -5,7 +5,7 @@ import importlib.util
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any, TypedDict, Unpack
 
@@ -182,19 +182,11 @@ def built_config(namespace: Mapping[str, Any]) -> Mapping[str, Any]:
     return config
 
 
-@dataclass(frozen=True, slots=True)
-class HostValues:
-    context: object
-    config: Mapping[str, Any]
-
-
 def run_context() -> Any:
     """The `context` that the host gave this run, or None. For Python helpers."""
-    values = current_run().setup.service(HostValues)
-    return values.context if values else None
+    return current_run().setup.context
 
 
 def run_config() -> Mapping[str, Any]:
     """The current run's settings, in the form of `agency.json`."""
-    values = current_run().setup.service(HostValues)
-    return values.config if values else {}
+    return current_run().setup.config

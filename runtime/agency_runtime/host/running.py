@@ -30,7 +30,7 @@ from .checkpoints import (
 )
 from .dry_run import dry_run, may_have_lost
 from .goto_boundaries import NodeCode, run_nodes
-from .options import HostValues, Options, Settings, cost_limit, time_limit_ms
+from .options import Options, Settings, cost_limit, time_limit_ms
 from .persistence import Persistence
 from .results import (
     Answers,
@@ -203,12 +203,9 @@ class Running:
             secrets=self.keys,
             snapshot=self._snapshot,
             journal_writer=self.persistence.journal_writer,
-            services=(
-                *options.get("services", ()),
-                models,
-                HostValues(options.get("context"), settings.config),
-                self.persistence.store,
-            ),
+            context=options.get("context"),
+            config=settings.config,
+            services=(*options.get("services", ()), models, self.persistence.store),
         )
         if handler := options.get("handler"):
             setup.handler = for_host(handler)
