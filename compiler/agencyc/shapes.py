@@ -9,7 +9,7 @@ from agencyc.errors import ProjectError
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class ValueTest:
     """A test for one value, and the words for what passes it."""
 
     description: str
@@ -19,22 +19,22 @@ class Kind:
 
 
 # A mapping is an object with those keys, all optional. A list of one shape is an array of them.
-Shape: TypeAlias = "Kind | Mapping[str, Shape] | list[Shape]"
+Shape: TypeAlias = "ValueTest | Mapping[str, Shape] | list[Shape]"
 
-ANYTHING = Kind("any value", lambda _value: True)
-BOOLEAN = Kind("true or false", lambda value: isinstance(value, bool), {"type": "boolean"})
-TEXT = Kind("a string", lambda value: isinstance(value, str), {"type": "string"})
-OBJECT = Kind("an object", lambda value: isinstance(value, dict), {"type": "object"})
-ARRAY = Kind("an array", lambda value: isinstance(value, list), {"type": "array"})
-AMOUNT = Kind(
+ANYTHING = ValueTest("any value", lambda _value: True)
+BOOLEAN = ValueTest("true or false", lambda value: isinstance(value, bool), {"type": "boolean"})
+TEXT = ValueTest("a string", lambda value: isinstance(value, str), {"type": "string"})
+OBJECT = ValueTest("an object", lambda value: isinstance(value, dict), {"type": "object"})
+ARRAY = ValueTest("an array", lambda value: isinstance(value, list), {"type": "array"})
+AMOUNT = ValueTest(
     "a number above 0",
     lambda value: type(value) in (int, float) and value > 0,
     {"type": "number", "exclusiveMinimum": 0},
 )
 
 
-def _whole_number(least: int) -> Kind:
-    return Kind(
+def _whole_number(least: int) -> ValueTest:
+    return ValueTest(
         f"a whole number, {least} or more",
         lambda value: type(value) is int and value >= least,
         {"type": "integer", "minimum": least},
@@ -44,13 +44,13 @@ def _whole_number(least: int) -> Kind:
 COUNT, POSITIVE = _whole_number(0), _whole_number(1)
 
 
-def one_of(*choices: str) -> Kind:
+def one_of(*choices: str) -> ValueTest:
     listed = ", ".join(map(json.dumps, choices))
-    return Kind(f"one of {listed}", lambda value: value in choices, {"enum": list(choices)})
+    return ValueTest(f"one of {listed}", lambda value: value in choices, {"enum": list(choices)})
 
 
 def json_schema(shape: Shape) -> Mapping[str, Any]:
-    if isinstance(shape, Kind):
+    if isinstance(shape, ValueTest):
         return shape.schema
     if isinstance(shape, list):
         return {"type": "array", "items": json_schema(shape[0])}
@@ -68,14 +68,14 @@ def check_shape(value: Any, shape: Shape, file: str, *, allow_notes: bool = Fals
 
 
 def _problems(value: Any, shape: Shape, key: str, allow_notes: bool) -> Iterator[str]:
-    kind = shape if isinstance(shape, Kind) else ARRAY if isinstance(shape, list) else OBJECT
+    kind = shape if isinstance(shape, ValueTest) else ARRAY if isinstance(shape, list) else OBJECT
     if not kind.fits(value):
         subject = f"`{key}`" if key else "the file"
         yield f"{subject} must be {kind.description}, not {_kind_of(value)}"
     elif isinstance(shape, list):
         for position, item in enumerate(value):
             yield from _problems(item, shape[0], f"{key}[{position}]", allow_notes)
-    elif not isinstance(shape, Kind):
+    elif not isinstance(shape, ValueTest):
         for name, item in value.items():
             inner = f"{key}.{name}" if key else name
             if name in shape:

@@ -10,7 +10,7 @@ from agencyc.check import argument_of
 from agencyc.check.summaries import Does, Edge, Summaries, Under, Visit
 from agencyc.syntax import nodes as n
 
-from .report import APPROVALS, UNKNOWN, Approval, Effect, ModelCall, NodeAudit, Reached
+from .report import APPROVALS, UNKNOWN, Approval, AuditedEffect, ModelCall, NodeAudit, Reached
 
 _APPROVING = Under.APPROVAL | Under.POSSIBLE_APPROVAL
 _CARRIED = _APPROVING | Under.COST_GUARD | Under.ELSEWHERE
@@ -191,12 +191,12 @@ class _Findings:
         of_servers = max(calls, key=APPROVALS.index, default=APPROVALS[0])
         return NodeAudit(
             effects=[
-                Effect(name=name, chain=step.chain(), self_approved=approval)
+                AuditedEffect(name=name, chain=step.chain(), self_approved=approval)
                 for (name, approval), step in sorted(self._effects.items())
             ],
             python=_reached(self._python),
             mcp_servers=[
-                Effect(name=each.name, chain=each.chain, self_approved=of_servers)
+                AuditedEffect(name=each.name, chain=each.chain, self_approved=of_servers)
                 for each in _reached(self._servers)
             ],
             hosted_tools=sorted(self._hosted_tools),

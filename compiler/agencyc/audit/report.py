@@ -35,7 +35,7 @@ class Reached(_Data):
     chain: list[str]
 
 
-class Effect(Reached):
+class AuditedEffect(Reached):
     self_approved: Approval
 
 
@@ -49,9 +49,9 @@ class ModelCall(Reached):
 
 
 class NodeAudit(_Data):
-    effects: list[Effect]
+    effects: list[AuditedEffect]
     python: list[Reached]
-    mcp_servers: list[Effect]
+    mcp_servers: list[AuditedEffect]
     hosted_tools: list[str]
     models: list[str]
     model_calls: list[ModelCall]
@@ -134,7 +134,7 @@ def _line(reached: Reached, remark: str = "") -> str:
     return f"{reached.name}{f' ({remark})' if remark else ''}: {' -> '.join(reached.chain)}"
 
 
-def _effect_line(effect: Effect) -> str:
+def _effect_line(effect: AuditedEffect) -> str:
     return _line(effect, _APPROVAL_TEXT[effect.self_approved])
 
 

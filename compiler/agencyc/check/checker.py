@@ -8,10 +8,10 @@ from agencyc.syntax import nodes as n
 
 from . import types as t
 from .annotations import Annotations, effects_in
-from .context import Context, Exit, Frame, Knowledge
+from .context import Context, FunctionState, ProgramState, ReturnTarget
 from .dispatch import RULES
 from .effect_rules import EffectRules
-from .effects import TopLevel, Unit, build_call_graph
+from .effects import TopLevelCode, Unit, build_call_graph
 from .functions import check_function
 from .invocations import is_schema
 from .library import Libraries
@@ -33,7 +33,7 @@ def check(
     The code of a module in `earlier` is not checked again, and gets no diagnostics. Without
     `effects` only types are wanted: there are no summaries, and some diagnostics are missing.
     """
-    known = _knowledge(program, Reporter(options))
+    known = _new_state(program, Reporter(options))
     checked, reporter, earlier = known.checked, known.reporter, earlier or {}
     modules = program.modules.values()
     for module in modules:
@@ -46,7 +46,7 @@ def check(
         known.signatures |= found.signatures
     fresh = [module for module in modules if module not in earlier]
     for unit in _in_order(fresh, _is_inferred):
-        if effects or isinstance(unit, TopLevel) or unit.syntax.body:
+        if effects or isinstance(unit, TopLevelCode) or unit.syntax.body:
             _check_unit(known, unit)
     for variable, slot in known.slots.items():
         checked.inferred[variable.module].slots[variable] = slot
@@ -82,11 +82,11 @@ def _publish(checked: Checked, module: r.Module, found: Inferred) -> None:
             checked.returns.pop(node, None)
 
 
-def _knowledge(program: r.Program, reporter: Reporter) -> Knowledge:
+def _new_state(program: r.Program, reporter: Reporter) -> ProgramState:
     checked, libraries, relations = Checked(), Libraries(), t.Relations()
     annotations = Annotations(reporter, libraries, checked.annotations)
     payloads = Payloads(reporter, annotations, libraries, relations, program.prelude)
-    return Knowledge(
+    return ProgramState(
         checked,
         reporter,
         libraries,
@@ -97,7 +97,7 @@ def _knowledge(program: r.Program, reporter: Reporter) -> Knowledge:
     )
 
 
-def _check_declarations(known: Knowledge, module: r.Module) -> None:
+def _check_declarations(known: ProgramState, module: r.Module) -> None:
     for alias in module.aliases:
         known.annotations.declare(alias)
     known.payloads.declare(module)
@@ -112,7 +112,7 @@ def _check_declarations(known: Knowledge, module: r.Module) -> None:
             _check_schema_parameters(known, statement, module)
 
 
-def _check_schema_parameters(known: Knowledge, function: n.Function, module: r.Module) -> None:
+def _check_schema_parameters(known: ProgramState, function: n.Function, module: r.Module) -> None:
     schemas = [p for p in function.parameters if is_schema(known.parameter(p, module).type)]
     for extra in schemas[1:]:
         message = f"`{function.name.text}` has more than one `Schema<...>` parameter"
@@ -140,7 +140,7 @@ def _in_order(
             *((each, True) for each in module.statics),
             *((each, False) for each in module.top_level),
         ):
-            units.append(unit := TopLevel(start_up.statement, module, is_static))
+            units.append(unit := TopLevelCode(start_up.statement, module, is_static))
             for variable in start_up.variables:
                 defining.setdefault(variable, unit)
         for statement in module.syntax.body:
@@ -160,13 +160,13 @@ def _in_order(
     if starting_in is not None:
         # A type's validators run wherever the type is checked, without being named there.
         whole = {m for m in modules if m in starting_in or "@validate" in m.syntax.text}
-        units = [each for each in units if isinstance(each, TopLevel) or each.module in whole]
+        units = [each for each in units if isinstance(each, TopLevelCode) or each.module in whole]
     for component in r.components(units, needs):
         yield from component
 
 
-def _check_unit(known: Knowledge, unit: Unit) -> None:
-    cx = Context(known, RULES, unit.module, Frame(Exit()))
+def _check_unit(known: ProgramState, unit: Unit) -> None:
+    cx = Context(known, RULES, unit.module, FunctionState(ReturnTarget()))
     if isinstance(unit, r.Definition):
         check_function(cx, unit)
     else:

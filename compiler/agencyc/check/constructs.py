@@ -5,7 +5,7 @@ from agencyc.syntax import nodes as n
 
 from . import types as t
 from .arguments import check_options, infer_all, options_of, sort_arguments
-from .context import Context, Exit
+from .context import Context, ReturnTarget
 from .functions import run_block
 from .mismatches import written_fields
 
@@ -58,7 +58,9 @@ def guard(cx: Context, node: n.Guard) -> t.Type:
     infer_all(cx, [*given.positional, *given.unplaced])
     check_options(cx, given, GUARD_OPTIONS, "guard")
     target = cx.targets.get(node)
-    result = run_block(cx, node.block, (), Exit("this guard", wanted=target, annotation=target))
+    result = run_block(
+        cx, node.block, (), ReturnTarget("this guard", wanted=target, annotation=target)
+    )
     return t.as_result(result)
 
 

@@ -16,12 +16,12 @@ from .flow import Changes, Flow, Reference
 from .library import Libraries
 from .payloads import Payloads
 from .reporting import Reporter
-from .result import Checked, Slot
+from .result import Checked, VariableType
 from .writes import Writes
 
 
 @dataclass(eq=False, slots=True)
-class Knowledge:
+class ProgramState:
     checked: Checked
     reporter: Reporter
     libraries: Libraries
@@ -31,7 +31,7 @@ class Knowledge:
     raising: EffectRules
     effect_rules: list[Callable[[], None]] = field(default_factory=list)
     writes: Writes = field(default_factory=Writes)
-    slots: dict[r.Variable, Slot] = field(default_factory=dict)
+    slots: dict[r.Variable, VariableType] = field(default_factory=dict)
     signatures: dict[r.Definition, t.Function] = field(default_factory=dict)
 
     def signature(self, definition: r.Definition) -> t.Function:
@@ -60,7 +60,7 @@ class Knowledge:
 
 
 @dataclass(eq=False, slots=True)
-class Exit:
+class ReturnTarget:
     """Where `return` leads: out of a function, a block or a match arm.
 
     `declared` is checked against each value. `wanted` only guides inference.
@@ -75,7 +75,7 @@ class Exit:
     values: list[t.Type] = field(default_factory=list)
     expressions: list[n.Expression] = field(default_factory=list)
     jumps: Jumps | None = None
-    outer: Exit | None = None
+    outer: ReturnTarget | None = None
     """These two are set for a match, after which the code around it goes on."""
 
 
@@ -92,10 +92,10 @@ class Jumps:
 
 
 @dataclass(eq=False, slots=True)
-class Frame:
+class FunctionState:
     """The innermost function, block or finalize block."""
 
-    exit: Exit
+    exit: ReturnTarget
     loop: Jumps | None = None
     unassigned: frozenset[r.Variable] = frozenset()
     """In a finalize block, the variables whose declarations may not have run."""
@@ -112,7 +112,9 @@ class Rules:
 
 
 class Context:
-    def __init__(self, known: Knowledge, rules: Rules, module: r.Module, frame: Frame) -> None:
+    def __init__(
+        self, known: ProgramState, rules: Rules, module: r.Module, frame: FunctionState
+    ) -> None:
         self.known = known
         self.module = module
         self.frame = frame
@@ -203,10 +205,10 @@ class Context:
         type = t.settle(t.bounded(type)) if annotation is None else type
         wide = t.widen(type) if annotation is None else type
         is_fixed = variable.writes <= 1 and not variable.written_by_inner_scope
-        slot = Slot(type if is_fixed else wide, wide, annotation)
+        slot = VariableType(type if is_fixed else wide, wide, annotation)
         earlier = self.known.slots.get(variable)
         if earlier and earlier.accepts != wide:
-            slot = Slot(t.ANY, t.bounded(t.union(earlier.accepts, wide)), annotation)
+            slot = VariableType(t.ANY, t.bounded(t.union(earlier.accepts, wide)), annotation)
         self.known.slots[variable] = slot
         is_news = type is not slot.reads and not variable.written_by_inner_scope
         self.flow.assign(Reference(variable), type if is_news else None)

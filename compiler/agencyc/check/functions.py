@@ -9,7 +9,7 @@ from agencyc.syntax import nodes as n
 
 from . import types as t
 from .annotations import effects_in
-from .context import Context, Exit, Frame
+from .context import Context, FunctionState, ReturnTarget
 from .flow import Reference
 from .mismatches import require
 
@@ -120,7 +120,7 @@ def _run_scope(cx: Context, scope: r.Scope | None, body: n.Body) -> bool:
 def _check_finalize(cx: Context, scope: r.Scope, body: n.Body, finalize: n.Finalize) -> None:
     outer = cx.frame
     exit = replace(outer.exit, has_finalize=False)
-    cx.frame = Frame(exit, unassigned=_maybe_unassigned(scope, body))
+    cx.frame = FunctionState(exit, unassigned=_maybe_unassigned(scope, body))
     if draft := finalize.draft:
         type = cx.written(draft.type) if draft.type else exit.annotation
         cx.declare(draft.name, t.nullable(type or t.ANY))
@@ -146,17 +146,19 @@ def _maybe_unassigned(scope: r.Scope, body: n.Body) -> frozenset[r.Variable]:
 def block(cx: Context, node: n.Block, wanted: t.Type | None) -> t.Type:
     options = [each for each in t.shapes(wanted or t.ANY) if isinstance(each, t.Function)]
     expected = options[0] if len(options) == 1 else t.ANY_FUNCTION
-    result = run_block(cx, node, expected.parameters or (), Exit(wanted=expected.result))
+    result = run_block(cx, node, expected.parameters or (), ReturnTarget(wanted=expected.result))
     parameters = tuple(cx.known.parameter(each, cx.module) for each in node.parameters)
     return t.Function(parameters, result, source=node)
 
 
-def run_block(cx: Context, node: n.Block, offered: Sequence[t.Parameter], exit: Exit) -> t.Type:
+def run_block(
+    cx: Context, node: n.Block, offered: Sequence[t.Parameter], exit: ReturnTarget
+) -> t.Type:
     """Check a block where it is written, and give the type of its result."""
     flow, outer = cx.flow, cx.frame
     mark, reachable = flow.mark(), flow.reachable
     scope = cx.module.scopes.get(node)
-    cx.frame = Frame(exit, unassigned=outer.unassigned)
+    cx.frame = FunctionState(exit, unassigned=outer.unassigned)
     flow.reachable = True
     _declare_parameters(cx, node.parameters, offered)
     falls_through = _run_scope(cx, scope, node.body)

@@ -4,7 +4,7 @@ from agencyc.syntax import nodes as n
 
 from . import types as t
 from .conditions import pattern_outcomes, test
-from .context import Context, Exit, Jumps
+from .context import Context, Jumps, ReturnTarget
 from .patterns import bind, fitting, not_fitting, tag_tested
 from .reporting import listed
 from .returns import give
@@ -20,7 +20,9 @@ def match_value(
     else:
         subject = cx.infer(node.subject)
     jumps = Jumps(flow.mark())
-    exit = Exit(wanted=wanted, annotation=cx.targets.get(node), jumps=jumps, outer=frame.exit)
+    exit = ReturnTarget(
+        wanted=wanted, annotation=cx.targets.get(node), jumps=jumps, outer=frame.exit
+    )
     outer, frame.exit = frame.exit, exit
     remaining = subject
     for arm in node.arms:

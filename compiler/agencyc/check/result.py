@@ -13,7 +13,7 @@ from .summaries import Summaries
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class VariableType:
     """What a variable is declared to hold.
 
     `reads` is the type of a read that nothing has narrowed, and `accepts` is what may be assigned.
@@ -31,7 +31,7 @@ class Inferred:
 
     expressions: dict[n.Node, t.Type] = field(default_factory=dict)
     holders: dict[n.Node, t.Type] = field(default_factory=dict)
-    slots: dict[r.Variable, Slot] = field(default_factory=dict)
+    slots: dict[r.Variable, VariableType] = field(default_factory=dict)
     signatures: dict[r.Definition, t.Function] = field(default_factory=dict)
     is_trusted: bool = False
 

@@ -50,9 +50,9 @@ _run_options = stacked(
 )
 def run(arguments: dict[str, Any] | None, **options: Any) -> None:
     """Compile FILE and run its main node."""
-    from .session import Session
+    from .session import RunSession
 
-    sys.exit(Session(RunOptions(**options)).start(arguments or {}))
+    sys.exit(RunSession(RunOptions(**options)).start(arguments or {}))
 
 
 @click.command(cls=CommandWithProgramArguments)
@@ -76,7 +76,7 @@ def resume(
     **options: Any,
 ) -> None:
     """Continue the paused run in CHECKPOINT, against the program in FILE."""
-    from .session import Session
+    from .session import RunSession
 
-    session = Session(RunOptions(**options), claim=not no_claim)
+    session = RunSession(RunOptions(**options), claim=not no_claim)
     sys.exit(session.check(checkpoint) if check else session.resume(checkpoint, dict(answers)))

@@ -18,7 +18,7 @@ from .options import (
     stacked,
     store_option,
 )
-from .serve_options import Listening, Served, listening_options
+from .serve_options import ListenOptions, ServeOptions, listening_options
 
 _program_options = stacked(
     click.argument("program", metavar="PATH", type=EXISTING_PATH),
@@ -60,7 +60,7 @@ def serve() -> None:
 @click.option("--watch", is_flag=True, help="Build again whenever a source changes.")
 def http(watch: bool, **given: Any) -> None:
     """Serve PATH over HTTP, with OpenAPI, AG-UI and the console."""
-    listening, served = Listening.take(given), Served(**given)
+    listening, served = ListenOptions.take(given), ServeOptions(**given)
     if served.task_queue and (served.policy or served.approve or served.reject):
         raise click.UsageError(
             "With --task-queue, a policy applies where runs are carried out. "
@@ -81,7 +81,7 @@ def http(watch: bool, **given: Any) -> None:
 @click.option("--store", metavar="URL", help="Keep runs here.  [default: a temporary file]")
 def mcp(transport: str, path: str, **given: Any) -> None:
     """Serve PATH as the tools of an MCP server."""
-    listening, served = Listening.take(given), Served(**given)
+    listening, served = ListenOptions.take(given), ServeOptions(**given)
     from . import serving
 
     serving.serve_mcp(served, listening if transport == "http" else None, "/" + path.lstrip("/"))
@@ -98,7 +98,7 @@ def mcp(transport: str, path: str, **given: Any) -> None:
 @listening_options
 def console(store: str, program: Path | None, source: Path | None, **given: Any) -> None:
     """Serve the console for an application's store: its approvals and its runs."""
-    listening = Listening.take(given)
+    listening = ListenOptions.take(given)
     if program is None and Path("out/_settings.py").is_file():
         program = Path("out")
     from .serving import serve_console

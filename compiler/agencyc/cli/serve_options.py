@@ -13,7 +13,7 @@ from .options import (
 
 
 @dataclass(frozen=True, slots=True)
-class Listening:
+class ListenOptions:
     """Where a server listens, and who may call it."""
 
     host: str
@@ -24,14 +24,14 @@ class Listening:
     max_body_bytes: int
 
     @staticmethod
-    def take(given: dict[str, Any]) -> "Listening":
+    def take(given: dict[str, Any]) -> "ListenOptions":
         """Removes `listening_options` from a command's parameters."""
         variable = given.pop("api_key_env")
         if given["api_key"] is None:
             given["api_key"] = os.environ.get(variable or "API_KEY") or None
             if variable and given["api_key"] is None:
                 raise click.BadParameter(f"{variable} is not set.", param_hint="--api-key-env")
-        listening = Listening(*(given.pop(name) for name in Listening.__slots__))
+        listening = ListenOptions(*(given.pop(name) for name in ListenOptions.__slots__))
         if listening.api_key is None and not _is_loopback(listening.host):
             raise click.UsageError(
                 f"Listening on {listening.host or 'every address'} needs a key. "
@@ -50,7 +50,7 @@ class Listening:
 
 
 @dataclass(frozen=True, slots=True)
-class Served:
+class ServeOptions:
     """A program, and what applies to its runs."""
 
     program: Path

@@ -32,7 +32,7 @@ from agencyc.files import shown
 from agencyc.policies import make_policy
 
 from .loading import built_modules, nodes_in
-from .serve_options import Listening, Served
+from .serve_options import ListenOptions, ServeOptions
 from .stopping import end_now
 from .stores import complete, opened
 from .terminal import counted, keep_compiler_objects, say, say_error, show_diagnostics
@@ -62,8 +62,8 @@ class _Loaded(NamedTuple):
 
 
 def serve_http(
-    served: Served,
-    listening: Listening,
+    served: ServeOptions,
+    listening: ListenOptions,
     listener: socket.socket | None = None,
     on_ready: Callable[[list[Path]], None] = lambda _: None,
 ) -> None:
@@ -82,7 +82,7 @@ def serve_http(
         run_server(app, listener or listen(listening), service, on_ready=lambda: on_ready(files))
 
 
-def serve_mcp(served: Served, listening: Listening | None, path: str) -> None:
+def serve_mcp(served: ServeOptions, listening: ListenOptions | None, path: str) -> None:
     """Over stdio, unless it is `listening`."""
     from agency_runtime.serve.mcp import create_mcp_app, serve_stdio
 
@@ -102,7 +102,7 @@ def serve_mcp(served: Served, listening: Listening | None, path: str) -> None:
 
 
 def serve_console(
-    url: str, program: Path | None, source: Path | None, listening: Listening
+    url: str, program: Path | None, source: Path | None, listening: ListenOptions
 ) -> None:
     """Unlike a program's server, it never takes up a run that nobody has asked it to."""
     store, service = opened(url, create=False), None
@@ -119,7 +119,7 @@ def serve_console(
         complete(_Server(app, service).serve([listener]))
 
 
-def watch_http(served: Served, listening: Listening) -> None:
+def watch_http(served: ServeOptions, listening: ListenOptions) -> None:
     """Each build gets a new process, on the same socket. One that fails leaves the last serving."""
     listener, servers = listen(listening), list[BaseProcess]()
     spawning = multiprocessing.get_context("spawn")
@@ -152,7 +152,7 @@ def watch_http(served: Served, listening: Listening) -> None:
 
 
 def _serve_watched(
-    served: Served, listening: Listening, listener: socket.socket, telling: Connection
+    served: ServeOptions, listening: ListenOptions, listener: socket.socket, telling: Connection
 ) -> None:
     def end_with_watcher() -> None:
         if watcher := multiprocessing.parent_process():
@@ -167,7 +167,7 @@ def _serve_watched(
         say_error(str(problem))
 
 
-def listen(listening: Listening) -> socket.socket:
+def listen(listening: ListenOptions) -> socket.socket:
     _allow_many_connections()
     host, port = listening.host, listening.port
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -247,7 +247,7 @@ class _Server(uvicorn.Server):
 
 
 @contextmanager
-def _loaded(served: Served) -> Iterator[_Loaded]:
+def _loaded(served: ServeOptions) -> Iterator[_Loaded]:
     options = _run_options(served)
     with _built(served.program, served.config_file) as built:
         _check_model(served.model, dict(built.options["settings"]))
@@ -281,7 +281,7 @@ def _built(source: Path, config_file: Path | None) -> Iterator[_Loaded]:
         yield _Loaded(program, Options(settings=settings), files)
 
 
-def _run_options(served: Served) -> Options:
+def _run_options(served: ServeOptions) -> Options:
     """A run that is resumed keeps its own model and limits, unless the server has others."""
     options = Options(store=opened(str(served.store), create=True))
     sources = [recorded_source(served.program) or served.program]

@@ -56,7 +56,7 @@ from .terminal import Status, keep_compiler_objects, say, say_error, show_diagno
 _Action = Callable[[Node[..., Any]], Coroutine[Any, Any, Any]]
 
 
-class Session:
+class RunSession:
     """Each public method gives the exit status."""
 
     def __init__(self, options: RunOptions, *, claim: bool = True) -> None:

@@ -2,6 +2,14 @@
 
 from .results import Results, Score, read_results
 from .running import Evaluation
-from .suites import Case, load_graders, read_suite
+from .suites import EvalCase, load_graders, read_suite
 
-__all__ = ["Case", "Evaluation", "Results", "Score", "load_graders", "read_results", "read_suite"]
+__all__ = [
+    "EvalCase",
+    "Evaluation",
+    "Results",
+    "Score",
+    "load_graders",
+    "read_results",
+    "read_suite",
+]

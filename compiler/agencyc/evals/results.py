@@ -13,7 +13,7 @@ from agencyc.files import read_json, shown
 _FORMAT, _VERSION = "agency-eval", 1
 
 
-class Mark(BaseModel):
+class GraderResult(BaseModel):
     """What one grader said."""
 
     grader: str
@@ -33,7 +33,7 @@ class Score(BaseModel):
     output: Any = None
     error: str | None = None
     over_budget: bool = False
-    grades: list[Mark] = []
+    grades: list[GraderResult] = []
 
     @property
     def has_failed(self) -> bool:

@@ -21,8 +21,8 @@ from agency_runtime.schemas.arguments import InvalidArguments
 from agency_runtime.values import AgencyError, Failure, to_json, to_plain
 from agencyc.errors import ProjectError
 
-from .results import Mark, Score
-from .suites import Case
+from .results import GraderResult, Score
+from .suites import EvalCase
 
 _UNFINISHED = "not finished: the budget was used up"
 
@@ -39,7 +39,7 @@ class Evaluation:
     case_budget: float = math.inf
     case_seconds: float | None = None
 
-    async def run(self, cases: Sequence[Case], on_done: Callable[[Score], None]) -> list[Score]:
+    async def run(self, cases: Sequence[EvalCase], on_done: Callable[[Score], None]) -> list[Score]:
         for case in cases:
             self._arguments(case)
         scores = [Score(id=case.id, error=_UNFINISHED, over_budget=True) for case in cases]
@@ -85,7 +85,7 @@ class Evaluation:
                 score.cost = max(score.cost, stored.cost if stored else 0)
         return scores
 
-    def _arguments(self, case: Case) -> list[Any]:
+    def _arguments(self, case: EvalCase) -> list[Any]:
         parameters, given = self.node.signature.parameters, case.written.get("input")
         arguments = [] if given is None or (given == {} and not parameters) else [given]
         if (
@@ -99,7 +99,7 @@ class Evaluation:
             )
         return arguments
 
-    async def _attempt(self, case: Case, score: Score) -> None:
+    async def _attempt(self, case: EvalCase, score: Score) -> None:
         agent = self.node.with_options(
             run_id=score.run_id,
             tags={"eval": self.id, "case": case.id},
@@ -126,7 +126,9 @@ class Evaluation:
             else:
                 await self._grade(case, result, folder, score)
 
-    async def _grade(self, case: Case, result: Finished[Any], folder: Path, score: Score) -> None:
+    async def _grade(
+        self, case: EvalCase, result: Finished[Any], folder: Path, score: Score
+    ) -> None:
         async def ask_judge(goal: str | None = None, expected: Any = None) -> Grade:
             left = max(0, self.case_budget - score.cost)
             asked = judge.with_options(**self.judging | {"max_cost": left})
@@ -155,7 +157,7 @@ class Evaluation:
             total += grade.score * each.weight
             failed_gate = each.must_pass and grade.score < each.threshold
             score.grades.append(
-                Mark(
+                GraderResult(
                     grader=name, score=grade.score, feedback=grade.feedback, failed_gate=failed_gate
                 )
             )

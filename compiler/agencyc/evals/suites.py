@@ -24,14 +24,14 @@ _CASE: Shape = {
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class EvalCase:
     id: str
     written: Mapping[str, Any]
     files: Path | None
     graders: Sequence[Grader]
 
 
-def read_suite(path: Path, graders: Sequence[Grader] = ()) -> list[Case]:
+def read_suite(path: Path, graders: Sequence[Grader] = ()) -> list[EvalCase]:
     """The cases of a file or a folder. Each has `graders` besides its own, or else the judge."""
     load = cache(load_graders)
     cases = []
@@ -49,7 +49,7 @@ def read_suite(path: Path, graders: Sequence[Grader] = ()) -> list[Case]:
             raise ProjectError(
                 f"{shown(file)}: the case `{case_id}` needs a `goal`, an `expected` or graders"
             )
-        cases.append(Case(case_id, written, files, chosen or [LlmJudge(name="goal")]))
+        cases.append(EvalCase(case_id, written, files, chosen or [LlmJudge(name="goal")]))
     if not cases:
         raise ProjectError(f"there are no cases in {shown(path)}")
     [(commonest, count)] = Counter(case.id for case in cases).most_common(1)

@@ -3,7 +3,7 @@
 from agencyc.diagnostics import FILE_START, Diagnostic, error, normalize
 from agencyc.syntax import blame_deepest, outline, parse, read_lossless, room_to_recurse
 
-from .layout import Layout
+from .layout import Formatter
 from .printer import render
 
 __all__ = ["format_source"]
@@ -31,7 +31,7 @@ def format_source(path: str, text: str) -> tuple[str, list[Diagnostic]]:
 def _settled(text: str) -> str | None:
     for _ in range(_MOST_PASSES):
         module, rules = read_lossless(text)
-        formatted = render(Layout(text.encode(errors="replace")).module(module))
+        formatted = render(Formatter(text.encode(errors="replace")).module(module))
         if formatted == text:
             break
         if outline(formatted) != rules:

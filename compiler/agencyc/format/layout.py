@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from agencyc.syntax import Comment, Element
+from agencyc.syntax import Element, SourceComment
 
 from .printer import (
     BLANK_LINE,
@@ -16,7 +16,7 @@ from .printer import (
     Group,
     IfBroken,
     Indent,
-    Remark,
+    LineComment,
     always_breaks,
 )
 
@@ -40,7 +40,7 @@ _CONTINUES = re.compile(
 _IGNORE = re.compile(r"//\s*@tc-ignore")
 
 
-class Layout:
+class Formatter:
     """Turns the elements of one file into a `Doc`."""
 
     def __init__(self, source: bytes) -> None:
@@ -60,7 +60,7 @@ class Layout:
     def _bare(self, element: Element) -> Doc:
         if not element.children:
             return element.text
-        return _RULES.get(element.kind, Layout._words)(self, element.children)
+        return _RULES.get(element.kind, Formatter._words)(self, element.children)
 
     # Comments
 
@@ -73,16 +73,16 @@ class Layout:
             parts += [self._comment(comment), " "]
         return [parts, BLANK_LINE] if parts and element.newlines_before > 1 else parts
 
-    def _trailing(self, comments: Sequence[Comment]) -> Doc:
+    def _trailing(self, comments: Sequence[SourceComment]) -> Doc:
         return [[" ", self._comment(comment)] for comment in comments]
 
-    def _comment(self, comment: Comment) -> Doc:
+    def _comment(self, comment: SourceComment) -> Doc:
         self._has_met_ignore |= bool(_IGNORE.match(comment.text))
         first, *others = comment.text.split("\n")
         if others and all(line.lstrip().startswith("*") for line in others):
             starred: list[Doc] = [[BREAK, f" {line.strip()}"] for line in others]
             return [first.rstrip(), starred, BREAK if comment.ends_line else ""]
-        return Remark(comment.text) if comment.ends_line else comment.text
+        return LineComment(comment.text) if comment.ends_line else comment.text
 
     def _closing_comments(self, closer: Element, *, follows_item: bool) -> Doc:
         """Those before a closing bracket stand with what is inside it."""
@@ -340,7 +340,7 @@ def _without_separators(
 ) -> list[Element]:
     """The items among `parts`. A separator's comments go to its neighbours."""
     items: list[Element] = []
-    carried: tuple[Comment, ...] = ()
+    carried: tuple[SourceComment, ...] = ()
     for part in parts:
         if part.kind in _SEPARATORS:
             before = items[-1] if items else opener
@@ -369,28 +369,28 @@ def _hugging(items: Sequence[Element], docs: Sequence[Doc]) -> Doc | None:
     return ["(", Flat(earlier), docs[-1], ")"]
 
 
-_RULES: dict[str, Callable[[Layout, Sequence[Element]], Doc]] = {
-    "body": Layout._body,
-    "code_literal": Layout._code_literal,
+_RULES: dict[str, Callable[[Formatter, Sequence[Element]], Doc]] = {
+    "body": Formatter._body,
+    "code_literal": Formatter._code_literal,
     "splice": lambda layout, parts: [layout._words(parts[:2]), " ", layout.doc(parts[2])],
-    "match_expression": Layout._match,
+    "match_expression": Formatter._match,
     "arguments": lambda layout, parts: layout._list(parts, kind="arguments"),
     "object_type": lambda layout, parts: layout._list(parts, kind="fields"),
-    "unary_expression": Layout._unary,
-    "binary_expression": Layout._binary,
-    "parenthesized_expression": Layout._parenthesized,
-    "conditional_expression": Layout._conditional,
-    "comprehension": Layout._comprehension,
-    **dict.fromkeys(_CHAIN_LINKS, Layout._chain),
+    "unary_expression": Formatter._unary,
+    "binary_expression": Formatter._binary,
+    "parenthesized_expression": Formatter._parenthesized,
+    "conditional_expression": Formatter._conditional,
+    "comprehension": Formatter._comprehension,
+    **dict.fromkeys(_CHAIN_LINKS, Formatter._chain),
     **dict.fromkeys(
         ("array", "object", "parameters", "import_list", "array_pattern", "object_pattern"),
-        Layout._list,
+        Formatter._list,
     ),
     **dict.fromkeys(
         (
             *("slice_expression", "update_expression", "negative_number"),
             *("array_type", "indexed_type", "result_pattern", "effect_pattern"),
         ),
-        Layout._tight,
+        Formatter._tight,
     ),
 }

@@ -33,7 +33,7 @@ class Flat:
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class LineComment:
     """A comment that ends its line. It is not held against the code before it."""
 
     text: str
@@ -50,7 +50,7 @@ class Group:
         self.width = _NEVER_FITS if broken else _width(content)
 
 
-Doc: TypeAlias = str | list["Doc"] | Line | IfBroken | Indent | Flat | Remark | Group
+Doc: TypeAlias = str | list["Doc"] | Line | IfBroken | Indent | Flat | LineComment | Group
 _Work = list[tuple[Doc, int, bool]]
 
 SPACE_OR_BREAK, NOTHING_OR_BREAK = Line(" "), Line("")
@@ -70,7 +70,7 @@ def _width(doc: Doc) -> int:
         return doc.width
     if isinstance(doc, Indent | Flat):
         return _width(doc.content)
-    return _NEVER_FITS if isinstance(doc, Remark) or doc.flat is None else len(doc.flat)
+    return _NEVER_FITS if isinstance(doc, LineComment) or doc.flat is None else len(doc.flat)
 
 
 def _fits(room: int, work: _Work) -> bool:
@@ -92,7 +92,7 @@ def _fits(room: int, work: _Work) -> bool:
             pending.append((doc.content, is_flat or isinstance(doc, Flat)))
         elif isinstance(doc, IfBroken):
             room -= len(doc.flat if is_flat else doc.broken)
-        elif isinstance(doc, Remark) or doc.flat is None or not is_flat:
+        elif isinstance(doc, LineComment) or doc.flat is None or not is_flat:
             break
         else:
             room -= len(doc.flat)

@@ -19,13 +19,13 @@ from agencyc.pipeline import (
 )
 from agencyc.resolve import Program
 
-from .places import Place
+from .places import ModuleLocation
 
 # Stands for the package that a build would make, to resolve relative names against.
 _ROOT = "root"
 
 
-def compile_module(place: Place, config: Config) -> CodeType:
+def compile_module(place: ModuleLocation, config: Config) -> CodeType:
     """Its code, or one `ImportError` with every diagnostic. Caches it and what it imports."""
     try:
         return _compile_all(place, config)[place.name]
@@ -35,7 +35,7 @@ def compile_module(place: Place, config: Config) -> CodeType:
         ) from None
 
 
-def _compile_all(place: Place, config: Config) -> dict[str, CodeType]:
+def _compile_all(place: ModuleLocation, config: Config) -> dict[str, CodeType]:
     config.check_run_settings()
     tree = SourceTree(place.root)
     entries = [tree.path_of(place.file)]
@@ -49,7 +49,7 @@ def _compile_all(place: Place, config: Config) -> dict[str, CodeType]:
 
     stale = {}
     for module in modules:
-        its_place = Place(names[f"{_ROOT}.{module.name}"], tree.locate(module.path))
+        its_place = ModuleLocation(names[f"{_ROOT}.{module.name}"], tree.locate(module.path))
         cache = Cache(its_place.file, config, its_place.name)
         # A module of another package is compiled from that package's root, when it is imported.
         is_ours = its_place.package == place.package
@@ -69,7 +69,7 @@ def _raise_errors(compilation: Compilation, tree: SourceTree) -> None:
         raise ProjectError(tree.render(compilation.diagnostics).rstrip())
 
 
-def _real_names(program: Program, place: Place, tree: SourceTree) -> dict[str, str]:
+def _real_names(program: Program, place: ModuleLocation, tree: SourceTree) -> dict[str, str]:
     """Python's name for each source, by the name that it would have in a build."""
     built = {module.path: module.name for module in program.modules.values()}
     for path in built:

@@ -14,7 +14,7 @@ from agencyc.build import Cache, SourceTree
 from agencyc.config import Config, load_config
 from agencyc.errors import ProjectError
 
-from .places import Place
+from .places import ModuleLocation
 
 
 class _Importing(threading.local):
@@ -58,7 +58,7 @@ class AgencyLoader(SourceFileLoader):
     """Python's own cache knows of one source file, so this keeps another that knows of them all."""
 
     def get_code(self, fullname: str) -> CodeType:
-        place, config = Place(fullname, Path(self.path)), self._config()
+        place, config = ModuleLocation(fullname, Path(self.path)), self._config()
         tree = _importing.tree_at(place.root)
         code: CodeType | None = Cache(place.file, config, place.name).read(tree)
         if code is not None:

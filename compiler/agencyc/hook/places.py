@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class ModuleLocation:
     """A module's full name, and its source file."""
 
     name: str

@@ -60,7 +60,7 @@ def actions(analysis: Analysis, span: Span) -> Iterator[Action]:
         yield Action("Fix all lint findings", file, edits, kind=FIX_ALL)
 
 
-class _Scene(NamedTuple):
+class _Problem(NamedTuple):
     module: r.Module
     diagnostic: Diagnostic
     around: list[n.Node]
@@ -84,16 +84,16 @@ class _Scene(NamedTuple):
 
 def _from_hint(analysis: Analysis, diagnostic: Diagnostic) -> Iterator[Action]:
     module = analysis.module
-    scene = _Scene(module, diagnostic, n.nodes_at(module.syntax, *diagnostic.span[:2]))
+    problem = _Problem(module, diagnostic, n.nodes_at(module.syntax, *diagnostic.span[:2]))
     said = f"{diagnostic.message}\n{diagnostic.hint or ''}"
     for pattern, title, fix in _FIXES:
-        if (found := re.search(pattern, said)) and (edit := fix(scene, *found.groups())):
+        if (found := re.search(pattern, said)) and (edit := fix(problem, *found.groups())):
             yield Action(
                 title.format(*found.groups(), new=edit.text), analysis.file, [edit], diagnostic
             )
     if diagnostic.hint == "add `export` to its definition":
         for other in module.dependencies:
-            name = scene.text.rpartition(".")[2]
+            name = problem.text.rpartition(".")[2]
             sources = [each.source.value for each, its in module.targets.items() if its is other]
             if any(f"`{source}`" in diagnostic.message for source in (other.path, *sources)):
                 yield from _export(analysis, other, name, diagnostic)
@@ -113,11 +113,11 @@ def _export(
     yield Action(f"Export `{name}`", file, [insertion(line, 1, "export ")], diagnostic)
 
 
-def _respell(scene: _Scene, meant: str) -> Edit | None:
-    span = scene.span
-    if scene.diagnostic.code and re.fullmatch(r"\w+", scene.text):
+def _respell(problem: _Problem, meant: str) -> Edit | None:
+    span = problem.span
+    if problem.diagnostic.code and re.fullmatch(r"\w+", problem.text):
         return Edit(span, meant)
-    words = scene.words(span.line, r"\w+")
+    words = problem.words(span.line, r"\w+")
     inside = [(word, at) for word, at in words if span[:2] <= at[:2] < span[2:]]
     for places in (dict(reversed(inside)), dict(reversed(words))):
         if wrong := closest(meant, places):
@@ -125,27 +125,27 @@ def _respell(scene: _Scene, meant: str) -> Edit | None:
     return None
 
 
-def _replace(scene: _Scene, text: str) -> Edit:
-    return Edit(scene.span, text)
+def _replace(problem: _Problem, text: str) -> Edit:
+    return Edit(problem.span, text)
 
 
-def _replace_name(scene: _Scene, text: str) -> Edit | None:
-    return Edit(scene.span, text) if scene.diagnostic.code in ("AG4007", "AG1006") else None
+def _replace_name(problem: _Problem, text: str) -> Edit | None:
+    return Edit(problem.span, text) if problem.diagnostic.code in ("AG4007", "AG1006") else None
 
 
-def _rewrite(scene: _Scene, code: str) -> Edit | None:
+def _rewrite(problem: _Problem, code: str) -> Edit | None:
     """For a hint that spells out the reported expression with something added to it."""
-    text = re.escape(scene.text)
+    text = re.escape(problem.text)
     forms = rf"{text} != null|{text} != \S+|isSuccess\({text}\)|{text}: [^.]+"
-    return Edit(scene.span, code) if re.fullmatch(forms, code) else None
+    return Edit(problem.span, code) if re.fullmatch(forms, code) else None
 
 
-def _prefix(scene: _Scene, word: str) -> Edit:
-    return insertion(*scene.span[:2], f"{word} ")
+def _prefix(problem: _Problem, word: str) -> Edit:
+    return insertion(*problem.span[:2], f"{word} ")
 
 
-def _import(scene: _Scene, name: str, source: str) -> Edit:
-    body = scene.module.syntax.body
+def _import(problem: _Problem, name: str, source: str) -> Edit:
+    body = problem.module.syntax.body
     imports = [each for each in body if isinstance(each, n.Import)]
     for each in imports:
         if each.source.value == source and each.names and each.kind is None:
@@ -155,59 +155,59 @@ def _import(scene: _Scene, name: str, source: str) -> Edit:
         return insertion(imports[0].span.line, 1, statement)
     header = [each for each in body if isinstance(each, n.Comment) and each.kind == "module"]
     return insertion(
-        header[0].span.end_line + 1 if header else 1 + scene.module.syntax.nocheck,
+        header[0].span.end_line + 1 if header else 1 + problem.module.syntax.nocheck,
         1,
         statement + "\n",
     )
 
 
-def _make_variable(scene: _Scene) -> Edit | None:
-    declared = scene.diagnostic.related[0].span
-    keywords = [at for _, at in scene.words(declared.line, r"\bconst\b") if at < declared]
+def _make_variable(problem: _Problem) -> Edit | None:
+    declared = problem.diagnostic.related[0].span
+    keywords = [at for _, at in problem.words(declared.line, r"\bconst\b") if at < declared]
     return Edit(keywords[-1], "let") if keywords else None
 
 
-def _make_static(scene: _Scene) -> Edit | None:
-    keywords = scene.words(scene.span.line, r"\b(?:static +)?(?:let|const)\b")
+def _make_static(problem: _Problem) -> Edit | None:
+    keywords = problem.words(problem.span.line, r"\b(?:static +)?(?:let|const)\b")
     return Edit(keywords[0][1], "static const") if keywords else None
 
 
-def _widen_raises(scene: _Scene, effects: str) -> Edit | None:
-    clause = scene.function and scene.function.raises
+def _widen_raises(problem: _Problem, effects: str) -> Edit | None:
+    clause = problem.function and problem.function.raises
     return Edit(clause.span, effects) if clause else None
 
 
-def _allow_null(scene: _Scene) -> Edit | None:
-    written = scene.function.return_type if scene.function else None
+def _allow_null(problem: _Problem) -> Edit | None:
+    written = problem.function.return_type if problem.function else None
     return insertion(*written.span[2:], " | null") if written else None
 
 
-def _chain_optionally(scene: _Scene) -> Edit | None:
-    line, column = scene.span[:2]
+def _chain_optionally(problem: _Problem) -> Edit | None:
+    line, column = problem.span[:2]
     is_after_dot = (
-        scene.module.syntax.source_of(Span(line, max(column - 1, 1), line, column)) == "."
+        problem.module.syntax.source_of(Span(line, max(column - 1, 1), line, column)) == "."
     )
     return insertion(line, column - 1, "?") if is_after_dot else None
 
 
-def _insert_token(scene: _Scene, token: str) -> Edit:
-    line, column = scene.span[:2]
-    before = lines_of(scene.module.syntax.text)[line - 1][: column - 1]
+def _insert_token(problem: _Problem, token: str) -> Edit:
+    line, column = problem.span[:2]
+    before = lines_of(problem.module.syntax.text)[line - 1][: column - 1]
     return insertion(line, len(before.rstrip()) + 1, " =" if token == "=" else token)
 
 
-def _close_brace(scene: _Scene) -> Edit:
-    opening = lines_of(scene.module.syntax.text)[scene.span.line - 1]
-    line = max([scene.span.line, *(each.span.end_line for each in scene.diagnostic.related)])
-    end = len(lines_of(scene.module.syntax.text)[line - 1]) + 1
+def _close_brace(problem: _Problem) -> Edit:
+    opening = lines_of(problem.module.syntax.text)[problem.span.line - 1]
+    line = max([problem.span.line, *(each.span.end_line for each in problem.diagnostic.related)])
+    end = len(lines_of(problem.module.syntax.text)[line - 1]) + 1
     return insertion(line, end, "\n" + opening[: len(opening) - len(opening.lstrip())] + "}")
 
 
-def _translate(scene: _Scene) -> Edit | None:
-    if scene.text == "not" and (spaced := scene.words(scene.span.line, r"\bnot +")):
+def _translate(problem: _Problem) -> Edit | None:
+    if problem.text == "not" and (spaced := problem.words(problem.span.line, r"\bnot +")):
         return Edit(spaced[0][1], "!")
-    is_habit = scene.diagnostic.code is None and scene.text in _WORDS
-    return Edit(scene.span, _WORDS[scene.text]) if is_habit else None
+    is_habit = problem.diagnostic.code is None and problem.text in _WORDS
+    return Edit(problem.span, _WORDS[problem.text]) if is_habit else None
 
 
 _CHANGE = "Change to `{new}`"
@@ -229,6 +229,6 @@ _FIXES: tuple[tuple[str, str, Callable[..., Edit | None]], ...] = (
     (r"^expected `([)\]},:=])`(?: before .*)?\n", "Insert `{0}`", _insert_token),
     (r"this `\{` is never closed", "Insert `}}`", _close_brace),
     (r"to compare, write `(==)`", _CHANGE, _replace),
-    (r"a named argument takes a colon", _CHANGE, lambda scene: _replace(scene, ":")),
+    (r"a named argument takes a colon", _CHANGE, lambda problem: _replace(problem, ":")),
     (r"\n\w", _CHANGE, _translate),
 )

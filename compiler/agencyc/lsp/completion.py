@@ -20,7 +20,7 @@ from agencyc.syntax.cursor import close_line
 from .hover import variable_type
 from .lookup import receiver_for
 from .outline import kind_of
-from .signatures import Parameter, options, signature_called
+from .signatures import ParameterHelp, options, signature_called
 from .workspace import Analysis, Project
 
 _STAND_IN = "zzz0"
@@ -290,7 +290,7 @@ def _named_arguments(
     analysis: Analysis, call: n.Call | n.New | n.Guard | n.Thread
 ) -> Iterator[Completion]:
     if isinstance(call, n.Thread):
-        parameters = [Parameter(each, each, by_position=False) for each in r.THREAD_OPTIONS]
+        parameters = [ParameterHelp(each, each, by_position=False) for each in r.THREAD_OPTIONS]
     elif isinstance(call, n.Guard) or analysis.module.syntax.source_of(call.callee.span) == "guard":
         parameters = options(GUARD_OPTIONS)
     else:

@@ -17,7 +17,7 @@ from agencyc.syntax import parse, room_to_recurse
 
 from . import actions, completion, outline, references, rename
 from .hover import hover
-from .server import Server
+from .server import AgencyServer
 from .signatures import signature_help
 
 _COMPLETION_KINDS = {
@@ -34,7 +34,7 @@ _FEATURES: list[tuple[str, object, Callable[..., Any]]] = []
 def _feature(method: str, options: object = None) -> Callable[[_Handler], _Handler]:
     def register(handler: _Handler) -> _Handler:
         @wraps(handler)
-        def handle(ls: Server, params: Any) -> Any:
+        def handle(ls: AgencyServer, params: Any) -> Any:
             with room_to_recurse():
                 return handler(ls, params)
 
@@ -45,7 +45,7 @@ def _feature(method: str, options: object = None) -> Callable[[_Handler], _Handl
 
 
 @_feature(lsp.INITIALIZED)
-def _initialized(ls: Server, params: lsp.InitializedParams) -> None:
+def _initialized(ls: AgencyServer, params: lsp.InitializedParams) -> None:
     _set_folders(ls, params)
     abilities = ls.client_capabilities.workspace
     watching = abilities and abilities.did_change_watched_files
@@ -56,13 +56,13 @@ def _initialized(ls: Server, params: lsp.InitializedParams) -> None:
 
 
 @_feature(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
-def _set_folders(ls: Server, _params: object) -> None:
+def _set_folders(ls: AgencyServer, _params: object) -> None:
     uris = [*ls.workspace.folders] or filter(None, [ls.workspace.root_uri])
     ls.files.folders = [ls.file(uri) for uri in uris]
 
 
 @_feature(lsp.TEXT_DOCUMENT_DID_OPEN)
-def _opened(ls: Server, params: lsp.DidOpenTextDocumentParams) -> None:
+def _opened(ls: AgencyServer, params: lsp.DidOpenTextDocumentParams) -> None:
     document = params.text_document
     file = ls.file(document.uri)
     ls.files.unsaved[file], ls.uris[file] = document.text, document.uri
@@ -71,7 +71,7 @@ def _opened(ls: Server, params: lsp.DidOpenTextDocumentParams) -> None:
 
 
 @_feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
-def _edited(ls: Server, params: lsp.DidChangeTextDocumentParams) -> None:
+def _edited(ls: AgencyServer, params: lsp.DidChangeTextDocumentParams) -> None:
     file = ls.file(params.text_document.uri)
     for change in params.content_changes:
         text = change.text
@@ -83,7 +83,7 @@ def _edited(ls: Server, params: lsp.DidChangeTextDocumentParams) -> None:
 
 
 @_feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
-def _closed(ls: Server, params: lsp.DidCloseTextDocumentParams) -> None:
+def _closed(ls: AgencyServer, params: lsp.DidCloseTextDocumentParams) -> None:
     file = ls.file(params.text_document.uri)
     ls.files.unsaved.pop(file, None)
     ls.versions.pop(file, None)
@@ -91,17 +91,17 @@ def _closed(ls: Server, params: lsp.DidCloseTextDocumentParams) -> None:
 
 
 @_feature(lsp.TEXT_DOCUMENT_DID_SAVE)
-def _saved(ls: Server, params: lsp.DidSaveTextDocumentParams) -> None:
+def _saved(ls: AgencyServer, params: lsp.DidSaveTextDocumentParams) -> None:
     ls.changed([ls.file(params.text_document.uri)])
 
 
 @_feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
-def _changed_on_disk(ls: Server, params: lsp.DidChangeWatchedFilesParams) -> None:
+def _changed_on_disk(ls: AgencyServer, params: lsp.DidChangeWatchedFilesParams) -> None:
     ls.changed(ls.file(each.uri) for each in params.changes if each.uri.endswith(".agency"))
 
 
 @_feature(lsp.TEXT_DOCUMENT_HOVER)
-def _hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
+def _hover(ls: AgencyServer, params: lsp.HoverParams) -> lsp.Hover | None:
     if not ((found := ls.name_at(params)) and (text := hover(*found))):
         return None
     return lsp.Hover(_markdown(text), ls.lines(found[0].file).range(found[1].span))
@@ -112,7 +112,7 @@ def _markdown(text: str) -> lsp.MarkupContent:
 
 
 @_feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions([".", '"', "/", ":", "<"]))
-def _complete(ls: Server, params: lsp.CompletionParams) -> dict[str, object]:
+def _complete(ls: AgencyServer, params: lsp.CompletionParams) -> dict[str, object]:
     file = ls.file(params.text_document.uri)
     lines, text = ls.lines(file), normalize(ls.text(file))
     span, choices = completion.complete(
@@ -145,7 +145,7 @@ def _complete(ls: Server, params: lsp.CompletionParams) -> dict[str, object]:
 
 
 @_feature(lsp.TEXT_DOCUMENT_SIGNATURE_HELP, lsp.SignatureHelpOptions(["(", ","]))
-def _signature_help(ls: Server, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
+def _signature_help(ls: AgencyServer, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
     file = ls.file(params.text_document.uri)
     place, text = ls.lines(file).place(params.position), normalize(ls.text(file))
     with completion.at_cursor(ls.files.project(file), file, text, *place) as (analysis, _):
@@ -162,19 +162,19 @@ def _signature_help(ls: Server, params: lsp.SignatureHelpParams) -> lsp.Signatur
 
 
 @_feature(lsp.TEXT_DOCUMENT_DEFINITION)
-def _definition(ls: Server, params: lsp.DefinitionParams) -> list[lsp.Location] | None:
+def _definition(ls: AgencyServer, params: lsp.DefinitionParams) -> list[lsp.Location] | None:
     found = ls.name_at(params)
     return ls.locations(references.definitions(*found)) if found else None
 
 
 @_feature(lsp.TEXT_DOCUMENT_REFERENCES)
-def _references(ls: Server, params: lsp.ReferenceParams) -> list[lsp.Location] | None:
+def _references(ls: AgencyServer, params: lsp.ReferenceParams) -> list[lsp.Location] | None:
     found, declaration = ls.name_at(params), params.context.include_declaration
     return ls.locations(references.references(*found, declaration=declaration)) if found else None
 
 
 @_feature(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
-def _prepare_rename(ls: Server, params: lsp.PrepareRenameParams) -> lsp.Range | None:
+def _prepare_rename(ls: AgencyServer, params: lsp.PrepareRenameParams) -> lsp.Range | None:
     if not (found := ls.name_at(params)):
         return None
     try:
@@ -185,7 +185,7 @@ def _prepare_rename(ls: Server, params: lsp.PrepareRenameParams) -> lsp.Range | 
 
 
 @_feature(lsp.TEXT_DOCUMENT_RENAME)
-def _rename(ls: Server, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
+def _rename(ls: AgencyServer, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
     if not (found := ls.name_at(params)):
         return None
     try:
@@ -203,7 +203,7 @@ class _Refusal(JsonRpcException):
     lsp.TEXT_DOCUMENT_CODE_ACTION,
     lsp.CodeActionOptions(["quickfix", actions.REMOVE_IMPORTS, actions.FIX_ALL]),
 )
-def _actions(ls: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+def _actions(ls: AgencyServer, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
     file = ls.file(params.text_document.uri)
     analysis, lines = ls.files.analysis(file), ls.lines(file)
     return [
@@ -219,7 +219,7 @@ def _actions(ls: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
 
 
 @_feature(lsp.TEXT_DOCUMENT_FORMATTING)
-def _format(ls: Server, params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit]:
+def _format(ls: AgencyServer, params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit]:
     file = ls.file(params.text_document.uri)
     text = normalize(ls.text(file))
     formatted, lines = format_source(file.name, text)[0], lines_of(text)
@@ -228,7 +228,7 @@ def _format(ls: Server, params: lsp.DocumentFormattingParams) -> list[lsp.TextEd
 
 
 @_feature(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
-def _symbols(ls: Server, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol]:
+def _symbols(ls: AgencyServer, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol]:
     file = ls.file(params.text_document.uri)
     analysis, lines = ls.files.analysis(file), ls.lines(file)
 
@@ -241,7 +241,7 @@ def _symbols(ls: Server, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentS
 
 
 @_feature(lsp.WORKSPACE_SYMBOL)
-def _search(ls: Server, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
+def _search(ls: AgencyServer, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
     found, query = [], params.query.casefold()
     for file in ls.files.files():
         if query in (text := ls.text(file)).casefold():
@@ -261,7 +261,7 @@ def _symbol_kind(symbol: outline.Symbol) -> lsp.SymbolKind:
     lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL,
     lsp.SemanticTokensLegend(outline.TOKEN_TYPES, outline.TOKEN_MODIFIERS),
 )
-def _tokens(ls: Server, params: lsp.SemanticTokensParams) -> lsp.SemanticTokens:
+def _tokens(ls: AgencyServer, params: lsp.SemanticTokensParams) -> lsp.SemanticTokens:
     file = ls.file(params.text_document.uri)
     analysis, lines = ls.files.analysis(file), ls.lines(file)
     data: list[int] = []
@@ -286,7 +286,7 @@ def serve() -> None:
             r.std_module(name)
     gc.freeze()
     output, sys.stdout = sys.stdout.buffer, sys.stderr
-    server = Server()
+    server = AgencyServer()
     for method, options, handler in _FEATURES:
         server.feature(method, options)(handler)
     server.start_io(stdout=output)

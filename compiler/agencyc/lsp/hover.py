@@ -10,7 +10,7 @@ from agencyc.check import fields_of, holder_of, library_type
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
-from .lookup import Effect, InPython, Occurrence, Target, in_python
+from .lookup import EffectName, InPython, Occurrence, Target, in_python
 from .python_sources import find_in_python
 from .references import effect_declarations
 from .signatures import signature_called, signature_of
@@ -49,7 +49,7 @@ def _describe(analysis: Analysis, occurrence: Occurrence) -> tuple[str, str]:
             return f"effectSet {name} = {t.show_effects(target.effects)}", ""
         case r.Namespace(target=module) | (r.Module() | r.StdModule() as module):
             return _module(module)
-        case Effect():
+        case EffectName():
             return _effect(analysis, name)
         case Row():
             return f"{name}: {target.signature}", ""

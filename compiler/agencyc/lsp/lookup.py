@@ -15,7 +15,7 @@ from .workspace import Analysis
 
 
 @dataclass(frozen=True, slots=True)
-class Effect:
+class EffectName:
     name: str
 
 
@@ -31,14 +31,14 @@ class InPython:
 
 
 @dataclass(frozen=True, slots=True)
-class Unwritten:
+class UndeclaredField:
     """A field or an option that no Agency source declares."""
 
     name: str
 
 
 Target: TypeAlias = (
-    r.Binding | n.TypeField | r.Module | r.StdModule | Row | Effect | InPython | Unwritten
+    r.Binding | n.TypeField | r.Module | r.StdModule | Row | EffectName | InPython | UndeclaredField
 )
 
 
@@ -106,7 +106,7 @@ def _meanings(analysis: Analysis, node: n.Node) -> Iterator[tuple[Span, str, lis
         case n.Call(_, arguments):
             for name in (each.name for each in arguments if isinstance(each, n.NamedArgument)):
                 parameter = parameter_named(checked, node, name.text)
-                yield name.span, name.text, [parameter or Unwritten(name.text)]
+                yield name.span, name.text, [parameter or UndeclaredField(name.text)]
         case n.Object(entries):
             for key in (each.key for each in entries if isinstance(each, n.Entry)):
                 if isinstance(key, n.String):
@@ -131,18 +131,18 @@ def _meanings(analysis: Analysis, node: n.Node) -> Iterator[tuple[Span, str, lis
             for imported in names or ():
                 yield from _imported(module, node, imported)
         case n.EffectDeclaration(name):
-            yield name.span, name.text, [Effect(name.text)]
+            yield name.span, name.text, [EffectName(name.text)]
         case n.EffectSet(members):
             for name in (each for each in members if each not in bindings):
-                yield name.span, name.text, [Effect(name.text)]
+                yield name.span, name.text, [EffectName(name.text)]
         case n.Interrupt(effect) | n.EffectPattern(effect):
             start = (
                 module.syntax.source_of(node.span).partition("(")[0].split("\n")[0].rfind(effect)
             )
             if start >= 0:
-                yield _word(node, effect, start), effect, [Effect(effect)]
+                yield _word(node, effect, start), effect, [EffectName(effect)]
         case n.Binary(n.Member(_, n.Identifier("effect")), _, n.String(effect) as written):
-            yield _unquoted(written, effect), effect, [Effect(effect)]
+            yield _unquoted(written, effect), effect, [EffectName(effect)]
 
 
 def _imported(
@@ -171,14 +171,14 @@ def _member(analysis: Analysis, node: n.Member) -> list[Target | None]:
     holder = t.without_null(holder_of(analysis.checked, node))
     if receiver := receiver_for(holder):
         return [lookup(receiver[0], name)]
-    return _fields(holder, name) or [Unwritten(name)]
+    return _fields(holder, name) or [UndeclaredField(name)]
 
 
 def _fields(holder: t.Type, name: str) -> list[Target | None]:
     match t.without_null(holder):
         case t.Named(binding=r.PythonImport() as made):
             return [in_python(made).member(name)]
-    return [each.syntax or Unwritten(name) for each in fields_of(holder) if each.name == name]
+    return [each.syntax or UndeclaredField(name) for each in fields_of(holder) if each.name == name]
 
 
 def receiver_for(holder: t.Type) -> tuple[str, dict[str, t.Type]] | None:

@@ -8,7 +8,7 @@ from agencyc import resolve as r
 from agencyc.diagnostics import Span
 from agencyc.syntax import nodes as n
 
-from .lookup import Effect, InPython, Target, occurrences
+from .lookup import EffectName, InPython, Target, occurrences
 from .workspace import Analysis
 
 TOKEN_TYPES = (
@@ -27,7 +27,7 @@ class Symbol(NamedTuple):
     children: tuple["Symbol", ...] = ()
 
 
-class Token(NamedTuple):
+class SemanticToken(NamedTuple):
     span: Span
     type: str
     modifiers: tuple[bool, ...]
@@ -81,14 +81,14 @@ def kind_of(target: Target) -> str:
             return "function"
         case Row(is_property=False):
             return "method"
-        case Effect():
+        case EffectName():
             return "event"
     return "property"
 
 
-def semantic_tokens(analysis: Analysis) -> list[Token]:
+def semantic_tokens(analysis: Analysis) -> list[SemanticToken]:
     """In order, and each on one line. Keywords and literals are left to the editor's grammar."""
-    found: dict[tuple[int, ...], Token] = {}
+    found: dict[tuple[int, ...], SemanticToken] = {}
     for each in occurrences(analysis):
         target, node = each.target, each.node
         is_source = isinstance(node, n.Import | n.ReExport) and each.span == node.source.span
@@ -102,5 +102,5 @@ def semantic_tokens(analysis: Analysis) -> list[Token]:
             isinstance(target, r.Variable) and target.constant,
             isinstance(target, _LIBRARY),
         )
-        found[each.span[:2]] = Token(each.span, kind, modifiers)
+        found[each.span[:2]] = SemanticToken(each.span, kind, modifiers)
     return sorted(found.values())

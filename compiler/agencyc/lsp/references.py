@@ -8,7 +8,7 @@ from agencyc import resolve as r
 from agencyc.diagnostics import FILE_START, Span
 from agencyc.syntax import nodes as n
 
-from .lookup import Effect, InPython, Occurrence, Target, in_python, occurrences
+from .lookup import EffectName, InPython, Occurrence, Target, in_python, occurrences
 from .python_sources import find_in_python
 from .workspace import Analysis
 
@@ -40,7 +40,7 @@ def _definition(analysis: Analysis, target: Target) -> Location | None:
             for module in analysis.compilation.program.modules.values():
                 if target in n.nodes_at(module.syntax, *name.span[:2]):
                     return Location(locate(module.path), name.span)
-        case Effect(effect):
+        case EffectName(effect):
             for module, declaration in effect_declarations(analysis, effect):
                 return Location(locate(module.path), declaration.name.span)
         case r.StdModule():

@@ -9,7 +9,7 @@ from agencyc import resolve as r
 from agencyc.diagnostics import Edit, Span, apply_edits, lines_of
 from agencyc.syntax import nodes as n
 
-from .lookup import Occurrence, Unwritten, occurrences
+from .lookup import Occurrence, UndeclaredField, occurrences
 from .references import analyses_that_see, definitions, uses
 from .workspace import Analysis, Workspace
 
@@ -106,4 +106,6 @@ def _meanings(analysis: Analysis) -> list[int]:
     """Which of a module's names mean the same, whatever they are called."""
     numbers: dict[object, int] = {}
     named = (each.target for each in occurrences(analysis))
-    return [numbers.setdefault(e, len(numbers)) for e in named if not isinstance(e, Unwritten)]
+    return [
+        numbers.setdefault(e, len(numbers)) for e in named if not isinstance(e, UndeclaredField)
+    ]

@@ -54,7 +54,7 @@ class _Protocol(LanguageServerProtocol):
             raise
 
 
-class Server(LanguageServer):
+class AgencyServer(LanguageServer):
     def __init__(self) -> None:
         super().__init__("agencyc", __version__, protocol_cls=_Protocol)
         self.files = Workspace()

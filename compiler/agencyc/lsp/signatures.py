@@ -34,7 +34,7 @@ _BUILTINS = {
 }  # fmt: skip
 
 
-class Parameter(NamedTuple):
+class ParameterHelp(NamedTuple):
     """`name` is None if it cannot be given by name."""
 
     label: str
@@ -42,9 +42,9 @@ class Parameter(NamedTuple):
     by_position: bool = True
 
 
-class Signature(NamedTuple):
+class SignatureHelp(NamedTuple):
     head: str
-    parameters: list[Parameter]
+    parameters: list[ParameterHelp]
     result: str = ""
     docstring: str = ""
 
@@ -52,12 +52,12 @@ class Signature(NamedTuple):
         inside = ", ".join(each.label for each in self.parameters)
         return f"{self.head}({inside})" + (f": {self.result}" if self.result else "")
 
-    def about(self, parameter: Parameter) -> str:
+    def about(self, parameter: ParameterHelp) -> str:
         found = re.search(rf"^@param {parameter.name}\b[ :-]*(.*)", self.docstring, re.MULTILINE)
         return found[1] if found else ""
 
 
-def signature_of(analysis: Analysis, target: Target) -> Signature | None:
+def signature_of(analysis: Analysis, target: Target) -> SignatureHelp | None:
     match target:
         case r.Definition():
             return _of_definition(analysis, target)
@@ -69,13 +69,13 @@ def signature_of(analysis: Analysis, target: Target) -> Signature | None:
             labels = (
                 _label(p.name, p.type.text, p.optional, p.variadic) for p in target.parameters
             )
-            return Signature(target.name, [*map(Parameter, labels)], target.returns)
+            return SignatureHelp(target.name, [*map(ParameterHelp, labels)], target.returns)
         case r.Builtin(name) if name in _BUILTINS:
             listed, result, about = _BUILTINS[name]
-            parameters = [Parameter(each) for each in listed.split(", ") if each]
+            parameters = [ParameterHelp(each) for each in listed.split(", ") if each]
             if name in ("fork", "race"):
-                parameters.append(Parameter("shared?: boolean", "shared", by_position=False))
-            return Signature(
+                parameters.append(ParameterHelp("shared?: boolean", "shared", by_position=False))
+            return SignatureHelp(
                 name, parameters + options(LLM_OPTIONS) * (name == "llm"), result, about
             )
         case r.PythonImport():
@@ -85,9 +85,9 @@ def signature_of(analysis: Analysis, target: Target) -> Signature | None:
     return None
 
 
-def options(fields: t.Object) -> list[Parameter]:
+def options(fields: t.Object) -> list[ParameterHelp]:
     return [
-        Parameter(f"{each.name}?: {t.show(t.without_null(each.type))}", each.name, False)
+        ParameterHelp(f"{each.name}?: {t.show(t.without_null(each.type))}", each.name, False)
         for each in fields.fields
     ]
 
@@ -101,10 +101,10 @@ def docstring_of(definition: r.Definition) -> str:
     return ""
 
 
-def _of_definition(analysis: Analysis, definition: r.Definition) -> Signature:
+def _of_definition(analysis: Analysis, definition: r.Definition) -> SignatureHelp:
     syntax, source_of = definition.syntax, definition.module.syntax.source_of
     parameters = [
-        Parameter(" ".join(source_of(p.span).split()), p.name.text) for p in syntax.parameters
+        ParameterHelp(" ".join(source_of(p.span).split()), p.name.text) for p in syntax.parameters
     ]
     inferred = analysis.checked.inferred.get(definition.module)
     type = inferred.signatures.get(definition) if inferred else None
@@ -113,17 +113,17 @@ def _of_definition(analysis: Analysis, definition: r.Definition) -> Signature:
         result = source_of(syntax.return_type.span) + "!" * syntax.validated
     variables = ", ".join(each.name.text for each in syntax.type_parameters)
     head = f"{'node' if definition.is_node else 'def'} {definition.name}"
-    return Signature(
+    return SignatureHelp(
         head + f"<{variables}>" * bool(variables), parameters, result, docstring_of(definition)
     )
 
 
-def _of_type(head: str, function: t.Function, docstring: str = "") -> Signature:
+def _of_type(head: str, function: t.Function, docstring: str = "") -> SignatureHelp:
     parameters = [
-        Parameter(_label(each.name, t.show(each.type), each.optional, each.variadic), each.name)
+        ParameterHelp(_label(each.name, t.show(each.type), each.optional, each.variadic), each.name)
         for each in function.parameters or ()
     ]
-    return Signature(head, parameters, t.show(function.result), docstring)
+    return SignatureHelp(head, parameters, t.show(function.result), docstring)
 
 
 def _label(name: str | None, type: str, optional: bool, variadic: bool = False) -> str:
@@ -139,13 +139,13 @@ def _python_symbol(analysis: Analysis, target: InPython) -> r.PythonSymbol:
     return symbol
 
 
-def _of_python(analysis: Analysis, target: InPython) -> Signature | None:
+def _of_python(analysis: Analysis, target: InPython) -> SignatureHelp | None:
     symbol = _python_symbol(analysis, target)
     function = symbol.constructor if isinstance(symbol, r.PythonClass) else symbol
     if not isinstance(function, r.PythonFunction):
         return None
     parameters = [
-        Parameter(
+        ParameterHelp(
             _label(each.name, t.show(python_type(each.type)), each.optional),
             each.name if position >= function.by_name else None,
             position < function.by_position,
@@ -155,11 +155,11 @@ def _of_python(analysis: Analysis, target: InPython) -> Signature | None:
     found = find_in_python(analysis.project, target)
     name, docstring = target.name.rpartition(".")[2], found.docstring if found else ""
     if isinstance(symbol, r.PythonClass):
-        return Signature(f"class {name}", parameters, "", docstring)
-    return Signature(f"def {name}", parameters, t.show(python_type(function.result)), docstring)
+        return SignatureHelp(f"class {name}", parameters, "", docstring)
+    return SignatureHelp(f"def {name}", parameters, t.show(python_type(function.result)), docstring)
 
 
-def signature_called(analysis: Analysis, call: n.Call | n.New) -> Signature | None:
+def signature_called(analysis: Analysis, call: n.Call | n.New) -> SignatureHelp | None:
     callee = call.callee
     if isinstance(callee, n.Name | n.Member):
         named = occurrence_at(analysis, callee.span.end_line, callee.span.end_column - 1)
@@ -171,7 +171,7 @@ def signature_called(analysis: Analysis, call: n.Call | n.New) -> Signature | No
     return _of_type(getattr(function.source, "name", ""), function)
 
 
-def signature_help(analysis: Analysis, line: int, column: int) -> tuple[Signature, int] | None:
+def signature_help(analysis: Analysis, line: int, column: int) -> tuple[SignatureHelp, int] | None:
     """The innermost call around the cursor, and which of its parameters is being given."""
     for node in reversed(n.nodes_at(analysis.module.syntax, line, column)):
         if isinstance(node, n.Block) and not node.inline:
@@ -185,17 +185,17 @@ def signature_help(analysis: Analysis, line: int, column: int) -> tuple[Signatur
     return None
 
 
-def _shortened(signature: Signature, active: int) -> tuple[Signature, int]:
+def _shortened(signature: SignatureHelp, active: int) -> tuple[SignatureHelp, int]:
     """Of a long list of options, only the one that is being given."""
     placed = [each for each in signature.parameters if each.by_position]
     if len(signature.parameters) - len(placed) <= _MOST_OPTIONS:
         return signature, active
     given = signature.parameters[active : active + 1] if active >= len(placed) else []
-    shown = [*placed, *given, Parameter("...options")]
+    shown = [*placed, *given, ParameterHelp("...options")]
     return signature._replace(parameters=shown), min(active, len(placed))
 
 
-def _active(signature: Signature, call: n.Call | n.New, line: int, column: int) -> int:
+def _active(signature: SignatureHelp, call: n.Call | n.New, line: int, column: int) -> int:
     parameters = signature.parameters
     position = sum(each.span[2:] < (line, column) for each in call.arguments)
     match call.arguments[position:]:

@@ -35,7 +35,7 @@ Binder = ast.stmt | Imported | None
 
 
 @dataclass(eq=False)
-class Names:
+class PythonNames:
     """What binds each name of a module or of a class. An `open` one may have others."""
 
     source: PythonFile | str
@@ -75,9 +75,9 @@ class PythonModules:
     def __init__(self, loader: Loader, files: dict[str, PythonFile]) -> None:
         self._loader = loader
         self._files = files
-        self._read: dict[str, Names] = {}
+        self._read: dict[str, PythonNames] = {}
 
-    def names_of(self, source: PythonFile | str) -> Names:
+    def names_of(self, source: PythonFile | str) -> PythonNames:
         key = source.path if isinstance(source, PythonFile) else source
         if key not in self._read:
             if isinstance(source, PythonFile):
@@ -86,7 +86,7 @@ class PythonModules:
                 self._read[key] = self._installed(source)
         return self._read[key]
 
-    def _installed(self, module: str) -> Names:
+    def _installed(self, module: str) -> PythonNames:
         stem = INSTALLED_PREFIX + module.replace(".", "/")
         for path in (f"{stem}/__init__.py", f"{stem}.py"):
             try:
@@ -94,9 +94,9 @@ class PythonModules:
                     return _names(module, path, text.removeprefix("\ufeff"))
             except UnreadableSource:
                 break
-        return Names(module, f"{stem}/__init__.py")
+        return PythonNames(module, f"{stem}/__init__.py")
 
-    def imported_by(self, names: Names, module: str, level: int) -> PythonFile | str | None:
+    def imported_by(self, names: PythonNames, module: str, level: int) -> PythonFile | str | None:
         """The module that an import statement in `names` means."""
         if isinstance(names.source, str):
             if not level:
@@ -110,7 +110,7 @@ class PythonModules:
                 return self._files[path]
         return None if level else module
 
-    def submodule(self, names: Names, name: str) -> PythonFile | str | None:
+    def submodule(self, names: PythonNames, name: str) -> PythonFile | str | None:
         if not names.path.endswith("__init__.py"):
             return None
         found = self.imported_by(names, name, 1)
@@ -124,8 +124,8 @@ class PythonModules:
         return not is_there and self.submodule(names, name) is None
 
 
-def _names(source: PythonFile | str, path: str, text: str) -> Names:
-    names = Names(source, path)
+def _names(source: PythonFile | str, path: str, text: str) -> PythonNames:
+    names = PythonNames(source, path)
     try:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(text).body

@@ -16,7 +16,7 @@ from .python_model import (
     PythonSymbol,
     PythonType,
 )
-from .python_names import Binder, Imported, Names, PythonModules, is_standard
+from .python_names import Binder, Imported, PythonModules, PythonNames, is_standard
 from .python_scopes import Meaning, PythonScope
 
 _KNOWN_BY_NAME = ("pydantic", "typing_extensions", "agency_runtime")
@@ -35,7 +35,7 @@ _VALUE_CLASSES = (
 class PythonReader:
     def __init__(self, loader: Loader, files: dict[str, PythonFile]) -> None:
         self.modules = PythonModules(loader, files)
-        self._bound: dict[tuple[Names, str], Meaning] = {}
+        self._bound: dict[tuple[PythonNames, str], Meaning] = {}
         # Fields are read last, so that a class may mention one that derives from it.
         self._unfilled: deque[tuple[PythonScope, ast.ClassDef, list[PythonClass]]] = deque()
         self.module = cache(self._describe)
@@ -109,7 +109,7 @@ class PythonReader:
                 return scope.type(vars(binder)["value"])
         return None
 
-    def _imported(self, names: Names, imported: Imported) -> Meaning:
+    def _imported(self, names: PythonNames, imported: Imported) -> Meaning:
         module, name = imported.module, imported.attribute
         source = self.modules.imported_by(names, module, imported.level)
         if source is None:
@@ -124,7 +124,7 @@ class PythonReader:
         return self.attribute(owner, name) if name else owner
 
 
-def _may_be_submodule(names: Names, name: str) -> bool:
+def _may_be_submodule(names: PythonNames, name: str) -> bool:
     """In a package, `from . import name` binds the submodule, and nothing else may."""
     if name not in names.binders:
         return not names.open

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 from .python_model import UNTOLD, PythonClass, PythonField, PythonFunction, PythonSymbol, PythonType
-from .python_names import Names
+from .python_names import PythonNames
 
 # A string is the full name of something in a library that is known by name, and so not read.
 Meaning: TypeAlias = PythonSymbol | str
@@ -35,7 +35,7 @@ class PythonScope:
     """Where an expression stands: in a module, and perhaps in the body of the class `owner`."""
 
     reader: _Modules
-    names: Names
+    names: PythonNames
     owner: PythonClass | None = None
     outer: "PythonScope | None" = None
 
@@ -137,10 +137,10 @@ class PythonScope:
         )
 
     def inside(self, owner: PythonClass, body: list[ast.stmt]) -> "PythonScope":
-        names = Names(self.names.source, self.names.path)
+        names = PythonNames(self.names.source, self.names.path)
         names.bind(body)
         return PythonScope(self.reader, names, owner, self)
 
 
-def _defines_class(names: Names, name: str) -> bool:
+def _defines_class(names: PythonNames, name: str) -> bool:
     return any(isinstance(each, ast.ClassDef) for each in names.binders.get(name, ()))

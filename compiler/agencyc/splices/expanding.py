@@ -9,7 +9,14 @@ from agencyc.syntax import MAX_CHARACTERS
 from agencyc.syntax import nodes as n
 from agencyc.templates import Fragment, TemplateError
 
-from .generators import GeneratorCall, Generators, Refused, imports_of, local_names, top_level_names
+from .generators import (
+    GeneratorCall,
+    GeneratorRefused,
+    Generators,
+    imports_of,
+    local_names,
+    top_level_names,
+)
 
 _Node = TypeVar("_Node", bound=n.Node)
 
@@ -37,7 +44,7 @@ def expand(
             code = _as_fragment(call, call.result(loader, generators))
             _check_place(call, code)
             _check_names(call, code, taken)
-        except Refused as refused:
+        except GeneratorRefused as refused:
             errors.append(refused.diagnostic)
         else:
             expansions[splice] = _expansion(call, code, column)

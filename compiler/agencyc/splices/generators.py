@@ -31,13 +31,13 @@ class Generators(Protocol):
         """What `ENTRY_NODE` of the file `entry` returns. `key` holds all that this depends on."""
 
 
-class Refused(Exception):
+class GeneratorRefused(Exception):
     def __init__(self, diagnostic: Diagnostic) -> None:
         self.diagnostic = diagnostic
 
 
 class GeneratorCall:
-    """One splice of the file `host`. Its methods raise `Refused`."""
+    """One splice of the file `host`. Its methods raise `GeneratorRefused`."""
 
     def __init__(self, host: n.Module, splice: n.Splice) -> None:
         self.host, self.splice = host, splice
@@ -47,9 +47,9 @@ class GeneratorCall:
 
     def refusal(
         self, code: str, message: str, hint: str | None = None, at: n.Node | None = None
-    ) -> Refused:
+    ) -> GeneratorRefused:
         span = (at or self.splice).span
-        return Refused(error(self.host.path, span, message, code=code, hint=hint))
+        return GeneratorRefused(error(self.host.path, span, message, code=code, hint=hint))
 
     def result(self, loader: r.Loader, generators: Generators) -> Any:
         text = self._entry_text()
@@ -149,7 +149,7 @@ class GeneratorCall:
                 if each.is_error:
                     raise self._unchecked(f"{each.path}:{each.span.line}: {each.message}")
             elif each.code != "AG8015":  # A code literal is checked where it is written.
-                raise Refused(
+                raise GeneratorRefused(
                     replace(
                         each,
                         severity=Severity.ERROR,
@@ -159,7 +159,7 @@ class GeneratorCall:
                     )
                 )
 
-    def _unchecked(self, reason: str) -> Refused:
+    def _unchecked(self, reason: str) -> GeneratorRefused:
         message = f"the generator `{self.name}` cannot be checked, so it was not run: {reason}"
         return self.refusal("AG8004", message)
 

@@ -3,24 +3,24 @@
 from typing import Literal, NamedTuple
 
 from .concrete import parses
-from .mistakes.scene import function_around
+from .mistakes.context import function_around
 from .mistakes.tokens import CLOSERS, tokenize
 
 
-class Surroundings(NamedTuple):
+class ClosedLine(NamedTuple):
     """`text` has what was open on the cursor's line closed, if that makes its function parse."""
 
     text: str
     within: Literal["code", "string", "comment"]
 
 
-def close_line(text: str, offset: int) -> Surroundings:
+def close_line(text: str, offset: int) -> ClosedLine:
     """`offset` is in a word that stands for what is yet to be typed."""
     start, end = function_around(text, offset)
     tokens = tokenize(text, start, end, offset)
     token = next((each for each in tokens if each.start <= offset < each.end), None)
     if token is None or token.kind == "open_comment":
-        return Surroundings(text, "comment")
+        return ClosedLine(text, "comment")
     last = token
     while last.next and last.next.line_start == token.line_start and last.next.kind != "end":
         if last.next.text == "\n":
@@ -35,4 +35,4 @@ def close_line(text: str, offset: int) -> Surroundings:
     before, after = text[start : last.end], text[last.end : end]
     ending = next((each for each in dict.fromkeys(endings) if parses(before + each + after)), "")
     within: Literal["string", "code"] = "string" if token.kind == "text" else "code"
-    return Surroundings(text[: last.end] + ending + text[last.end :], within)
+    return ClosedLine(text[: last.end] + ending + text[last.end :], within)

@@ -10,7 +10,7 @@ from agencyc.syntax import parse
 
 from .fragments import Fragment, TemplateError, kind_of
 from .hole_types import first_misfit, type_of_hole
-from .hygiene import Edit, Hygiene, edited
+from .hygiene import Hygiene, TextEdit, edited
 
 Filler: TypeAlias = "Fragment | bool | int | float | str | list[Filler] | dict[str, Filler] | None"
 
@@ -58,7 +58,7 @@ class _Filling:
                 start, end = template.offsets(hole.span)
                 if not text and (comma := re.compile(r"\s*,").match(template.text, end)):
                     end = comma.end()
-                edits.append(Edit(start, end, text))
+                edits.append(TextEdit(start, end, text))
             else:
                 self._origins.append(origin)
         self._check_types()

@@ -11,7 +11,7 @@ from agencyc.syntax import parse
 from .fragments import Fragment, resolve_alone
 
 
-class Misfit(NamedTuple):
+class HoleMismatch(NamedTuple):
     """`detail` is what the checker says, where the two types alone would not explain it."""
 
     position: int
@@ -51,7 +51,7 @@ def _type_of_parameter(template: Fragment, callee: str, position: int) -> n.Type
     return None
 
 
-def first_misfit(template: Fragment, fillers: Sequence[tuple[str, str]]) -> Misfit | None:
+def first_misfit(template: Fragment, fillers: Sequence[tuple[str, str]]) -> HoleMismatch | None:
     """Check each pair of a type and an expression, among the template's types and imports."""
     declarations = [
         template.syntax.source_of(each.span)
@@ -75,5 +75,5 @@ def first_misfit(template: Fragment, fillers: Sequence[tuple[str, str]]) -> Misf
             message = problem.message.replace("`probed_value`", "the value")
             detail = f"{message}: {problem.hint}" if problem.hint else message
             is_plain = isinstance(supplied, t.Primitive) and problem.code == "AG2001"
-            return Misfit(index, t.show(supplied), "" if is_plain else detail)
+            return HoleMismatch(index, t.show(supplied), "" if is_plain else detail)
     return None

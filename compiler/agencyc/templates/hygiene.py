@@ -11,13 +11,13 @@ from agencyc.syntax import nodes as n
 from .fragments import Fragment, is_assumed
 
 
-class Edit(NamedTuple):
+class TextEdit(NamedTuple):
     start: int
     end: int
     text: str
 
 
-def edited(text: str, edits: Iterable[Edit]) -> str:
+def edited(text: str, edits: Iterable[TextEdit]) -> str:
     pieces, position = [], 0
     for edit in sorted(edits):
         if edit.start >= position:  # the others are inside a hole that has gone
@@ -57,7 +57,7 @@ class Hygiene:
         text = edited(filler.text, _renamings(filler, renamed))
         return Fragment(filler.kind, Fragment.parse(text).syntax, filler.origins)
 
-    def template_edits(self) -> Iterable[Edit]:
+    def template_edits(self) -> Iterable[TextEdit]:
         return _renamings(self._template, self._renamed) if self._renamed else ()
 
     def _fresh(self, name: str) -> str:
@@ -89,14 +89,14 @@ def _free_names(module: r.Module) -> set[str]:
     }
 
 
-def _renamings(fragment: Fragment, renamed: dict[r.Binding, str]) -> Iterator[Edit]:
+def _renamings(fragment: Fragment, renamed: dict[r.Binding, str]) -> Iterator[TextEdit]:
     bindings = fragment.resolved.bindings
     for node in n.walk(fragment.syntax):
         binding = bindings.get(node) or _parameter_named(fragment, node)
         if binding in renamed and binding is not None:
             start = fragment.offsets(node.span)[0]
             text = _shorthand_key(fragment, node, binding.name) + renamed[binding]
-            yield Edit(start, start + len(binding.name), text)
+            yield TextEdit(start, start + len(binding.name), text)
 
 
 def _parameter_named(fragment: Fragment, node: n.Node) -> r.Binding | None:

@@ -15,7 +15,7 @@ from agency_std.args import CommandLine
 from agency_std.http import FetchMocks
 from agencyc.policies import Policy
 
-from .cases import Case, parse_arguments
+from .cases import SuiteCase, parse_arguments
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class CaseFailed(Exception):
     """The run did not go as the case says."""
 
 
-async def attempt(node: Node[..., Any], case: Case, folder: Path, options: TestOptions) -> Any:
+async def attempt(node: Node[..., Any], case: SuiteCase, folder: Path, options: TestOptions) -> Any:
     """The node's result. A failure is a result like any other."""
     node = node.with_options(**_host_options(case, folder, options))
     answers = deque(case.answers)
@@ -54,7 +54,7 @@ async def attempt(node: Node[..., Any], case: Case, folder: Path, options: TestO
     return value
 
 
-def _host_options(case: Case, folder: Path, options: TestOptions) -> Options:
+def _host_options(case: SuiteCase, folder: Path, options: TestOptions) -> Options:
     services: list[object] = [CommandLine(case.argv)]
     if case.fetch_mocks is not None:
         services.append(FetchMocks(case.fetch_mocks, folder))

@@ -15,8 +15,8 @@ from agencyc.shapes import (
     OBJECT,
     POSITIVE,
     TEXT,
-    Kind,
     Shape,
+    ValueTest,
     check_shape,
     one_of,
 )
@@ -61,7 +61,7 @@ _CASE: Shape = {
             "expectedMessage": TEXT,
         }
     ],
-    "llmMocks": Kind("an array of replies", lambda value: isinstance(value, list | dict)),
+    "llmMocks": ValueTest("an array of replies", lambda value: isinstance(value, list | dict)),
     "fakeClock": BOOLEAN,
     "argv": [TEXT],
     "timeoutMs": POSITIVE,
@@ -77,7 +77,7 @@ _FILE: Shape = {
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class SuiteCase:
     """One entry of `tests`, with what it takes from its file."""
 
     node: str
@@ -100,7 +100,7 @@ class Suite:
     """One `.test.json` file."""
 
     source: Path
-    cases: list[Case]
+    cases: list[SuiteCase]
     expected_compile_error: str | None
     skip: bool
 
@@ -132,12 +132,12 @@ def read_suite(file: Path) -> Suite:
     return Suite(source, cases, document.get("expectedCompileError"), _is_skipped(document))
 
 
-def _case(entry: dict[str, Any], document: dict[str, Any], source: Path) -> Case:
+def _case(entry: dict[str, Any], document: dict[str, Any], source: Path) -> SuiteCase:
     replies = entry.get("llmMocks", [])
     if isinstance(replies, dict):
         replies = replies.get(source.stem, replies.get("*", []))
     mocks = [holder["fetchMocks"] for holder in (entry, document) if "fetchMocks" in holder]
-    return Case(
+    return SuiteCase(
         node=entry.get("nodeName", "main"),
         input=entry.get("input", ""),
         expected=entry.get("expectedOutput") or "null",

@@ -21,7 +21,7 @@ from agencyc.config import load_config
 from agencyc.errors import ProjectError
 
 from .attempt import CaseFailed, TestOptions, attempt
-from .cases import Case, read_suite
+from .cases import SuiteCase, read_suite
 
 _EXPLAINED = (CaseFailed, ProjectError, CheckpointError, AgencyError, ValueError)
 
@@ -122,7 +122,7 @@ def _judge_build(result: CaseResult, expected: str, has_built: bool, output: str
 
 
 def _run_case(
-    result: CaseResult, program: MemoryBuild, case: Case, options: TestOptions
+    result: CaseResult, program: MemoryBuild, case: SuiteCase, options: TestOptions
 ) -> CaseResult:
     with _captured_streams() as output:
         try:
@@ -151,7 +151,7 @@ def _judging(file: Path, options: TestOptions) -> Options:
     return chosen
 
 
-def _ask_judge(case: Case, criterion: dict[str, Any], actual: Any, options: Options) -> None:
+def _ask_judge(case: SuiteCase, criterion: dict[str, Any], actual: Any, options: Options) -> None:
     from agency_runtime.evals import judge
 
     goal, needed = criterion.get("judgePrompt"), criterion.get("desiredAccuracy")
@@ -167,7 +167,7 @@ def _ask_judge(case: Case, criterion: dict[str, Any], actual: Any, options: Opti
         raise CaseFailed(f"the judge gave {score:g}, and {needed:g} is needed: {reasoning}")
 
 
-def _compare(case: Case, actual: Any) -> None:
+def _compare(case: SuiteCase, actual: Any) -> None:
     try:
         expected = json.loads(case.expected)
     except ValueError:

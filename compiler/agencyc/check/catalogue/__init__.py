@@ -3,9 +3,9 @@
 import textwrap
 
 from . import calls, effects, lint, names, templates, values, written_types
-from .entry import Entry
+from .entry import Explanation
 
-__all__ = ["CATALOGUE", "Entry", "explain", "reference_page"]
+__all__ = ["CATALOGUE", "Explanation", "explain", "reference_page"]
 
 _SECTIONS = {
     "Types": written_types.ENTRIES,
@@ -45,5 +45,5 @@ def reference_page() -> str:
     return "\n".join(parts)
 
 
-def _wrapped(entry: Entry) -> str:
+def _wrapped(entry: Explanation) -> str:
     return textwrap.fill(entry.explanation, 100, break_on_hyphens=False)

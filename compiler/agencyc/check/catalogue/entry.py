@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Entry(NamedTuple):
+class Explanation(NamedTuple):
     code: str
     title: str
     explanation: str

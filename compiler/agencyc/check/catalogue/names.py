@@ -1,116 +1,116 @@
 """The codes about names, imports and statics."""
 
-from .entry import Entry
+from .entry import Explanation
 
 ENTRIES = (
-    Entry(
+    Explanation(
         "AG4001",
         "A name hides an imported function",
         "The import cannot be reached where the new name is visible. Rename one of them. This "
         "is a warning.",
     ),
-    Entry(
+    Explanation(
         "AG4002",
         "A built-in function is redefined",
         "Names such as `success` and `llm` belong to the language. Choose another.",
     ),
-    Entry(
+    Explanation(
         "AG4003",
         "A built-in type is redefined",
         "Names such as `Result` and `string` belong to the language. Choose another.",
     ),
-    Entry(
+    Explanation(
         "AG4004",
         "Unknown function",
         "No function of this name is defined, imported or built in. Check the spelling, or "
         "import it.",
     ),
-    Entry(
+    Explanation(
         "AG4005",
         "A constant is assigned to",
         "A `const` keeps its first value. Declare it with `let` if it must change.",
     ),
-    Entry(
+    Explanation(
         "AG4006",
         "`as` on a block that binds nothing",
         "Blocks such as `thread` and `guard` take their braces directly. Remove the `as`.",
     ),
-    Entry(
+    Explanation(
         "AG4007",
         "Unknown variable",
         "Declare it with `let` or `const`, import it, or check the spelling. An assignment "
         "alone declares nothing.",
     ),
-    Entry(
+    Explanation(
         "AG4008",
         "An import names something that the module lacks",
         "Check the spelling, and that this is the module that defines it. A Python module is "
         "read without being run: if other code gives it the name, declare it there, as "
         "`name: int`.",
     ),
-    Entry(
+    Explanation(
         "AG4009",
         "A module cannot be found",
         "A relative path starts from the importing file. `std::` names a standard module, and "
         "`pkg::` an installed package. JavaScript files cannot be imported; write the helper in "
         "Python.",
     ),
-    Entry(
+    Explanation(
         "AG4010",
         "An import names something that is not exported",
         "Put `export` before its definition. Tests can use `import test` to reach private names.",
     ),
-    Entry(
+    Explanation(
         "AG4012",
         "A parameter is declared again",
         "Assign to the parameter, or give the variable another name.",
     ),
-    Entry(
+    Explanation(
         "AG4013",
         "A child program imports what it may not",
         "Code that `std::agency` runs may import `std::` modules other than `std::mcp`, and "
         "`.agency` files inside `dir`. Give it any other function in `tools`.",
     ),
-    Entry(
+    Explanation(
         "AG7001",
         "Something other than a `static const` is exported",
         "Other top-level variables belong to one run. Write `export static const`, or export a "
         "function that reads the variable.",
     ),
-    Entry(
+    Explanation(
         "AG7002",
         "A static calls something that needs a run",
         "Statics are computed once for the whole process, so they cannot use models, threads or "
         "checkpoints. Move the call into a node.",
     ),
-    Entry(
+    Explanation(
         "AG7003",
         "A static raises an interrupt",
         "There is no run to pause while statics are computed. Move the interrupt into a node.",
     ),
-    Entry(
+    Explanation(
         "AG7004",
         "A static is assigned to",
         "A static never changes. Remove `static` to get a variable that each run can set.",
     ),
-    Entry(
+    Explanation(
         "AG7005",
         "A static's contents are changed",
         "Everything inside a static is frozen. Change a copy, or remove `static`.",
     ),
-    Entry(
+    Explanation(
         "AG7006",
         "A function is both `destructive` and `idempotent`",
         "One says that running it again is dangerous, and the other that it is safe. Keep the "
         "one that is true.",
     ),
-    Entry(
+    Explanation(
         "AG7007",
         "A type's value argument is not a constant",
         "Types are shared by every run. Their arguments can be built from literals, statics, "
         "imports and the alias's own parameters.",
     ),
-    Entry(
+    Explanation(
         "AG7008",
         "A static calls a function that may interrupt",
         "There is no run to pause while statics are computed. End the statement with `with "

@@ -7,9 +7,9 @@ from agencyc.check.result import Checked
 from agencyc.syntax import nodes as n
 
 from .calls import call, pipe
-from .walk import TopLevel, Unit, Walker
+from .walk import TopLevelCode, Unit, Walker
 
-__all__ = ["TopLevel", "Unit", "build_call_graph"]
+__all__ = ["TopLevelCode", "Unit", "build_call_graph"]
 
 
 def build_call_graph(program: r.Program, units: Iterable[Unit], checked: Checked) -> None:

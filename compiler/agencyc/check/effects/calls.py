@@ -16,7 +16,7 @@ from agencyc.check.summaries import Does, Edge, Under
 from agencyc.syntax import nodes as n
 
 from . import attachments
-from .graph import PURE_BUILTINS, Function, Link
+from .graph import PURE_BUILTINS, FunctionValue, ParameterUse
 from .places import Place, merged
 from .walk import Walker
 
@@ -57,7 +57,7 @@ def _invoke(w: Walker, call: n.Node, callee: n.Node, given: Sequence[n.Argument]
 
 
 def _call_python(
-    w: Walker, call: n.Node, callee: Function, given: Sequence[n.Argument]
+    w: Walker, call: n.Node, callee: FunctionValue, given: Sequence[n.Argument]
 ) -> Place | None:
     w.run(callee.value.call, call)
     values = [_hand_over(w, each) for each in given]
@@ -283,11 +283,11 @@ def _matched(
             )
 
 
-def _every_link(parameters: list[r.Variable]) -> Iterator[Link]:
+def _every_link(parameters: list[r.Variable]) -> Iterator[ParameterUse]:
     for parameter in parameters:
         for user in range(3):
-            yield Link(user, parameter, False, Under.ELSEWHERE)
-            yield Link(user, parameter, True, Under.ELSEWHERE)
+            yield ParameterUse(user, parameter, False, Under.ELSEWHERE)
+            yield ParameterUse(user, parameter, True, Under.ELSEWHERE)
 
 
 @cache

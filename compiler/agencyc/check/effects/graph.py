@@ -34,14 +34,14 @@ _CALLING_MODELS = frozenset(
 _SELF_APPROVING = frozenset({"std::policy", "std::supervise"})
 
 
-class Function(NamedTuple):
+class FunctionValue(NamedTuple):
     """`value.call` runs it, and `gives` is what it returns."""
 
     value: Place
     gives: Place
 
 
-class Link(NamedTuple):
+class ParameterUse(NamedTuple):
     """A function's use of a parameter, which each call repeats for its own argument.
 
     `user` is 0 for the call itself, and 1 and 2 for the `call` and `result` of what it gives.
@@ -56,7 +56,7 @@ class Link(NamedTuple):
 class Graph:
     def __init__(self, checked: Checked) -> None:
         self.code, self._type_of = checked.summaries.code, checked.variable_type
-        self.links: dict[r.Definition, list[Link]] = {}
+        self.links: dict[r.Definition, list[ParameterUse]] = {}
         self.stores: list[tuple[Place, Place]] = []
         """Each array or object that another variable may hold too, with what is put into it."""
         self.passed = Place.shared()
@@ -65,7 +65,7 @@ class Graph:
         """What `setLlmOptions` is given, which any later `llm()` may offer to its model."""
         self._variables: dict[r.Variable, Place] = {}
         self._stored_in: dict[r.Variable, Place] = {}
-        self._functions: dict[object, Function] = {}
+        self._functions: dict[object, FunctionValue] = {}
         self._effects: dict[tuple[str, bool], Vertex] = {}
         self._used_as_values: set[r.Definition] = set()
 
@@ -82,7 +82,7 @@ class Graph:
             self._variables[variable] = Place() if variable.scope.parent else Place.shared()
         return self._variables[variable]
 
-    def function(self, code: Subject | r.Alias | n.Block | n.Finalize) -> Function:
+    def function(self, code: Subject | r.Alias | n.Block | n.Finalize) -> FunctionValue:
         if code not in self._functions:
             kind: Any = "local" if isinstance(code, n.Node) else "entry"
             subject = None if isinstance(code, n.Node | r.Alias) else code
@@ -90,7 +90,7 @@ class Graph:
             value = Place(Vertex(kind, subject), Vertex(kind))
             value.result.edges += [Edge(gives.call), Edge(gives.result)]
             value.sources.append(gives)
-            self._functions[code] = Function(value, gives)
+            self._functions[code] = FunctionValue(value, gives)
             self.code[code] = value.call
             self._describe(code, value.call, gives)
         return self._functions[code]
@@ -178,7 +178,9 @@ class Graph:
         found = (module.bindings.get(each.name) for each in parameters)
         return [each for each in found if isinstance(each, r.Variable)]
 
-    def find_links(self, function: Function, parameters: list[r.Variable]) -> list[Link]:
+    def find_links(
+        self, function: FunctionValue, parameters: list[r.Variable]
+    ) -> list[ParameterUse]:
         wanted: dict[Vertex, tuple[r.Variable, bool]] = {}
         for parameter in parameters:
             place = self.variable(parameter)
@@ -194,7 +196,7 @@ class Graph:
 
         users = (function.value.call, function.gives.call, function.gives.result)
         return [
-            Link(position, *wanted[vertex], under)
+            ParameterUse(position, *wanted[vertex], under)
             for position, user in enumerate(users if wanted else ())
             for vertex, under in r.reachable([(user, Under.NOTHING)], inside)
             if vertex in wanted

@@ -21,13 +21,13 @@ _NEVER_APPROVING = tuple(map(r.Builtin, ("reject", "propagate", "pass")))
 _COPYING = frozenset({"concat", "filter", "flat", "map", "slice"})
 
 
-class TopLevel(NamedTuple):
+class TopLevelCode(NamedTuple):
     statement: n.Statement
     module: r.Module
     is_static: bool
 
 
-Unit = r.Definition | TopLevel
+Unit = r.Definition | TopLevelCode
 
 
 class Walker:

@@ -1,13 +1,13 @@
 """Runs the tree-sitter grammar and reads its tree. No tree-sitter node leaves this package."""
 
-from .engine import Failure, first_failure, parses
-from .lossless import Comment, Element, outline, read_lossless
+from .engine import ParseFailure, first_failure, parses
+from .lossless import Element, SourceComment, outline, read_lossless
 from .module import read_module
 
 __all__ = [
-    "Comment",
     "Element",
-    "Failure",
+    "ParseFailure",
+    "SourceComment",
     "first_failure",
     "outline",
     "parses",

@@ -14,7 +14,7 @@ _STEP = re.compile(r"process version:\d+, version_count:\d+, state:(\d+), row:(\
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class ParseFailure:
     """The end of the last text that made sense, and the grammar's symbols that could follow it."""
 
     offset: int
@@ -55,7 +55,7 @@ def parses(text: str) -> bool:
     return parse_tree(encode(text)) is not None
 
 
-def first_failure(text: str) -> Failure | None:
+def first_failure(text: str) -> ParseFailure | None:
     """Where `text` stops being the start of a program, or None if it is one.
 
     Only the parser's log tells, which makes this some ten times slower than `parses`.
@@ -86,4 +86,4 @@ def first_failure(text: str) -> Failure | None:
     *before, line = source.split(b"\n", row + 1)[: row + 1]
     offset = len(b"\n".join([*before, line[:column]]).decode(errors="ignore"))
     symbols = _LANGUAGE.lookahead_iterator(state)
-    return Failure(offset, frozenset(symbols.names() if symbols else ()))
+    return ParseFailure(offset, frozenset(symbols.names() if symbols else ()))

@@ -14,7 +14,7 @@ _LAYOUT = re.compile(r"\((?:comment|union_type)\b|\w+: |[() ]")
 
 
 @dataclass(slots=True)
-class Comment:
+class SourceComment:
     text: str
     newlines_before: int
     ends_line: bool = False
@@ -43,8 +43,8 @@ class Element:
         self.newlines_before = newlines_before
         self.text = ""
         self.children: tuple[Element, ...] = ()
-        self.leading: tuple[Comment, ...] = ()
-        self.trailing: tuple[Comment, ...] = ()
+        self.leading: tuple[SourceComment, ...] = ()
+        self.trailing: tuple[SourceComment, ...] = ()
 
 
 class _Reader:
@@ -52,7 +52,7 @@ class _Reader:
         self._source = source
         self._end = 0
         self._last: Element | None = None
-        self._comments: list[Comment] = []
+        self._comments: list[SourceComment] = []
 
     def read_all(self, nodes: list[Node]) -> list[Element]:
         elements = []
@@ -60,7 +60,7 @@ class _Reader:
             kind = node.type
             if kind == "comment":
                 newlines, text = self._take(node.start_byte, node.end_byte)
-                self._comments.append(Comment(text.rstrip(), newlines))
+                self._comments.append(SourceComment(text.rstrip(), newlines))
             elif kind in _WHOLE or not (children := node.children):
                 elements.append(self.token(kind, node.start_byte, node.end_byte))
             else:

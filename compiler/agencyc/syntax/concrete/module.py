@@ -13,12 +13,12 @@ from .engine import encode, parse_tree
 from .expressions import EXPRESSIONS
 from .literals import LITERALS
 from .patterns import MATCHES
-from .reader import Reader, Tables, TooDeepError
+from .reader import NestingError, Reader, ReaderTables
 from .statements import STATEMENTS
 from .templates import TEMPLATES, in_order
 from .types import TYPES
 
-_TABLES = Tables(
+_TABLES = ReaderTables(
     expressions={**LITERALS, **EXPRESSIONS, **CALLS, **MATCHES, **TEMPLATES},
     statements={**DECLARATIONS, **STATEMENTS},
     types=TYPES,
@@ -41,7 +41,7 @@ def read_module(
         reader.focus = next(around, None)
     try:
         statements = body(reader, tree.root_node)
-    except TooDeepError as deep:
+    except NestingError as deep:
         statements = ()
         reader.diagnostics.append(too_deep(path, reader.span(deep.node)))
     nocheck, ignores = _directives(text, statements, reader.comments)

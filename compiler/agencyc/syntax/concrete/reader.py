@@ -21,13 +21,13 @@ _ANOTHER_COMMENT = re.compile(rb"\s*/[/*]")
 _new_tuple = tuple.__new__
 
 
-class TooDeepError(Exception):
+class NestingError(Exception):
     def __init__(self, node: Node) -> None:
         self.node = node
 
 
 @dataclass(frozen=True)
-class Tables:
+class ReaderTables:
     """For each family of nodes, the function that reads each of the grammar's rules."""
 
     expressions: Readers[n.Expression]
@@ -38,7 +38,7 @@ class Tables:
 class Reader:
     """Reads one file. Comments are handed out in order, each once, to whoever asks first."""
 
-    def __init__(self, path: str, source: bytes, root: Node, tables: Tables) -> None:
+    def __init__(self, path: str, source: bytes, root: Node, tables: ReaderTables) -> None:
         self.path = path
         self.source = source
         self.diagnostics: list[Diagnostic] = []
@@ -59,11 +59,11 @@ class Reader:
     def read(self, readers: Readers[_Result], node: Node) -> _Result:
         self.depth += 1
         if self.depth > MAX_DEPTH:
-            raise TooDeepError(node)
+            raise NestingError(node)
         try:
             result = readers[node.type](self, node)
         except RecursionError:
-            raise TooDeepError(node) from None
+            raise NestingError(node) from None
         self.depth -= 1
         return result
 

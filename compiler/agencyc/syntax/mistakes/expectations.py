@@ -4,7 +4,7 @@ import unicodedata
 
 from agencyc.diagnostics import did_you_mean
 
-from .scene import Edit, Mistake, Scene
+from .context import ErrorContext, Mistake, Replacement
 from .skipping import skip
 from .tokens import CLOSERS, QUOTES, Token
 
@@ -20,38 +20,40 @@ _KEYWORDS = ("from", "in", "with")
 _PUNCTUATION = ("{", "=", ":", "=>", "(", ",", ")", "]", ">", "}")
 
 
-def missing_token(scene: Scene) -> Mistake | None:
+def missing_token(context: ErrorContext) -> Mistake | None:
     """A bracket or separator whose insertion lets the parser finish the line."""
-    culprit, previous = scene.culprit, scene.culprit.previous
+    culprit, previous = context.culprit, context.culprit.previous
     if previous is None:
         return None
-    reach = {each: scene.reach(previous.end, each, scene.end) or 0 for each in _candidates(scene)}
+    reach = {
+        each: context.reach(previous.end, each, context.end) or 0 for each in _candidates(context)
+    }
     best = max(reach, key=reach.__getitem__, default=None)
-    if best is None or reach[best] < min(scene.end, scene.line_end(culprit.start)):
+    if best is None or reach[best] < min(context.end, context.line_end(culprit.start)):
         return None
     opener = culprit.parent
     note = None
     if opener and best == CLOSERS[opener.text] and opener.line_start != previous.line_start:
         note = (opener, "opened here")
-    repair = Edit(previous.end, previous.end, best)
+    repair = Replacement(previous.end, previous.end, best)
     if culprit.leads:
         return Mistake(previous.end, previous.end, f"expected `{best}`", repair, note=note)
     message = f"expected `{best}` before {_describe(culprit)}"
     return Mistake(culprit.start, culprit.end, message, repair, note=note)
 
 
-def _candidates(scene: Scene) -> list[str]:
-    brackets = [pair[1] for pair in ("()", "[]", "{}") if scene.surplus(*pair) > 0]
-    opener = scene.culprit.parent
+def _candidates(context: ErrorContext) -> list[str]:
+    brackets = [pair[1] for pair in ("()", "[]", "{}") if context.surplus(*pair) > 0]
+    opener = context.culprit.parent
     # After a complete expression, `=` and `:` would make nonsense that happens to parse.
-    separators = "," if scene.accepts("+=") else ":," if opener and opener.text == "(" else "=:,"
-    return [each for each in (*brackets, *separators) if scene.accepts(each)]
+    separators = "," if context.accepts("+=") else ":," if opener and opener.text == "(" else "=:,"
+    return [each for each in (*brackets, *separators) if context.accepts(each)]
 
 
-def stray_closer(scene: Scene) -> Mistake | None:
-    token = scene.culprit
+def stray_closer(context: ErrorContext) -> Mistake | None:
+    token = context.culprit
     opener = {")": "(", "]": "[", "}": "{"}.get(token.text)
-    if token.kind != "close" or opener is None or scene.surplus(opener, token.text) >= 0:
+    if token.kind != "close" or opener is None or context.surplus(opener, token.text) >= 0:
         return None
     parent = token.parent
     if parent and parent.text == opener:
@@ -59,60 +61,60 @@ def stray_closer(scene: Scene) -> Mistake | None:
     if parent and parent.text in "([":
         closer = CLOSERS[parent.text]
         message = f"expected `{closer}`, found `{token.text}`"
-        repair = Edit(token.start, token.end, closer)
+        repair = Replacement(token.start, token.end, closer)
         return Mistake(token.start, token.end, message, repair, note=(parent, "opened here"))
     message = f"this `{token.text}` has no `{opener}` to close"
-    return Mistake(token.start, token.end, message, Edit(token.start, token.end, " "))
+    return Mistake(token.start, token.end, message, Replacement(token.start, token.end, " "))
 
 
-def unexpected_token(scene: Scene) -> Mistake:
-    culprit, previous = scene.culprit, scene.culprit.previous
-    expected = _expectation(scene)
-    if previous and _line_was_cut_short(scene, previous):
+def unexpected_token(context: ErrorContext) -> Mistake:
+    culprit, previous = context.culprit, context.culprit.previous
+    expected = _expectation(context)
+    if previous and _line_was_cut_short(context, previous):
         message = f"expected {expected} after {_describe(previous)}"
-        return Mistake(previous.end, previous.end, message, skip(scene, previous))
+        return Mistake(previous.end, previous.end, message, skip(context, previous))
     message = f"expected {expected}, found {_describe(culprit)}"
-    return Mistake(culprit.start, culprit.end, message, skip(scene, culprit), _hint(scene))
+    return Mistake(culprit.start, culprit.end, message, skip(context, culprit), _hint(context))
 
 
-def _line_was_cut_short(scene: Scene, previous: Token) -> bool:
+def _line_was_cut_short(context: ErrorContext, previous: Token) -> bool:
     """Whether the fault is at the end of the line before the culprit's."""
-    culprit = scene.culprit
-    may_start_statement = scene.between_statements or previous.text in ("{", ",", ";")
+    culprit = context.culprit
+    may_start_statement = context.between_statements or previous.text in ("{", ",", ";")
     return culprit.kind == "end" or (culprit.leads and not may_start_statement)
 
 
-def _expectation(scene: Scene) -> str:
-    if scene.accepts("+="):
-        return _after_expression(scene)
-    if scene.between_statements:
+def _expectation(context: ErrorContext) -> str:
+    if context.accepts("+="):
+        return _after_expression(context)
+    if context.between_statements:
         return "a statement"
-    if scene.accepts("keyof"):
+    if context.accepts("keyof"):
         return "a type"
-    if scene.accepts("\\"):
+    if context.accepts("\\"):
         return "an expression"
-    if scene.accepts("name", "identifier"):
+    if context.accepts("name", "identifier"):
         return "a name"
-    if scene.accepts(";") and not scene.accepts(","):
+    if context.accepts(";") and not context.accepts(","):
         return "the end of the statement"
-    choices = ["a string"] if scene.accepts('"') else []
+    choices = ["a string"] if context.accepts('"') else []
     symbols = [*_KEYWORDS, *_PUNCTUATION]
-    if scene.accepts("|"):  # a type has been read, and need not go on
+    if context.accepts("|"):  # a type has been read, and need not go on
         symbols.remove("(")
-    choices += [f"`{each}`" for each in symbols if scene.accepts(each)]
+    choices += [f"`{each}`" for each in symbols if context.accepts(each)]
     *others, last = choices or ["something else"]
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def _after_expression(scene: Scene) -> str:
+def _after_expression(context: ErrorContext) -> str:
     for word in ("then", "else", "=>"):
-        if scene.accepts(word):
+        if context.accepts(word):
             return f"`{word}`"
-    parent = scene.culprit.parent
-    if parent is None or scene.accepts(";"):
+    parent = context.culprit.parent
+    if parent is None or context.accepts(";"):
         return "the end of the statement"
     closer = f"`{CLOSERS[parent.text]}`"
-    return f"`,` or {closer}" if scene.accepts(",") else closer
+    return f"`,` or {closer}" if context.accepts(",") else closer
 
 
 def _describe(token: Token) -> str:
@@ -126,9 +128,9 @@ def _describe(token: Token) -> str:
     return f"`{token.text[:40]}`"
 
 
-def _hint(scene: Scene) -> str | None:
-    culprit = scene.culprit
-    if culprit.text in _RESERVED and not culprit.leads and scene.accepts("name", "identifier"):
+def _hint(context: ErrorContext) -> str | None:
+    culprit = context.culprit
+    if culprit.text in _RESERVED and not culprit.leads and context.accepts("name", "identifier"):
         return f"`{culprit.text}` is a keyword, and cannot be used as a name"
     if culprit.previous is culprit.leader and culprit.leader.text not in _STATEMENT_KEYWORDS:
         return did_you_mean(culprit.leader.text, _STATEMENT_KEYWORDS)

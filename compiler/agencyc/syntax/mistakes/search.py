@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from agencyc.diagnostics import Diagnostic, Label, Span, error
-from agencyc.syntax.concrete import Failure, first_failure, parses
+from agencyc.syntax.concrete import ParseFailure, first_failure, parses
 
+from .context import ErrorContext, Mistake, Replacement, next_function
 from .expectations import missing_token, stray_closer, unexpected_token
 from .habit_table import HEADER_HABITS, LINE_HABITS, Habit
-from .scene import Edit, Mistake, Scene, next_function
 from .skipping import skip
 from .tokens import Token
 from .unclosed import (
@@ -38,7 +38,7 @@ class Repairs:
         self.lost_words: set[str] = set()
         self._insertions: dict[int, list[tuple[int, int]]] = {}
 
-    def apply(self, edit: Edit) -> bool:
+    def apply(self, edit: Replacement) -> bool:
         """Make an edit, and say whether that changed anything."""
         text, start = self.text, edit.start
         removed = text[start : edit.end]
@@ -68,32 +68,34 @@ class Repairs:
         return column
 
 
-def _habit(scene: Scene) -> Mistake | None:
-    culprit, previous = scene.culprit, scene.culprit.previous
-    if (header := _header(scene)) and (found := _first(scene, HEADER_HABITS, header, None)):
+def _habit(context: ErrorContext) -> Mistake | None:
+    culprit, previous = context.culprit, context.culprit.previous
+    if (header := _header(context)) and (found := _first(context, HEADER_HABITS, header, None)):
         return found
-    if found := _first(scene, LINE_HABITS, culprit, culprit.start):
+    if found := _first(context, LINE_HABITS, culprit, culprit.start):
         return found
-    if previous and culprit.leads and not scene.between_statements:
-        return _first(scene, LINE_HABITS, previous, previous.end)
+    if previous and culprit.leads and not context.between_statements:
+        return _first(context, LINE_HABITS, previous, previous.end)
     return None
 
 
-def _header(scene: Scene) -> Token | None:
+def _header(context: ErrorContext) -> Token | None:
     """The token that opens the body around the culprit, or the one before a stray `else`."""
-    token: Token | None = scene.culprit
-    if scene.culprit.text == "else" and scene.culprit.previous:
-        return scene.culprit.previous.parent
-    if scene.culprit.parent and scene.culprit.parent.text == "{":
-        return scene.culprit.parent
+    token: Token | None = context.culprit
+    if context.culprit.text == "else" and context.culprit.previous:
+        return context.culprit.previous.parent
+    if context.culprit.parent and context.culprit.parent.text == "{":
+        return context.culprit.parent
     while token and (token.indent or token.kind == "end"):
         token = token.leader.previous
     return token
 
 
-def _first(scene: Scene, habits: Iterable[Habit], token: Token, at: int | None) -> Mistake | None:
+def _first(
+    context: ErrorContext, habits: Iterable[Habit], token: Token, at: int | None
+) -> Mistake | None:
     """The first habit on the line of `token` whose match reaches `at`, if that is given."""
-    line, base = scene.code_on_line(token)[:_LONGEST_LINE], token.line_start
+    line, base = context.code_on_line(token)[:_LONGEST_LINE], token.line_start
     opener = token.leader.parent
     is_in_literal = opener is not None and opener.text == "[|"  # Its top level is a file's.
     for each in habits:
@@ -103,7 +105,9 @@ def _first(scene: Scene, habits: Iterable[Habit], token: Token, at: int | None) 
             if at is None or match.start() <= at - base <= match.end():
                 start, end = base + match.start(1), base + match.end(1)
                 repair = (
-                    Edit(start, scene.line_end(start)) if each.is_comment else skip(scene, token)
+                    Replacement(start, context.line_end(start))
+                    if each.is_comment
+                    else skip(context, token)
                 )
                 message, hint = (text.replace("%s", match[1]) for text in (each.message, each.hint))
                 return Mistake(start, end, message, repair, hint, each.code)
@@ -137,22 +141,22 @@ def find_mistakes(path: str, text: str) -> tuple[list[Diagnostic], Repairs]:
         failure = _next_failure(text, start)
         if failure is None:
             break
-        scene = Scene(text, start, failure)
+        context = ErrorContext(text, start, failure)
         if round_number == _MAX_ROUNDS or characters_read > _MAX_CHARACTERS_READ:
-            span = scene.span(scene.culprit.start, scene.culprit.end)
+            span = context.span(context.culprit.start, context.culprit.end)
             message = "too many syntax errors: the file is not checked from here on"
-            repairs.apply(Edit(start, len(text)))
+            repairs.apply(Replacement(start, len(text)))
             return [*by_line.values(), error(path, span, message)], repairs
 
-        mistake = _explain(scene)
-        diagnostic = _diagnostic(path, scene, mistake)
+        mistake = _explain(context)
+        diagnostic = _diagnostic(path, context, mistake)
         # Only a line's first error is shown, so each further round there is worth less.
         rounds[diagnostic.span.line] += 1
-        cost = scene.cost + next_function(text, start + 1) - start
+        cost = context.cost + next_function(text, start + 1) - start
         characters_read += cost * rounds[diagnostic.span.line] ** 2
         by_line.setdefault(diagnostic.span.line, diagnostic)
         if not repairs.apply(mistake.repair):
-            repairs.apply(Edit(start, scene.end))
+            repairs.apply(Replacement(start, context.end))
     return list(by_line.values()), repairs
 
 
@@ -162,7 +166,7 @@ def _skip_sound_functions(text: str, start: int) -> int:
     return start
 
 
-def _next_failure(text: str, start: int) -> Failure | None:
+def _next_failure(text: str, start: int) -> ParseFailure | None:
     failure = first_failure(text[start:])
     # In an unfinished expression, the `node` that starts the next declaration reads as a variable.
     if failure and text.endswith("\nnode", start, start + failure.offset):
@@ -170,13 +174,13 @@ def _next_failure(text: str, start: int) -> Failure | None:
     return failure
 
 
-def _explain(scene: Scene) -> Mistake:
-    found = (explain(scene) for explain in _EXPLAINERS)
-    return next(filter(None, found), None) or unexpected_token(scene)
+def _explain(context: ErrorContext) -> Mistake:
+    found = (explain(context) for explain in _EXPLAINERS)
+    return next(filter(None, found), None) or unexpected_token(context)
 
 
-def _diagnostic(path: str, scene: Scene, mistake: Mistake) -> Diagnostic:
+def _diagnostic(path: str, context: ErrorContext, mistake: Mistake) -> Diagnostic:
     notes = [mistake.note] if mistake.note else []
-    related = tuple(Label(scene.span(token.start, token.end), text) for token, text in notes)
-    span = scene.span(mistake.start, mistake.end)
+    related = tuple(Label(context.span(token.start, token.end), text) for token, text in notes)
+    span = context.span(mistake.start, mistake.end)
     return error(path, span, mistake.message, code=mistake.code, hint=mistake.hint, related=related)

@@ -2,7 +2,7 @@
 
 import re
 
-from .scene import Edit, Scene
+from .context import ErrorContext, Replacement
 from .tokens import Token
 
 # A line that starts with one of these belongs to the statement before it.
@@ -21,17 +21,17 @@ _HEADERS = (
 )
 
 
-def skip(scene: Scene, token: Token) -> Edit:
+def skip(context: ErrorContext, token: Token) -> Replacement:
     """Drop the statement around `token`. If only its first line is at fault, keep its body."""
-    line = scene.code_on_line(token)
+    line = context.code_on_line(token)
     if line.endswith("{") and line.count("{") - line.lstrip(" }").count("}") == 1:
         for pattern, template in _HEADERS:
             if (match := pattern.match(line)) and line.strip() != (
                 header := match.expand(template)
             ):
-                return Edit(token.leader.start, token.line_start + len(line), header)
+                return Replacement(token.leader.start, token.line_start + len(line), header)
     first = statement_start(token)
-    return Edit(first.start, _statement_end(first, token).end)
+    return Replacement(first.start, _statement_end(first, token).end)
 
 
 def statement_start(token: Token) -> Token:

@@ -1,20 +1,22 @@
 """Strings, comments and brackets that never end, which the parser notices far from the cause."""
 
-from .scene import Edit, Mistake, Scene
+from .context import ErrorContext, Mistake, Replacement
 from .skipping import statement_start
 from .tokens import Token
 
 
-def unclosed_comment(scene: Scene) -> Mistake | None:
-    token = scene.culprit
-    if token.kind != "open_comment" or "*/" in scene.text[token.start + 2 :]:
+def unclosed_comment(context: ErrorContext) -> Mistake | None:
+    token = context.culprit
+    if token.kind != "open_comment" or "*/" in context.text[token.start + 2 :]:
         return None
     message = "this comment is never closed: expected `*/`"
-    return Mistake(token.start, token.start + 2, message, Edit(scene.start, len(scene.text)))
+    return Mistake(
+        token.start, token.start + 2, message, Replacement(context.start, len(context.text))
+    )
 
 
-def unclosed_string(scene: Scene) -> Mistake | None:
-    quote = _runaway_quote(scene)
+def unclosed_string(context: ErrorContext) -> Mistake | None:
+    quote = _runaway_quote(context)
     if quote is None:
         return None
     opener, what, closer = quote, "string", quote.text
@@ -24,15 +26,15 @@ def unclosed_string(scene: Scene) -> Mistake | None:
     message = f"this {what} is never closed: expected `{closer}`"
     if closer == "`":
         message = "this string is never closed: expected a backtick"
-    repair = Edit(quote.start, scene.line_end(opener.start), '""')
+    repair = Replacement(quote.start, context.line_end(opener.start), '""')
     if quote.text in ('"""', "`"):
-        repair = Edit(scene.start, len(scene.text))
+        repair = Replacement(context.start, len(context.text))
     return Mistake(opener.start, opener.end, message, repair)
 
 
-def _runaway_quote(scene: Scene) -> Token | None:
+def _runaway_quote(context: ErrorContext) -> Token | None:
     """The quote that went unclosed, after which every string is read inside out."""
-    culprit = scene.culprit
+    culprit = context.culprit
     found = culprit.parent if culprit.in_string and culprit.kind == "end" else None
     suspect = found or culprit
     while suspect.leader.in_string and (quote := suspect.leader.parent) and quote.text in "\"'":
@@ -40,37 +42,37 @@ def _runaway_quote(scene: Scene) -> Token | None:
     return found
 
 
-def unclosed_literal(scene: Scene) -> Mistake | None:
-    opener = scene.culprit.parent
-    if not (opener and opener.text == "[|") or scene.surplus("[|", "|]") <= 0:
+def unclosed_literal(context: ErrorContext) -> Mistake | None:
+    opener = context.culprit.parent
+    if not (opener and opener.text == "[|") or context.surplus("[|", "|]") <= 0:
         return None
-    if scene.culprit.kind not in ("end", "close"):
+    if context.culprit.kind not in ("end", "close"):
         return None
     message = "this code literal is never closed: expected `|]`"
-    end = (scene.culprit.previous or opener).end
-    return Mistake(opener.start, opener.end, message, Edit(end, end, "|]"))
+    end = (context.culprit.previous or opener).end
+    return Mistake(opener.start, opener.end, message, Replacement(end, end, "|]"))
 
 
-def unclosed_condition(scene: Scene) -> Mistake | None:
+def unclosed_condition(context: ErrorContext) -> Mistake | None:
     """In `if (ready(x) {`, the body reads as a block passed to `ready`."""
-    opener = scene.culprit.parent
+    opener = context.culprit.parent
     if not (opener and opener.text == "(" and opener.closer is None and opener.previous):
         return None
-    line = scene.code_on_line(opener)
+    line = context.code_on_line(opener)
     if opener.previous.text not in ("if", "while", "for", "match") or not line.endswith("{"):
         return None
     brace = opener.line_start + len(line) - 1
-    if brace >= scene.culprit.start:
+    if brace >= context.culprit.start:
         return None
-    return Mistake(brace, brace + 1, "expected `)` before `{`", Edit(brace, brace, ")"))
+    return Mistake(brace, brace + 1, "expected `)` before `{`", Replacement(brace, brace, ")"))
 
 
-def unclosed_brace(scene: Scene) -> Mistake | None:
+def unclosed_brace(context: ErrorContext) -> Mistake | None:
     """A missing `}`, placed by where the indentation falls back."""
-    if scene.surplus("{", "}") <= 0:
+    if context.surplus("{", "}") <= 0:
         return None
     indents: dict[Token, int] = {}
-    for token in scene.tokens:
+    for token in context.tokens:
         brace = token.parent
         if token.leads and brace and brace.text == "{" and token.previous:
             if brace not in indents:
@@ -78,7 +80,7 @@ def unclosed_brace(scene: Scene) -> Mistake | None:
             closes = token.kind == "close"
             if token.kind == "end" or token.indent + closes <= indents[brace]:
                 return _missing_brace(brace, token.previous)
-        if token is scene.culprit:
+        if token is context.culprit:
             break
     return None
 
@@ -86,4 +88,4 @@ def unclosed_brace(scene: Scene) -> Mistake | None:
 def _missing_brace(brace: Token, last: Token) -> Mistake:
     message = "this `{` is never closed: expected `}`"
     note = None if last is brace else (last, "its `}` probably belongs after this")
-    return Mistake(brace.start, brace.end, message, Edit(last.end, last.end, "}"), note=note)
+    return Mistake(brace.start, brace.end, message, Replacement(last.end, last.end, "}"), note=note)

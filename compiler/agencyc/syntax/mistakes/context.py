@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from agencyc.diagnostics import Span
-from agencyc.syntax.concrete import Failure, first_failure
+from agencyc.syntax.concrete import ParseFailure, first_failure
 
 from .tokens import Token, tokenize
 
@@ -17,7 +17,7 @@ _FUNCTION_START = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class Replacement:
     """Replaces a stretch of the source."""
 
     start: int
@@ -32,19 +32,19 @@ class Mistake:
     start: int
     end: int
     message: str
-    repair: Edit
+    repair: Replacement
     hint: str | None = None
     code: str | None = None
     note: tuple[Token, str] | None = None
 
 
-class Scene:
+class ErrorContext:
     """The tokens from `start`, which is outside any bracket, to the function after the failure.
 
     `culprit` is the token that the parser could not take. `cost` counts characters parsed again.
     """
 
-    def __init__(self, text: str, start: int, failure: Failure) -> None:
+    def __init__(self, text: str, start: int, failure: ParseFailure) -> None:
         self.text = text
         self.start = start
         self._maybe_expected = failure.expected
