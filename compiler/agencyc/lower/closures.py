@@ -42,13 +42,27 @@ class Closure:
 
     def as_lambda(self, b: Builder, parameters: Sequence[py.Parameter]) -> py.Expr | None:
         """The function as a lambda, if it is one expression that needs no frame."""
-        if self.frame.awaits or any(p.default or p.kind != "positional" for p in parameters):
-            return None
         match self.statements(b):
-            case [py.Return(py.Expr() as value, remark="")]:
-                pinned = [b.locals[each].name for each in self._pinned(b)]
-                return py.Lambda([each.name for each in parameters], value, pinned)
+            case [py.Return(py.Expr() as value, remark="")] if not self.frame.awaits:
+                return self._lambda(b, parameters, value)
         return None
+
+    def as_call(self, b: Builder, parameters: Sequence[py.Parameter]) -> py.Expr | None:
+        """`block(lambda x: f(x))`, if all that it does is to await one call."""
+        match self.statements(b):
+            case [py.Return(py.Prefix("await ", call)) | py.Evaluate(py.Prefix("await ", call))]:
+                is_plain = not (call.flags & py.AWAITS or self.body[0].remark)
+                if is_plain and (short := self._lambda(b, parameters, call)):
+                    return b.helper("block", short)
+        return None
+
+    def _lambda(
+        self, b: Builder, parameters: Sequence[py.Parameter], value: py.Expr
+    ) -> py.Expr | None:
+        if any(each.default or each.kind != "positional" for each in parameters):
+            return None
+        pinned = [b.locals[each].name for each in self._pinned(b)]
+        return py.Lambda([each.name for each in parameters], value, pinned)
 
     def _pinned(self, b: Builder) -> list[r.Variable]:
         from_loop = [each for each in self.frame.outer if _is_from_loop(b, each)]

@@ -15,6 +15,7 @@ from .builder import Builder
 from .closures import add_locals, closure
 from .conditions import test
 from .destinations import Return
+from .functions import calls_a_def
 from .loops import inside, iterable_of, loop_target, tick
 from .names import word_for
 from .patterns import Test, bind, destructure
@@ -153,4 +154,6 @@ def _branch(b: Builder, node: n.Comprehension, carried: Sequence[r.Variable]) ->
             variables.write(b, variable, node, py.Subscript(item, [py.constant(position)]))
         b.deliver(node.element, exit)
     parameters = [py.Parameter(item.text, b.typing("Any"))]
+    if calls_a_def(b, node.element) and (short := nested.as_call(b, parameters)):
+        return short
     return nested.define(b, name, parameters, b.typing("Any"), nested.block_decorators(b))

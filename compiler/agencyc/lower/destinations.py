@@ -1,6 +1,7 @@
 """Where a value goes: returned, stored or dropped. Each arm of a `match` sends its own there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import get_origin
 
 from agencyc import resolve as r
 from agencyc.check import may_have_validators
@@ -9,8 +10,10 @@ from agencyc.syntax import nodes as n
 
 from . import drafts, failures, variables
 from . import python as py
-from .annotations import as_value, is_loose, spell
+from .annotations import approximate, as_value, is_loose, spell
 from .builder import Builder, Destination, Exit
+
+_SORTS = (list, dict, str, float, bool)
 
 
 class Discard(Destination):
@@ -70,6 +73,8 @@ class Return(Exit):
     type: t.Type
     hint: str = ""
     validated: t.Type | None = None
+    given: set[t.Type] = field(default_factory=set)
+    """The types of its values so far, as far as mypy knows them."""
 
     @property
     def reads_value(self) -> bool:
@@ -79,21 +84,31 @@ class Return(Exit):
         value = drafts.forwarded(b, value, node)
         if self.validated:
             value = validation(b, value, self.validated, node, self.hint)
+        if isinstance(node, n.Call) and b.bindings.get(node.callee) == r.Builtin("failure"):
+            self.fail(b, value)
+            return
         if t.is_null(self.type) and value is py.NONE:
             b.emit(py.Return(None))
             return
-        b.returns_any |= value.loose and not is_loose(self.type) and not t.is_null(self.type)
+        is_any = value.loose and not _is_typed(b, node)
+        b.returns_any |= is_any and not is_loose(self.type) and not t.is_null(self.type)
+        is_known = not value.loose and isinstance(node, n.Call | n.InterpolatedString | n.String)
+        self.given.add(approximate(b.checked.type_of(node)) if node and is_known else t.ANY)
         b.emit(py.Return(value))
 
     def expects(self, b: Builder) -> t.Type:
         return t.ANY if self.validated else self.type
 
     def fail(self, b: Builder, failure: py.Expr) -> None:
-        if not is_loose(self.type) and not isinstance(t.shape(self.type), t.Result):
+        if not is_loose(self.type) and not any(
+            isinstance(each, t.Result) for each in t.shapes(self.type)
+        ):
             failure = py.call(b.typing("cast"), spell(b, self.type, self.hint), failure)
+        self.given.add(t.ANY)
         b.emit(py.Return(failure))
 
     def give_nothing(self, b: Builder) -> None:
+        self.given.add(t.ANY)
         b.emit(py.Return(None if t.is_null(self.type) else _null_as(b, self.type)))
 
 
@@ -114,6 +129,22 @@ class ArmExit(Destination):
     def _leave(self, b: Builder) -> None:
         if not isinstance(self.outer, Return | ArmExit):
             b.emit(py.Leave(self))
+
+
+def _is_typed(b: Builder, node: n.Expression | None) -> bool:
+    """Whether mypy knows at least what sort of value this gives, as it does a `list[Any]`."""
+    if not isinstance(node, n.Call):
+        return isinstance(node, n.Guard | n.Try | n.Pipe | n.InterpolatedString)
+    match b.bindings.get(node.callee):
+        case r.Builtin("llm"):
+            return not is_loose(b.checked.llm_output(node) or t.STRING)
+        case r.Builtin(name):
+            return name in ("fork", "success", "failure")
+        case r.StdFunction(signature=signature):
+            return (get_origin(signature.returns) or signature.returns) in _SORTS
+        case r.PythonImport():
+            return b.checked.type_of(node) in (t.STRING, t.NUMBER, t.BOOLEAN)
+    return False
 
 
 def validation(

@@ -122,12 +122,38 @@ def finish(b: Builder, exit: Return) -> None:
 
 
 def block(b: Builder, node: n.Block) -> py.Expr:
-    nested, parameters = _function(b, node, Return(t.ANY), "Block")
+    exit = Return(t.ANY)
+    nested, parameters = _function(b, node, exit, "Block")
     if node in b.lambdas and (short := nested.as_lambda(b, parameters)):
         return short
     target = b.targets.get(node)
+    is_call = not target and _only_calls_a_def(b, node)
+    if is_call and (short := nested.as_call(b, parameters)):
+        return short
     name = target.text if target else b.names.temporary(*b.block_names.get(node, ["block"]))
-    return nested.define(b, name, parameters, b.typing("Any"), nested.block_decorators(b))
+    returns = spell(b, _block_result(b, nested, exit))
+    return nested.define(b, name, parameters, returns, nested.block_decorators(b))
+
+
+def _only_calls_a_def(b: Builder, node: n.Block) -> bool:
+    """A lambda has returned by the time its call runs. Only a `def` can then say where it is."""
+    match node.body:
+        case [n.Return(call) | n.ExpressionStatement(call)]:
+            return calls_a_def(b, call) and not any(each.type for each in node.parameters)
+    return False
+
+
+def calls_a_def(b: Builder, node: n.Expression | None) -> bool:
+    return isinstance(node, n.Call) and isinstance(b.bindings.get(node.callee), r.Definition)
+
+
+def _block_result(b: Builder, nested: Closure, exit: Return) -> t.Type:
+    """The one type that mypy finds for all that a block returns."""
+    if not exit.given:
+        return t.NULL
+    type, *others = exit.given
+    is_named = isinstance(type, t.Named | t.Primitive) and not t.is_null(type)
+    return type if is_named and not others and not py.falls_through(nested.body) else t.ANY
 
 
 def _finalizer(b: Builder, node: n.Finalize) -> None:

@@ -1,9 +1,9 @@
 """Calling a function value that is known only at run time: once, or in a branch for each item."""
 
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from inspect import CO_COROUTINE, CO_VARARGS, isawaitable
-from typing import Any
+from typing import Any, TypeVar, overload
 
 from agency_runtime.core import Signature, signature_of
 from agency_runtime.core.branches import Arm, Branches
@@ -17,9 +17,23 @@ from agency_runtime.values.results import as_result, unwrap
 from .foreign import is_native
 from .python import call_python, python_signature
 
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+D = TypeVar("D")
+Simple = TypeVar("Simple", bound=str | float)
 AsyncFunction = Callable[..., Awaitable[Any]]
+_Call = Coroutine[Any, Any, A]
 
 
+@overload
+async def call(function: Callable[..., Simple], /, *arguments: Any, **named: Any) -> Simple: ...
+@overload
+async def call(
+    function: Callable[..., _Call[Simple]], /, *arguments: Any, **named: Any
+) -> Simple: ...
+@overload
+async def call(function: Any, /, *arguments: Any, **named: Any) -> Any: ...
 async def call(function: Any, /, *arguments: Any, **named: Any) -> Any:
     """Call any function value. Arguments are named as in Agency.
 
@@ -69,7 +83,7 @@ def adapt(function: Any, count: int) -> AsyncFunction:
         code = (signature.body if signature else function).__code__
         if code.co_name == "<lambda>" and "__source__" in function.__globals__:
             return _awaitable(function, code.co_argcount, count)
-        fits = code.co_argcount == count and bool(code.co_flags & CO_COROUTINE)
+        fits = code.co_argcount == count and bool(signature or code.co_flags & CO_COROUTINE)
     else:
         _check_callable(function)
         wanted = _wanted_by_python(function)
@@ -165,3 +179,26 @@ def _start(branches: Branches, items: Any, body: Callable[..., Any]) -> list[Arm
     count = 2 if is_block and code is not None and code.co_argcount > 1 else 1
     run = adapt(body, count)
     return [branches.start(run, *pair[:count]) for pair in pairs]
+
+
+@overload
+async def gather(first: _Call[A], second: _Call[B], /) -> tuple[A, B]: ...
+@overload
+async def gather(first: _Call[A], second: _Call[B], third: _Call[C], /) -> tuple[A, B, C]: ...
+@overload
+async def gather(
+    first: _Call[A], second: _Call[B], third: _Call[C], fourth: _Call[D], /
+) -> tuple[A, B, C, D]: ...
+async def gather(*calls: _Call[Any]) -> tuple[Any, ...]:
+    """A `parallel` block in which each arm is one call."""
+    try:
+        async with Branches() as branches:
+            arms = [branches.start(_given, each) for each in calls]
+    finally:
+        for each in calls:
+            each.close()  # An arm that is cancelled before its turn never awaits its call.
+    return tuple(arm.value for arm in arms)
+
+
+def _given(call: _Call[A]) -> _Call[A]:
+    return call

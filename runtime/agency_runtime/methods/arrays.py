@@ -31,7 +31,7 @@ def position_in(length: int, position: object) -> int:
 
 
 @ARRAY.row("push", "(...items: T): number")
-def push(array: list[Item], *items: Item) -> float:
+def push(array: list[Any], *items: object) -> float:
     array.extend(items)
     return len(array)
 

@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Any, overload
+from typing import Any, TypeVar, overload
+
+from typing_extensions import TypeForm
 
 from agency_runtime.core import current_branch, current_run, notify
 from agency_runtime.core.outcomes import note_place
@@ -27,12 +29,23 @@ from .sites import Site, check_fit, site_of
 from .toolbox import Toolbox
 from .transcripts import value_text
 
+T = TypeVar("T")
+
 _OTHER_TYPE = "the recorded reply does not fit the type of this llm() call as it did"
 _OTHER_TOOLS = (
     "the tool calls in the recorded reply do not fit the tools of this llm() call as they did"
 )
 
 
+@overload
+async def llm(
+    prompt: object,
+    options: Mapping[str, Any] | None = None,
+    /,
+    *,
+    output: TypeForm[T],
+    **named: Any,
+) -> T: ...
 @overload
 async def llm(
     prompt: object, options: Mapping[str, Any] | None = None, /, *, output: object, **named: Any
