@@ -22,7 +22,7 @@ MAX_FILE_BYTES = 64 * 1024 * 1024
 agent_cwd = Global[str](saved_as="std::index:agentCwd")
 
 
-class Surroundings(NamedTuple):
+class ChildEnvironment(NamedTuple):
     """What a child program's call sees in place of its parent's. An empty `cwd` is the same."""
 
     cwd: str
@@ -32,12 +32,12 @@ class Surroundings(NamedTuple):
     """The handlers and callbacks that the call is inside of. Any other is the parent's own code."""
 
 
-surroundings = ContextVar[Surroundings | None]("agency_surroundings", default=None)
+current_child = ContextVar[ChildEnvironment | None]("agency_current_child", default=None)
 
 
-def child_surroundings() -> Surroundings | None:
+def child_environment() -> ChildEnvironment | None:
     """Those of the child program for which this code is running, if there is one."""
-    around = surroundings.get()
+    around = current_child.get()
     return around if around and around.hooks == current_branch().running else None
 
 
@@ -80,7 +80,7 @@ async def _off_the_loop(work: Callable[[], T]) -> T:
 
 async def process_cwd() -> str:
     """Give the process's directory, as it was when the run first got here."""
-    if (around := child_surroundings()) and around.cwd:
+    if (around := child_environment()) and around.cwd:
         return around.cwd
     directory: str = await effect("cwd", None, os.getcwd, keep_turn=True, repeatable=True)
     return directory
@@ -88,7 +88,7 @@ async def process_cwd() -> str:
 
 def from_agent_cwd(path: str, wanted: bool = True) -> str:
     """Join a relative path to the agent's directory, if that is wanted and there is one."""
-    start = around.agent_cwd if (around := child_surroundings()) else agent_cwd.value
+    start = around.agent_cwd if (around := child_environment()) else agent_cwd.value
     if not (wanted and start) or path == "~" or path.startswith("~/"):
         return path
     return str(Path(start, path))
@@ -99,7 +99,7 @@ def real(path: str | Path, *, follow_last: bool = True) -> Path:
     spelled = Path(path)
     if spelled.parts[:1] == ("~",):
         spelled = spelled.expanduser()
-    if around := child_surroundings():
+    if around := child_environment():
         spelled = around.cwd / spelled
     if not follow_last and spelled.name not in ("", ".."):
         return Path(os.path.realpath(spelled.parent), spelled.name)

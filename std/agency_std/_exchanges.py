@@ -15,21 +15,21 @@ TIMEOUT_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Request:
+class HttpRequest:
     method: str
     url: str
     headers: Mapping[str, str]
     body: str | None
 
 
-class Reply(TypedDict):
+class HttpReply(TypedDict):
     status: int
     location: str | None
     contentType: str
     body: str
 
 
-async def exchange(request: Request, *, reads: bool = False) -> Reply:
+async def exchange(request: HttpRequest, *, reads: bool = False) -> HttpReply:
     """Send a request as an effect. A redirect is given back, not followed.
 
     One that only `reads` may be sent twice, whatever its method.
@@ -46,7 +46,7 @@ async def exchange(request: Request, *, reads: bool = False) -> Reply:
     )
 
 
-async def _send(request: Request) -> Reply:
+async def _send(request: HttpRequest) -> HttpReply:
     aiohttp = await asyncio.to_thread(__import__, "aiohttp")
     try:
         async with aiohttp.request(
@@ -70,7 +70,7 @@ async def _send(request: Request) -> Reply:
     return _reply(response.status, response.headers, text)
 
 
-def _reply(status: int, headers: Mapping[str, str], body: str) -> Reply:
+def _reply(status: int, headers: Mapping[str, str], body: str) -> HttpReply:
     by_name = {name.lower(): value for name, value in headers.items()}
     return {
         "status": status,
@@ -90,7 +90,7 @@ class FetchMocks:
     mocks: Sequence[Mapping[str, Any]]
     directory: Path = Path()
 
-    def answer(self, request: Request) -> Reply:
+    def answer(self, request: HttpRequest) -> HttpReply:
         """Give the reply to a request. Throws if no mock matches it."""
         mock = next((mock for mock in self.mocks if _matches(mock, request)), None)
         if mock is None:
@@ -103,7 +103,7 @@ class FetchMocks:
         return _reply(mock.get("status", 200), mock.get("headers", {}), text)
 
 
-def _matches(mock: Mapping[str, Any], request: Request) -> bool:
+def _matches(mock: Mapping[str, Any], request: HttpRequest) -> bool:
     body = request.body or ""
     return (
         mock.get("method", request.method).upper() == request.method

@@ -11,7 +11,7 @@ from agency_runtime.core import effect
 from agency_runtime.models import command_environment
 from agency_runtime.values import AgencyError, to_text
 
-from ._disk import child_surroundings, pinned
+from ._disk import child_environment, pinned
 
 MAX_OUTPUT_BYTES = 10 * 1024 * 1024
 _BASIC = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR", "TZ")
@@ -73,7 +73,7 @@ async def run_program(
 def _environment() -> dict[str, str]:
     """A child program's command inherits only what it needs to find programs and read text."""
     inherited = command_environment()
-    if (around := child_surroundings()) is None:
+    if (around := child_environment()) is None:
         return inherited
     return {name: inherited[name] for name in _BASIC if name in inherited} | around.variables
 

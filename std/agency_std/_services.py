@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode, urljoin, urlsplit
 
 from agency_runtime.values import AgencyError, parse_json, to_integer, to_json
 
-from ._exchanges import Request, exchange
+from ._exchanges import HttpRequest, exchange
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ async def ask_service(
     if text:
         sent["Content-Type"] = "application/json"
     for _ in range(_MOST_REDIRECTS + 1):
-        reply = await exchange(Request(method, url, sent, text), reads=True)
+        reply = await exchange(HttpRequest(method, url, sent, text), reads=True)
         target = urljoin(url, reply["location"] or "")
         if reply["status"] // 100 != 3 or urlsplit(target)[:2] != urlsplit(url)[:2]:
             break

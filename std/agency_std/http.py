@@ -33,7 +33,7 @@ from agency_runtime.values import (
 
 from ._defaults import listed, mapped
 from ._exchanges import FetchMocks as FetchMocks
-from ._exchanges import Reply, Request, exchange
+from ._exchanges import HttpReply, HttpRequest, exchange
 from ._scopes import Pinned
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class _Fetch(Protocol):
     ) -> Result[Any]: ...
 
 
-def _fetcher(name: str, summary: str, read: Callable[[Reply], Awaitable[Any]]) -> _Fetch:
+def _fetcher(name: str, summary: str, read: Callable[[HttpReply], Awaitable[Any]]) -> _Fetch:
     async def fetch(
         base_url: str,
         path: str = "",
@@ -100,15 +100,15 @@ def _fetcher(name: str, summary: str, read: Callable[[Reply], Awaitable[Any]]) -
     return library(name=name, raises=[f"std::http::{name}"])(fetch)
 
 
-async def _as_text(reply: Reply) -> str:
+async def _as_text(reply: HttpReply) -> str:
     return reply["body"]
 
 
-async def _as_json(reply: Reply) -> Any:
+async def _as_json(reply: HttpReply) -> Any:
     return parse_json(reply["body"])
 
 
-async def _as_markdown(reply: Reply) -> str:
+async def _as_markdown(reply: HttpReply) -> str:
     if "html" not in reply["contentType"].lower():
         return reply["body"]
 
@@ -134,7 +134,7 @@ def _join(base: str, path: str) -> str:
     return f"{base.removesuffix('/')}/{path.removeprefix('/')}"
 
 
-def _request(url: str, headers: dict[str, Any], method: str, body: object) -> Request:
+def _request(url: str, headers: dict[str, Any], method: str, body: object) -> HttpRequest:
     method = method.upper()
     if method not in get_args(HttpMethod):
         raise AgencyError(
@@ -144,15 +144,15 @@ def _request(url: str, headers: dict[str, Any], method: str, body: object) -> Re
         raise AgencyError(f"A {method} request cannot have a body")
     texts = {name: to_text(value) for name, value in headers.items() if value is not None}
     if body is None or isinstance(body, str):
-        return Request(method, url, texts, body)
+        return HttpRequest(method, url, texts, body)
     if "content-type" not in map(str.lower, texts):
         texts["Content-Type"] = "application/json"
-    return Request(method, url, texts, to_json(body))
+    return HttpRequest(method, url, texts, to_json(body))
 
 
 async def _follow(
-    name: str, request: Request, base: str, path: str, domains: list[str]
-) -> Reply | Failure:
+    name: str, request: HttpRequest, base: str, path: str, domains: list[str]
+) -> HttpReply | Failure:
     for redirects in range(MAX_REDIRECTS + 1):
         url = _checked(request.url, domains)
         if redirects or not _says_where_it_leads(base, path):
@@ -208,7 +208,7 @@ def _address(url: "URL", base: str) -> tuple[str, str]:
     return origin, url.raw_path_qs
 
 
-def _redirected(request: Request, url: "URL", status: int, location: str) -> Request:
+def _redirected(request: HttpRequest, url: "URL", status: int, location: str) -> HttpRequest:
     target = url.join(_parse(location))
     request = replace(request, url=str(target))
     if (status == 303 and request.method != "HEAD") or (status < 303 and request.method == "POST"):
@@ -219,7 +219,7 @@ def _redirected(request: Request, url: "URL", status: int, location: str) -> Req
     return request
 
 
-def _refusal(reply: Reply, url: "URL") -> Failure:
+def _refusal(reply: HttpReply, url: "URL") -> Failure:
     # A query or a user name may hold a key.
     place = f"{url.origin()}{url.raw_path}"
     body = reply["body"][:_MAX_ERROR_BODY]

@@ -16,7 +16,7 @@ import pytest
 
 from agency_runtime import Paused, approve, reject
 from agency_runtime.memory import erase_memory
-from agency_runtime.memory.places import Place
+from agency_runtime.memory.places import MemoryLocation
 from agency_runtime.providers import MediaReply, TokenUsage
 from agency_runtime.testing import ScriptedModel
 from tests.support.crashes import in_new_process
@@ -371,7 +371,7 @@ WRITER = """
 def _write_in_two_processes(module, url):
     """The second dies between its tenth write's commit and the journaling of that."""
     main = import_module(module).main.with_options(model=Literal(), settings=ON, store=url)
-    write, writes = Place.write, []
+    write, writes = MemoryLocation.write, []
 
     async def dying(place, work):
         writes.append(await write(place, work))
@@ -379,7 +379,7 @@ def _write_in_two_processes(module, url):
             os.kill(os.getpid(), signal.SIGKILL)
 
     def work(name):
-        Place.write = dying if name == "b" else write
+        MemoryLocation.write = dying if name == "b" else write
         main.with_options(run_id=name).sync(name)
 
     writers = [multiprocessing.get_context("fork").Process(target=work, args=[n]) for n in "ab"]

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from programs import facts
 
-from agency_runtime.memory.places import Place
+from agency_runtime.memory.places import MemoryLocation
 from agency_runtime.memory.tables import Fact, Vectors
 from agency_runtime.providers import MediaReply
 from agency_runtime.stores import open_store
@@ -45,7 +45,7 @@ async def fill(folder, url, scope, count):
         Fact(f"Person {_chance.randrange(20_000)}", "person", _sentence()) for _ in range(count)
     ]
     vectors = Vectors("instant", [_chance.randbytes(_DIMENSIONS) for _ in added])
-    await Place(folder, scope, url and open_store(url)).write(
+    await MemoryLocation(folder, scope, url and open_store(url)).write(
         lambda t: t.change(added, (), vectors)
     )
 

@@ -67,7 +67,7 @@ class GeneratorRuns:
 
 
 async def _outcome(compilation: Compilation, entry: str) -> dict[str, Any]:
-    from agency_runtime.children import Grants, Limits, Program, run_child
+    from agency_runtime.children import ChildProgram, Grants, Limits, run_child
     from agency_runtime.core import error_text, reject
     from agency_runtime.core.execution import execute
     from agency_runtime.core.setup import RunSetup
@@ -78,7 +78,7 @@ async def _outcome(compilation: Compilation, entry: str) -> dict[str, Any]:
         return code_for_child(compilation, entry)
 
     has_python = any(each.python_symbols for each in compilation.program.modules.values())
-    program = Program(entry, code, has_python)
+    program = ChildProgram(entry, code, has_python)
     limits = Limits(TIME_LIMIT_MS, _MEMORY_LIMIT)
     grants = Grants(
         {"library": library_for_child("", is_pure=True)}, calls_models=False, approves=False

@@ -11,7 +11,7 @@ from agency_runtime import BudgetExceeded, CheckpointError, Node, Paused, RunFai
 from agency_runtime.core import GUARD_EFFECT, approve, reject
 from agency_runtime.core.recovery import RECOVER_EFFECT
 from agency_runtime.core.verdicts import Interrupt
-from agency_runtime.host.handles import StoredRun
+from agency_runtime.host.handles import RunReader
 from agency_runtime.host.records import RunRecord
 from agency_runtime.providers.keys import provider_keys
 from agency_runtime.stores import RunSummary
@@ -35,7 +35,7 @@ class RunActions:
 
     def runs(self, status: RunStatus | None, limit: int, **filters: Any) -> list[RunSummary]:
         if (after := filters.pop("after")) is not None:
-            filters["after"] = complete(StoredRun(self._store, after, {}).summary())
+            filters["after"] = complete(RunReader(self._store, after, {}).summary())
         return complete(self._store.runs(status, limit, **filters))
 
     def check(self, program: Path, config_file: Path | None) -> int:
@@ -81,7 +81,7 @@ class RunActions:
 
     def read(self, run_id: str) -> RunRecord:
         """With no keys, so that none is put back into what is shown."""
-        return complete(StoredRun(self._store, run_id, {}).read())
+        return complete(RunReader(self._store, run_id, {}).read())
 
     def prune(self, older_than: float) -> None:
         say(f"Deleted {counted(complete(self._store.prune(older_than)), 'run')}.")
@@ -102,7 +102,7 @@ class RunActions:
         value: Any,
         **code: Any,
     ) -> int:
-        record = complete(StoredRun(self._store, run_id, {}).paused())
+        record = complete(RunReader(self._store, run_id, {}).paused())
         waiting = record.stored.summary.interrupts
         chosen = interrupt_ids or [each.id for each in waiting]
         if kind == "approve" and value is None:
@@ -126,7 +126,7 @@ class RunActions:
         self, record: RunRecord, action: Callable[[RunHandle[Any]], Coroutine[Any, Any, None]]
     ) -> int:
         temporal, queue = import_temporal(), str(record.start().queue)
-        stored_run = StoredRun(self._store, record.stored.summary.id, provider_keys())
+        stored_run = RunReader(self._store, record.stored.summary.id, provider_keys())
 
         async def tell() -> None:
             client = temporal.RunClient(await temporal.connect(), store=self._store)

@@ -13,7 +13,7 @@ from typing import Any
 from agency_runtime import Node
 from agency_runtime.children import Limits
 from agency_runtime.children.channel import Channel, as_bytes
-from agency_runtime.children.inside import Link
+from agency_runtime.children.inside import ParentLink
 from agency_runtime.values import AgencyError
 from agency_runtime.values.access import Python
 from agencyc.build.layout import packages_of
@@ -31,7 +31,7 @@ def serve(channel: Channel, sample: str) -> None:
     if channel.stays_quiet(_IDLE_MS):
         rehearse(sample, "_again")  # A fork's memory is copied when first written, so do that now.
     start = channel.receive_blocking()
-    link = Link(channel, start)
+    link = ParentLink(channel, start)
     confine(link.limits, link.stop_at)
     Python.is_out_of_reach = not start["hasPython"]
     sys.stderr = link
@@ -52,7 +52,7 @@ def rehearse(code: str, package: str = "_sample") -> None:
     }
     near, far = socket.socketpair()
     with near, far:
-        asyncio.run(Link(Channel(near), start).run(partial(_load, package, code, "main")))
+        asyncio.run(ParentLink(Channel(near), start).run(partial(_load, package, code, "main")))
 
 
 def _load(package_name: str, code: str, name: str) -> Node[..., Any]:

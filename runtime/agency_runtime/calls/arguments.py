@@ -8,7 +8,7 @@ from typing import Any
 from agency_runtime.core import current_run
 from agency_runtime.values import AgencyError, Failure, Success, restore, to_plain, too_deep
 from agency_runtime.values.copying import FrozenDict, FrozenList
-from agency_runtime.values.crossing import Intake
+from agency_runtime.values.crossing import Converter
 from agency_runtime.values.errors import Unshowable
 from agency_runtime.values.instances import Instance
 from agency_runtime.values.records import (
@@ -32,7 +32,7 @@ from agency_runtime.values.rewriting import (
 )
 from agency_runtime.values.scalars import is_scalar
 
-from .foreign import intake, is_native, pack, unpack
+from .foreign import converter, is_native, pack, unpack
 
 # Part of the journal's format: from this length, plain data is numbered and hashed as a `_Table`.
 _LONG = 64
@@ -146,7 +146,7 @@ class PythonArguments:
             changes = self._take_changes()
             if is_last and self._objects:
                 changes += self._take_changed_records()
-            accepted = self._intake().take(value)
+            accepted = self._converter().take(value)
         except RecursionError:
             raise AgencyError(too_deep(f"take from {self._name}")) from None
         data = {"value": self._pack(accepted)}
@@ -190,17 +190,17 @@ class PythonArguments:
         # A block may have changed the rest, which a replay would do again.
         if lent is part and type(part) is list and len(part) >= _LONG and not self.has_functions:
             changed = changed_slice(before, part)
-            contents = part[changed] = self._intake().take(part[changed])
+            contents = part[changed] = self._converter().take(part[changed])
             bounds = [changed.start, changed.stop]
         else:
-            contents, bounds = self._intake().take(lent.copy()), []
+            contents, bounds = self._converter().take(lent.copy()), []
             set_contents(part, contents)
         self._lent[number] = (lent, lent.copy())
         return [number, self._pack(contents), *bounds]
 
     def _take_changed_records(self) -> list[Any]:
         """Those that Python changed, and those whose changes by Agency code it has now seen."""
-        changes, reader = [], self._intake()
+        changes, reader = [], self._converter()
         for number, lent in self._objects.items():
             record = self.parts[number]
             is_static = isinstance(record, FrozenRecord)
@@ -272,8 +272,8 @@ class PythonArguments:
             self.parts.append(part)
         return is_new
 
-    def _intake(self) -> Intake:
-        return intake(self._name, self._known)
+    def _converter(self) -> Converter:
+        return converter(self._name, self._known)
 
     def _pack(self, value: Any) -> Any:
         def named(part: Any) -> Any:

@@ -12,7 +12,7 @@ from agency_runtime.core.run import Run
 from agency_runtime.values import AgencyError, Failure, Success, field, too_deep
 from agency_runtime.values.classes import current_build
 from agency_runtime.values.crossing import (
-    Intake,
+    Converter,
     Method,
     Reading,
     attribute_from,
@@ -44,17 +44,17 @@ def enter_build(package: str) -> None:
 def to_agency(value: Any, source: str, *, exact: bool = False) -> Any:
     """What Python gave, as a new Agency value. `source` names the call, for errors."""
     try:
-        return intake(source).take(value, exact=exact)
+        return converter(source).take(value, exact=exact)
     except RecursionError:
         raise AgencyError(too_deep(f"take from {source}")) from None
 
 
-def intake(source: str, known: Mapping[int, Any] | None = None) -> Intake:
-    kind = _IntakeOfVersion1 if Replay in current_run().live_objects else Intake
+def converter(source: str, known: Mapping[int, Any] | None = None) -> Converter:
+    kind = _ConverterOfVersion1 if Replay in current_run().live_objects else Converter
     return kind(partial(_live, source=source), known)
 
 
-class _IntakeOfVersion1(Intake):
+class _ConverterOfVersion1(Converter):
     """For a static of a run that that version paused, whose journal expects it to be a handle."""
 
     def take(self, part: Any, *, exact: bool = False) -> Any:
@@ -132,7 +132,7 @@ async def attribute(target: Any, name: str, /) -> Any:
     """`target.name`, where that may be a lazy attribute. Unlike `field`, it stalls no other run."""
     if type(target) is dict or not needs_reading(target, name) or current_run().replays_version_1:
         return field(target, name)
-    look = _Look(attribute_reading(target, name))
+    look = _JournaledReading(attribute_reading(target, name))
 
     async def perform() -> Any:
         work, objects, may_block = look.prepare()
@@ -150,7 +150,7 @@ async def attribute(target: Any, name: str, /) -> Any:
 def _read(reading: Reading) -> Any:
     if helpers_branch.get() is current_branch():
         return read_directly(reading)
-    look = _Look(reading)
+    look = _JournaledReading(reading)
 
     def perform() -> Any:
         work, objects, may_block = look.prepare()
@@ -161,7 +161,7 @@ def _read(reading: Reading) -> Any:
     return look.outcome(observe("python", reading.name, perform))
 
 
-class _Look:
+class _JournaledReading:
     """One reading, made or replayed."""
 
     def __init__(self, reading: Reading) -> None:

@@ -14,7 +14,7 @@ from agency_runtime.values.rewriting import DESCEND, SCALARS, rewrite
 from .placement import on_worker
 
 
-class _Sort(Enum):
+class _ResultKind(Enum):
     GENERATOR = auto()
     QUERY = auto()
     RESULT = auto()
@@ -24,29 +24,29 @@ class _Sort(Enum):
 
 
 _BY_NAME = {
-    "django.QuerySet": _Sort.QUERY,
-    "django.RawQuerySet": _Sort.QUERY,
-    "sqlalchemy.Query": _Sort.QUERY,
-    "sqlalchemy.AsyncCommon": _Sort.ASYNC_RESULT,
-    "sqlalchemy.ResultInternal": _Sort.RESULT,
+    "django.QuerySet": _ResultKind.QUERY,
+    "django.RawQuerySet": _ResultKind.QUERY,
+    "sqlalchemy.Query": _ResultKind.QUERY,
+    "sqlalchemy.AsyncCommon": _ResultKind.ASYNC_RESULT,
+    "sqlalchemy.ResultInternal": _ResultKind.RESULT,
 }
-_QUERIES = (_Sort.QUERY, _Sort.RESULT, _Sort.ASYNC_RESULT)
+_QUERIES = (_ResultKind.QUERY, _ResultKind.RESULT, _ResultKind.ASYNC_RESULT)
 
 
 @per_class
-def _sort_of(kind: type) -> _Sort | None:
+def _sort_of(kind: type) -> _ResultKind | None:
     if kind in (GeneratorType, map, filter):
-        return _Sort.GENERATOR
+        return _ResultKind.GENERATOR
     if kind is AsyncGeneratorType:
-        return _Sort.ASYNC_GENERATOR
+        return _ResultKind.ASYNC_GENERATOR
     if hasattr(kind, "_sa_class_manager"):
-        return _Sort.INSTANCE
+        return _ResultKind.INSTANCE
     names = (f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in kind.__mro__)
     return next((_BY_NAME[name] for name in names if name in _BY_NAME), None)
 
 
-def _lazy_parts(value: Any, *, is_chained: bool) -> list[tuple[Any, _Sort]]:
-    def walk(part: Any) -> Iterator[tuple[Any, _Sort]]:
+def _lazy_parts(value: Any, *, is_chained: bool) -> list[tuple[Any, _ResultKind]]:
+    def walk(part: Any) -> Iterator[tuple[Any, _ResultKind]]:
         if isinstance(part, (list, tuple, dict)):
             items = part.values() if isinstance(part, dict) else part
             if not SCALARS.issuperset(map(type, items)):
@@ -56,7 +56,7 @@ def _lazy_parts(value: Any, *, is_chained: bool) -> list[tuple[Any, _Sort]]:
             yield from walk(part.value)
         elif sort := _sort_of(part.__class__):
             # The result of an UPDATE has a count, and no rows.
-            has_rows = sort is not _Sort.RESULT or getattr(part, "returns_rows", True)
+            has_rows = sort is not _ResultKind.RESULT or getattr(part, "returns_rows", True)
             if has_rows and not (is_chained and sort in _QUERIES):
                 yield part, sort
 
@@ -73,10 +73,10 @@ def gathered(value: Any, *, is_chained: bool = False) -> Any:
     """
     lists = {}
     for part, sort in _lazy_parts(value, is_chained=is_chained):
-        if sort is _Sort.INSTANCE:
+        if sort is _ResultKind.INSTANCE:
             if (load := _loader(part)) and _async_session(part) is None:
                 load()
-        elif sort in (_Sort.GENERATOR, _Sort.QUERY, _Sort.RESULT):
+        elif sort in (_ResultKind.GENERATOR, _ResultKind.QUERY, _ResultKind.RESULT):
             lists[id(part)] = gathered(list(part))
     return _with(lists, value)
 
@@ -85,13 +85,15 @@ async def gathered_async(value: Any, *, is_chained: bool = False) -> Any:
     """`gathered`, from the event loop, and of asynchronous things too."""
     lists = {}
     for part, sort in _lazy_parts(value, is_chained=is_chained):
-        if sort is _Sort.INSTANCE:
+        if sort is _ResultKind.INSTANCE:
             if load := _loader(part):
                 await (in_its_session(part, load) or on_worker(load))
-        elif sort in (_Sort.ASYNC_GENERATOR, _Sort.ASYNC_RESULT):
+        elif sort in (_ResultKind.ASYNC_GENERATOR, _ResultKind.ASYNC_RESULT):
             lists[id(part)] = await gathered_async([item async for item in part])
         else:
-            items = await on_worker(partial(list, part)) if sort is _Sort.QUERY else list(part)
+            items = (
+                await on_worker(partial(list, part)) if sort is _ResultKind.QUERY else list(part)
+            )
             lists[id(part)] = await gathered_async(items)
     return _with(lists, value)
 
@@ -131,5 +133,5 @@ def _async_session(instance: Any) -> Any:
 
 def in_its_session(instance: Any, work: Callable[[], Any]) -> Awaitable[Any] | None:
     """Do `work` where it can load from the instance's `AsyncSession`, if it has one."""
-    session = _async_session(instance) if _sort_of(type(instance)) is _Sort.INSTANCE else None
+    session = _async_session(instance) if _sort_of(type(instance)) is _ResultKind.INSTANCE else None
     return None if session is None else session.run_sync(lambda _: work())

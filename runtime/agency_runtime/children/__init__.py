@@ -2,15 +2,15 @@
 
 from .inside import call_parent
 from .limits import Limits, within
-from .parent import Block, Grants, Program, Served, child_depth, run_child
+from .parent import Block, ChildProgram, Grants, Served, child_depth, run_child
 from .processes import ask_compiler
 from .trust import are_literals, is_action
 
 __all__ = [
     "Block",
+    "ChildProgram",
     "Grants",
     "Limits",
-    "Program",
     "Served",
     "are_literals",
     "ask_compiler",

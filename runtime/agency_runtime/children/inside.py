@@ -55,12 +55,12 @@ async def call_parent(
 ) -> Any:
     """Call one of the functions that the parent grants. `on_timer` is as for `effect`."""
     parent = current_run().setup.parent
-    if not isinstance(parent, Link):
+    if not isinstance(parent, ParentLink):
         raise AgencyError("This can be called only in a child program.")
     return await parent.call(name, arguments, block, on_timer=on_timer)
 
 
-class Link(Clock):
+class ParentLink(Clock):
     """The parent, as the child's run sees it. As its clock, it hears when the run is idle."""
 
     def __init__(self, channel: Channel, start: dict[str, Any]) -> None:
@@ -283,8 +283,8 @@ class Link(Clock):
         self._relayed.append(data)
         try:
             if question == "interrupt":
-                hearing = await ask_handlers(branch, data, branch.handlers)
-                return hearing.verdict
+                verdicts = await ask_handlers(branch, data, branch.handlers)
+                return verdicts.verdict
             if question == "budget":
                 await check_budget()
             elif question == "block":

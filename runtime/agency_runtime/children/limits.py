@@ -9,7 +9,7 @@ from agency_runtime.core.meters import Guard, Timer
 from agency_runtime.core.recording import note_time
 from agency_runtime.core.signals import OverBudget
 from agency_runtime.values import Failure, format_number
-from agency_runtime.values.results import Explained
+from agency_runtime.values.results import StructuredError
 
 _WORDING = {
     "wall_clock": "ran for longer than its wallClock of {} ms",
@@ -44,7 +44,7 @@ def exceeded(limit: str, threshold: float) -> Failure:
         "threshold": threshold,
         "message": message,
     }
-    return Failure(Explained(f"limit_exceeded: {message}.", details), dict(details))
+    return Failure(StructuredError(f"limit_exceeded: {message}.", details), dict(details))
 
 
 async def within(

@@ -59,7 +59,7 @@ _enclosing = ContextVar[tuple["_Call", ...]]("agency_child_calls", default=())
 
 
 @dataclass(frozen=True, slots=True)
-class Program:
+class ChildProgram:
     """`code` gives what `agencyc.worker` compiled. A replay has no need of it."""
 
     id: str
@@ -84,7 +84,7 @@ def child_depth() -> int:
 
 
 async def run_child(
-    program: Program, node: str, arguments: dict[str, Any], limits: Limits, grants: Grants
+    program: ChildProgram, node: str, arguments: dict[str, Any], limits: Limits, grants: Grants
 ) -> Result[Any]:
     """The node's value, even if that is a failure. A failure if the child could not give one."""
     outer = [call.child for call in _enclosing.get()]
@@ -114,7 +114,7 @@ async def run_child(
 
 class _Child:
     def __init__(
-        self, program: Program, node: str, arguments: Any, limits: Limits, grants: Grants
+        self, program: ChildProgram, node: str, arguments: Any, limits: Limits, grants: Grants
     ) -> None:
         self.limits, self.grants = limits, grants
         self.descendants = 0

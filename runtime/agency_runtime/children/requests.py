@@ -7,7 +7,7 @@ from typing import Any
 from agency_runtime.core import current_branch, environment_overlay
 from agency_runtime.core.trips import check_budget
 from agency_runtime.models import read_attachment
-from agency_runtime.models.attempts import Sending
+from agency_runtime.models.attempts import PreparedRequest
 from agency_runtime.models.metering import check_affordable, check_counted
 from agency_runtime.models.options import Backoff, Options
 from agency_runtime.models.retries import Delivery, RequestFailed
@@ -94,13 +94,13 @@ async def send(asked: dict[str, Any]) -> dict[str, Any]:
     )
     model = settings.client.info(request.model, request.provider)
     # It was read from the journal, so a replay's request is the recorded one.
-    sending = Sending(
+    prepared = PreparedRequest(
         settings, model, request, "", lambda _: "a child's request", bool, options.retries > 0
     )
     branch.pause_ban = "for what a child program spends"
     await check_affordable(request.model, is_priced=model.priced)
     try:
-        reply = await Delivery(sending, options).reply()
+        reply = await Delivery(prepared, options).reply()
     except RequestFailed as failed:
         return {"message": str(failed), "error": failed.error.to_json()}
     check_counted(request.model, is_counted=reply.cost is not None or reply.usage is not None)

@@ -5,7 +5,7 @@ from typing import Any
 from agency_runtime.values import AgencyError, Failure, Success, to_plain
 from agency_runtime.values.instances import Instance
 from agency_runtime.values.records import Classed, Handle, Items, PythonRecord
-from agency_runtime.values.results import Explained
+from agency_runtime.values.results import StructuredError
 from agency_runtime.values.rewriting import DESCEND, SCALARS, rewrite
 from agency_runtime.values.scalars import is_scalar
 from agency_runtime.values.storage import decode, encode
@@ -44,7 +44,7 @@ def _portable(value: Any) -> Any:
         what = "A live Python object" if isinstance(value, Handle) else "A function"
         raise AgencyError(f"{what} cannot be passed to or from a child program")
     if isinstance(value, str):
-        return value if type(value) is Explained else str(value)
+        return value if type(value) is StructuredError else str(value)
     if isinstance(value, list | dict | Success | Instance):
         return DESCEND
     return to_plain(value)

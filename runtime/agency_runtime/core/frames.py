@@ -15,15 +15,15 @@ class Callback:
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class SavedDraft:
     value: Any
 
 
 @dataclass(slots=True)
-class Scope:
+class FrameState:
     """What an activation has gathered. Most gather nothing, and never get one."""
 
-    draft: Draft | None = None
+    draft: SavedDraft | None = None
     finalizer: Callable[[Any], Awaitable[Any]] | None = None
     destructive_ran: bool = False
     outer_callbacks: tuple[Callback, ...] | None = None
@@ -41,11 +41,11 @@ class Frame:
     named: dict[str, Any]
     caller: "Frame | None"
     depth: int
-    scope: Scope | None
+    scope: FrameState | None
 
-    def own_scope(self) -> Scope:
+    def own_scope(self) -> FrameState:
         if self.scope is None:
-            self.scope = Scope()
+            self.scope = FrameState()
         return self.scope
 
     def outwards(self) -> Iterator["Frame"]:

@@ -15,7 +15,7 @@ from agency_runtime.values.results import FailureUsed
 
 from .branch import OUTSIDE_A_RUN, Branch, branch_variable, current_branch
 from .callbacks import notify
-from .frames import Frame, Scope
+from .frames import Frame, FrameState
 from .guards import salvage
 from .outcomes import failure_from, report
 from .signals import Rejection, TooDeep, Unwind
@@ -320,7 +320,7 @@ async def _recover(
     return failure_from(error, frame)
 
 
-def _close(branch: Branch, scope: Scope, caller: Frame) -> None:
+def _close(branch: Branch, scope: FrameState, caller: Frame) -> None:
     if scope.outer_callbacks is not None:
         branch.callbacks = scope.outer_callbacks
     if scope.destructive_ran:

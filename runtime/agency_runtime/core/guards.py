@@ -14,7 +14,7 @@ from agency_runtime.values import (
 from agency_runtime.values.results import as_result
 
 from .branch import Branch, calling_frame, current_branch
-from .frames import Draft, Frame
+from .frames import Frame, SavedDraft
 from .meters import Guard, Timer
 from .outcomes import failure_from, report
 from .recording import note_time
@@ -82,7 +82,7 @@ def save_draft(value: Any) -> None:
     frame = calling_frame()
     if frame.caller is None:
         raise AgencyError("saveDraft needs a function, node or block to save the draft for.")
-    frame.own_scope().draft = Draft(deep_copy(value))
+    frame.own_scope().draft = SavedDraft(deep_copy(value))
 
 
 def finalize(finalizer: Finalizer) -> Finalizer:
@@ -117,4 +117,4 @@ async def salvage(branch: Branch, frame: Frame, trip: GuardTripped) -> None:
         report(error, "finalize")
     else:
         if value is not None:
-            trip.draft = Draft(value)
+            trip.draft = SavedDraft(value)

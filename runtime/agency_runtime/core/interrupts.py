@@ -70,10 +70,10 @@ async def interrupt(message: Any = "", data: Any = None, *, effect: str = "unkno
         data={} if data is None else data,
         origin=branch.frame.signature.origin,
     )
-    hearing = await ask_handlers(branch, info, branch.handlers)
-    if hearing.is_approved:
-        return hearing.approvals[-1][1]
-    verdict = hearing.rejection
+    verdicts = await ask_handlers(branch, info, branch.handlers)
+    if verdicts.is_approved:
+        return verdicts.approvals[-1][1]
+    verdict = verdicts.rejection
     if verdict is None and is_inside_handler(branch):
         verdict = reject(
             f'Cannot ask the user about "{effect}" from inside a handler function. '
@@ -87,7 +87,7 @@ async def interrupt(message: Any = "", data: Any = None, *, effect: str = "unkno
 
 
 @dataclass(slots=True)
-class Hearing:
+class HandlerVerdicts:
     """What the handlers said."""
 
     approvals: list[tuple[object, Any]] = field(default_factory=list)
@@ -130,20 +130,20 @@ def is_inside_handler(branch: Branch) -> bool:
 
 async def ask_handlers(
     branch: Branch, info: InterruptInfo, handlers: tuple[Handler, ...]
-) -> Hearing:
+) -> HandlerVerdicts:
     """Ask from the innermost handler out to the host's, until one rejects."""
     if sum(isinstance(hook, Handler) for hook in branch.running) > MAX_HANDLER_NESTING:
         raise AgencyError(f"Handlers are nested more than {MAX_HANDLER_NESTING} deep.")
-    hearing = Hearing()
+    verdicts = HandlerVerdicts()
     for handler in reversed(handlers):
         if handler not in branch.running:
             with branch.inside(handler), branch.metered_by(handler.guards):
                 # A copy each, so that no handler can change what the next one is asked to allow.
-                hearing.add(handler, await handler.decide(deep_copy(info)))
-            if hearing.rejection is not None:
-                return hearing
-    hearing.add(None, await _ask_host_handler(branch, info))
-    return hearing
+                verdicts.add(handler, await handler.decide(deep_copy(info)))
+            if verdicts.rejection is not None:
+                return verdicts
+    verdicts.add(None, await _ask_host_handler(branch, info))
+    return verdicts
 
 
 async def _ask_host_handler(branch: Branch, info: InterruptInfo) -> Any:
@@ -186,10 +186,10 @@ async def ask_host(branch: Branch, info: InterruptInfo) -> Verdict:
     not heard that one yet, and may reject it.
     """
     while (verdict := await _wait_for_answer(branch, info)) is None:
-        hearing = Hearing()
-        hearing.add(None, await _ask_host_handler(branch, info))
-        if hearing.rejection is not None:
-            return hearing.rejection
+        verdicts = HandlerVerdicts()
+        verdicts.add(None, await _ask_host_handler(branch, info))
+        if verdicts.rejection is not None:
+            return verdicts.rejection
     return verdict
 
 

@@ -21,7 +21,7 @@ from .variables import Global, RunVariable
 class Restore(RunEnding):
     """Ends this pass, so that another can replay `entries`."""
 
-    def __init__(self, mark: "Mark", overrides: dict[str, Any], counts: list[int]) -> None:
+    def __init__(self, mark: "RestorePoint", overrides: dict[str, Any], counts: list[int]) -> None:
         super().__init__()
         self.mark = mark
         self._overrides = overrides
@@ -43,7 +43,7 @@ class Restore(RunEnding):
 
 
 @dataclass(slots=True)
-class Mark:
+class RestorePoint:
     """A checkpoint that the program took."""
 
     id: int
@@ -56,7 +56,7 @@ class Mark:
 
 @dataclass(slots=True)
 class _Marks:
-    taken: list[Mark] = field(default_factory=list)
+    taken: list[RestorePoint] = field(default_factory=list)
     sites: dict[object, int] = field(default_factory=dict)
     restores: list[int] = field(default_factory=list)
     """The site of the checkpoint of each restore so far."""
@@ -69,7 +69,7 @@ class _Marks:
 _marks = RunVariable(_Marks, saved_as="marks", save=_Marks.save, load=lambda _: _Marks())
 
 
-async def checkpoint() -> Mark:
+async def checkpoint() -> RestorePoint:
     caller = sys._getframe(1)
     branch = current_branch()
     run = branch.run
@@ -79,7 +79,7 @@ async def checkpoint() -> Mark:
     position = run.journal.position - 1
     while run.journal.entries[position] is not entry:  # A replay has passed any notes after it.
         position -= 1
-    mark = Mark(len(marks.taken), position, len(run.ledger.charges), site)
+    mark = RestorePoint(len(marks.taken), position, len(run.ledger.charges), site)
     marks.taken.append(mark)
     if entry.outcome is not None:
         marks.restores = entry.outcome["counts"]
@@ -121,7 +121,7 @@ async def restore(target: Any, options: dict[str, Any] | None = None) -> None:
     raise Restore(mark, encode(overrides), [*restores, mark.site])
 
 
-def _find(checkpoint_id: Any) -> Mark:
+def _find(checkpoint_id: Any) -> RestorePoint:
     taken = _marks.value.taken
     if not (is_number(checkpoint_id) and checkpoint_id in range(len(taken))):
         raise AgencyError(f"There is no checkpoint with the id {to_text(checkpoint_id)}.")

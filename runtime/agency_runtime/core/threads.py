@@ -24,7 +24,7 @@ _CANCELLED = Repair("[Tool call cancelled before completion.]", "[Response cance
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
-class Condensed(NamedTuple):
+class HistorySummary(NamedTuple):
     """A summary that can stand for the oldest `covers` messages of a thread in a request."""
 
     covers: int
@@ -137,7 +137,7 @@ class Thread:
         self.held_by: dict[str, Any] = parent.held_by if parent else {}
         """The options that reach the model which it was last sent to, by their Agency names."""
         condensed = parent.condensed if parent else None
-        self.condensed: Condensed | None = (
+        self.condensed: HistorySummary | None = (
             condensed if condensed and condensed.covers <= self.length else None
         )
         self.is_id_known = False

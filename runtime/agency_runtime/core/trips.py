@@ -6,8 +6,8 @@ from typing import Any, Literal
 from agency_runtime.values import Failure, format_number, is_number, to_number, to_text
 
 from .branch import Branch, current_branch
-from .frames import Draft
-from .interrupts import Hearing, ask_handlers, ask_host, is_inside_handler
+from .frames import SavedDraft
+from .interrupts import HandlerVerdicts, ask_handlers, ask_host, is_inside_handler
 from .locks import Lock
 from .meters import Guard
 from .recording import stand_aside
@@ -26,7 +26,7 @@ class GuardTripped(Unwind):
         self.guard = guard
         self.failure = failure
         self.salvages = salvages
-        self.draft: Draft | None = None
+        self.draft: SavedDraft | None = None
         self.is_forwarded = False
 
     @property
@@ -81,8 +81,8 @@ async def check_time(branch: Branch, *, may_pause: bool = True) -> None:
         if (trip := next(trips, None)) is None:
             return
         info = _describe(branch, trip)
-        hearing = await _hear(branch, trip, info)
-        await _settle(branch, trip, info, hearing, may_pause=may_pause)
+        verdicts = await _hear(branch, trip, info)
+        await _settle(branch, trip, info, verdicts, may_pause=may_pause)
 
 
 async def _settle_cost(branch: Branch, guard: Guard) -> None:
@@ -94,13 +94,13 @@ async def _settle_cost(branch: Branch, guard: Guard) -> None:
             return
         trip = Trip(guard, "cost", guard.max_cost, guard.spent)
         info = _describe(branch, trip)
-        hearing = await _hear(branch, trip, info)
+        verdicts = await _hear(branch, trip, info)
     finally:
         guard.asking.release()
-    await _settle(branch, trip, info, hearing, may_pause=True)
+    await _settle(branch, trip, info, verdicts, may_pause=True)
 
 
-async def _hear(branch: Branch, trip: Trip, info: InterruptInfo) -> Hearing:
+async def _hear(branch: Branch, trip: Trip, info: InterruptInfo) -> HandlerVerdicts:
     hard_trip = trip if trip.guard.is_hard else _passed_hard_limit(branch)
     if hard_trip is not None:
         limit, spent = format_number(hard_trip.limit), format_number(hard_trip.spent)
@@ -122,13 +122,13 @@ def _passed_hard_limit(branch: Branch) -> Trip | None:
 
 
 async def _settle(
-    branch: Branch, trip: Trip, info: InterruptInfo, hearing: Hearing, *, may_pause: bool
+    branch: Branch, trip: Trip, info: InterruptInfo, verdicts: HandlerVerdicts, *, may_pause: bool
 ) -> None:
-    if hearing.is_approved:
-        _grant(branch, trip, hearing.approvals)
+    if verdicts.is_approved:
+        _grant(branch, trip, verdicts.approvals)
         return
     can_ask = may_pause and branch.pause_ban is None and not is_inside_handler(branch)
-    if hearing.rejection is None and can_ask:
+    if verdicts.rejection is None and can_ask:
         verdict = await ask_host(branch, info)
         if verdict["type"] == "approve":
             _grant(branch, trip, [(None, verdict.get("value"))])

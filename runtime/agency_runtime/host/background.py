@@ -9,7 +9,7 @@ from typing import Any
 from agency_runtime.core import Verdict
 from agency_runtime.stores import RunStore, RunSummary, RunTakenOver
 
-from .handles import RunHandle, StoredRun
+from .handles import RunHandle, RunReader
 from .launching import Launch
 from .polling import in_background
 from .records import sql_store
@@ -25,7 +25,7 @@ _working: dict[tuple[RunStore, str], asyncio.Task[Exception | None]] = {}
 class InProcess:
     """Drives a run on this event loop. `launch` gives a new way into its node."""
 
-    def __init__(self, launch: Callable[[], Launch], stored_run: StoredRun) -> None:
+    def __init__(self, launch: Callable[[], Launch], stored_run: RunReader) -> None:
         self._launch = launch
         self._stored_run = stored_run
         self._task: asyncio.Task[Exception | None] | None = None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from agency_runtime.core.threads import Condensed, Entry, Thread, ThreadStore
+from agency_runtime.core.threads import Entry, HistorySummary, Thread, ThreadStore
 from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.models.conversation import NO_THREADS, WAITING, SavedThreads, reachable_threads
 from agency_runtime.stores import Conversation, RunStore, SqlStore
@@ -275,8 +275,8 @@ def _same_messages(first: Sequence[Entry], second: Sequence[Entry]) -> bool:
 
 
 def _still_true(
-    condensed: Condensed | None, old: Sequence[Entry], new: Sequence[Entry]
-) -> Condensed | None:
+    condensed: HistorySummary | None, old: Sequence[Entry], new: Sequence[Entry]
+) -> HistorySummary | None:
     return condensed if condensed and condensed.covers <= _count_alike(old, new) else None
 
 

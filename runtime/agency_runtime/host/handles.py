@@ -28,7 +28,7 @@ _REFUSED = "refused"
 
 
 @dataclass(frozen=True, slots=True)
-class StoredRun:
+class RunReader:
     """Each method raises `CheckpointError` if the store has no such run."""
 
     store: RunStore
@@ -109,7 +109,7 @@ class Driver(Protocol):
 class RunHandle(Generic[T_co]):
     """A run that goes on whether or not anybody watches. The store is the truth about it."""
 
-    def __init__(self, stored_run: StoredRun, driver: Driver) -> None:
+    def __init__(self, stored_run: RunReader, driver: Driver) -> None:
         self._stored_run = stored_run
         self._driver = driver
 

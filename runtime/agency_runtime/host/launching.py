@@ -19,13 +19,13 @@ from agency_runtime.values.storage import encode
 
 from .checkpoints import Checkpoint, Start, read_checkpoint
 from .goto_boundaries import NodeCode
-from .handles import StoredRun
+from .handles import RunReader
 from .options import Options, Settings
 from .persistence import MemoryPersistence, Persistence, StorePersistence, already_answered
 from .records import RunRecord, sql_store
 from .results import Answers, Paused, Refused, Transcript, worth_hiding
 from .running import Ending, Running
-from .streams import EventMaker, Reader
+from .streams import EventMaker, EventSink
 
 _KEY_PARAMETERS = ("apiKey", "ApiKey", "api_key")
 
@@ -34,7 +34,7 @@ class Launch:
     """One call of a node."""
 
     def __init__(
-        self, code: NodeCode, options: Options, settings: Settings, reader: Reader | None = None
+        self, code: NodeCode, options: Options, settings: Settings, reader: EventSink | None = None
     ) -> None:
         self._code = code
         self._options = options
@@ -72,7 +72,7 @@ class Launch:
             await self._begin(start, with_events)
             return await self._running(start, given).run()
 
-    async def submit(self, given: dict[str, Any], queue: str) -> StoredRun:
+    async def submit(self, given: dict[str, Any], queue: str) -> RunReader:
         start = self._new_start()
         running = self._running(start, given)
         try:
@@ -87,8 +87,8 @@ class Launch:
             await persistence.leave(())
         return self.stored_run(persistence.run_id)
 
-    def stored_run(self, run_id: str) -> StoredRun:
-        return StoredRun(self._store(), run_id, self._keys)
+    def stored_run(self, run_id: str) -> RunReader:
+        return RunReader(self._store(), run_id, self._keys)
 
     async def resume(self, text: str, answers: Answers, *, partial: bool) -> Ending:
         checkpoint = read_checkpoint(text, self._keys)

@@ -23,12 +23,12 @@ from agency_runtime.values.classes import note_build
 
 from .background import InProcess, start_run, take_up
 from .goto_boundaries import NodeCode
-from .handles import MOST_ATTEMPTS, RunHandle, StoredRun
+from .handles import MOST_ATTEMPTS, RunHandle, RunReader
 from .launching import Launch
 from .options import Options, Settings, built_config, check_options, with_overrides
 from .records import sql_store
 from .results import Answers, Finished, Paused, RunFailed
-from .streams import Reader, Stream
+from .streams import EventSink, Stream
 from .sync import run_sync, with_moved_functions
 
 P = ParamSpec("P")
@@ -161,11 +161,11 @@ class Node(Generic[P, R_co]):
         """
         return cast("R_co | Paused", await self._launch().recover(run_id))
 
-    async def submit(self, queue: str, /, *arguments: P.args, **named: P.kwargs) -> StoredRun:
+    async def submit(self, queue: str, /, *arguments: P.args, **named: P.kwargs) -> RunReader:
         """Add a run to the store without starting it, for the workers on `queue` to `recover`."""
         return await self._launch().submit(self._checked(arguments, named), queue)
 
-    def stored_run(self, run_id: str) -> StoredRun:
+    def stored_run(self, run_id: str) -> RunReader:
         """A run in this node's store, to read or answer without working on it."""
         return self._launch().stored_run(run_id)
 
@@ -183,7 +183,7 @@ class Node(Generic[P, R_co]):
     def _streaming(self, go: Callable[[Launch], Coroutine[Any, Any, Any]]) -> Stream[R_co]:
         return Stream(lambda reader: go(self._launch(reader)))
 
-    def _launch(self, reader: Reader | None = None) -> Launch:
+    def _launch(self, reader: EventSink | None = None) -> Launch:
         settings = (self._inherits_from or self)._settings
         options = with_moved_functions(with_overrides(self._options))
         return Launch(self._code, options, settings, reader)

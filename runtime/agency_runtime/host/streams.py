@@ -60,7 +60,7 @@ def _in_turn(*actions: Callable[[Any], object]) -> Callable[[Any], object]:
     return hear
 
 
-class Reader:
+class EventSink:
     """The run's end of a stream."""
 
     def __init__(self) -> None:
@@ -83,7 +83,7 @@ class Stream(WithConversation, Generic[R_co]):
     fails, the iteration raises.
     """
 
-    def __init__(self, run: Callable[[Reader], Coroutine[Any, Any, R_co]]) -> None:
+    def __init__(self, run: Callable[[EventSink], Coroutine[Any, Any, R_co]]) -> None:
         self._run = run
         self._task: asyncio.Task[R_co] | None = None
 
@@ -103,7 +103,7 @@ class Stream(WithConversation, Generic[R_co]):
         return self._reader.transcript
 
     async def __aenter__(self) -> Self:
-        self._reader = reader = Reader()
+        self._reader = reader = EventSink()
         self._receiver = reader.receiver
         # Not a task group: a web framework may leave this block from another task than entered it.
         self._task = asyncio.create_task(self._run(reader))

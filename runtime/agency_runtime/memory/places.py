@@ -12,7 +12,7 @@ from typing import TypeVar
 from agency_runtime.stores import RunStore, SqlStore, open_store
 from agency_runtime.stores.sqlite import SqliteStore
 
-from .tables import SCHEMA, Tables
+from .tables import SCHEMA, MemoryTables
 
 T = TypeVar("T")
 
@@ -25,7 +25,7 @@ _users = Counter[SqliteStore]()
 _opening = threading.Lock()
 
 
-class Place:
+class MemoryLocation:
     """A scope in a file in `folder`, or under that folder's name in a run store's PostgreSQL."""
 
     def __init__(self, folder: str, scope: str, run_store: RunStore | None) -> None:
@@ -36,21 +36,21 @@ class Place:
         else:
             self._store, self._name = partial(_store_in, Path(folder).resolve()), [scope]
 
-    async def read(self, work: Callable[[Tables], T]) -> T:
+    async def read(self, work: Callable[[MemoryTables], T]) -> T:
         return await self._transact(work, writes=False)
 
-    async def write(self, work: Callable[[Tables], T]) -> T:
+    async def write(self, work: Callable[[MemoryTables], T]) -> T:
         return await self._transact(work, writes=True)
 
     async def erase(self) -> None:
         with self._store() as store:
-            await self.write(Tables.erase)
+            await self.write(MemoryTables.erase)
             await store.erase_deleted()
 
-    async def _transact(self, work: Callable[[Tables], T], *, writes: bool) -> T:
+    async def _transact(self, work: Callable[[MemoryTables], T], *, writes: bool) -> T:
         with self._store() as store:
             return await store.transact(
-                SCHEMA, lambda database: work(Tables(database, self._name)), writes=writes
+                SCHEMA, lambda database: work(MemoryTables(database, self._name)), writes=writes
             )
 
 
@@ -83,4 +83,4 @@ async def erase_memory(
 
     `dir` is the memory's, and `store` the run store of the runs that wrote it.
     """
-    await Place(os.fspath(dir), scope, open_store(store) if store else None).erase()
+    await MemoryLocation(os.fspath(dir), scope, open_store(store) if store else None).erase()

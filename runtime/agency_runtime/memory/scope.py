@@ -19,9 +19,9 @@ from agency_runtime.schemas import schema
 from agency_runtime.stores import RunStore
 from agency_runtime.values import AgencyError, Failure, deep_copy
 
-from .places import Place
+from .places import MemoryLocation
 from .questions import Questions, describe, storable
-from .tables import Entity, Tables
+from .tables import Entity, MemoryTables
 
 T = TypeVar("T")
 
@@ -85,7 +85,7 @@ class Memory:
         return bool(self.configs) and os.path.normpath(self._dir) == os.path.normpath(folder)
 
     async def open(self) -> None:
-        await self._effect("open", lambda place: place.read(Tables.has_facts))
+        await self._effect("open", lambda place: place.read(MemoryTables.has_facts))
 
     async def remember(self, text: str) -> None:
         await join_background()
@@ -114,7 +114,7 @@ class Memory:
 
     async def erase(self) -> None:
         await join_background()
-        await self._effect("erasure", Place.erase)
+        await self._effect("erasure", MemoryLocation.erase)
 
     async def before_call(self, prompt: object, options: Options) -> None:
         if not self.configs:
@@ -166,17 +166,17 @@ class Memory:
             query = f"{query[: _LONGEST_QUERY // 2]} {query[-_LONGEST_QUERY // 2 :]}"
         vectors = None
         if questions is not None:
-            if not await self._effect("check", lambda place: place.read(Tables.has_facts)):
+            if not await self._effect("check", lambda place: place.read(MemoryTables.has_facts)):
                 return []
             vectors = await questions.embed([query] if query.strip() else [])
         return await self._effect(
             "search", lambda at: at.read(lambda t: t.search(query, vectors, fill=fill))
         )
 
-    async def _write(self, kind: str, work: Callable[[Tables], T]) -> T:
+    async def _write(self, kind: str, work: Callable[[MemoryTables], T]) -> T:
         return await self._effect(kind, lambda place: place.write(work))
 
-    async def _effect(self, kind: str, work: Callable[[Place], Awaitable[T]]) -> T:
+    async def _effect(self, kind: str, work: Callable[[MemoryLocation], Awaitable[T]]) -> T:
         """The journal knows it by its scope. A prompt, and so a query, may be reworded."""
         if not self.id:
             raise AgencyError("Memory has no scope, since setMemoryId failed.")
@@ -184,7 +184,7 @@ class Memory:
         return await effect(
             f"memory {kind}",
             self.id,
-            lambda: work(Place(self._dir, self.id, store)),
+            lambda: work(MemoryLocation(self._dir, self.id, store)),
             repeatable=True,
             frozen=True,
         )

@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
 
-from agency_runtime.stores.schema import Database, Schema
+from agency_runtime.stores.schema import Database, TableSchema
 from agency_runtime.stores.texts import batches
 
 from .text import cosine, fact_key, name_key, possible_names, signs, terms
 
-SCHEMA = Schema(
+SCHEMA = TableSchema(
     "memory",
     "agency_memory_schema",
     [
@@ -96,7 +96,7 @@ class _Signs:
 _signs_of = lru_cache(64)(_Signs)
 
 
-class Tables:
+class MemoryTables:
     """A scope, for the length of one transaction."""
 
     def __init__(self, database: Database, name: Sequence[str]) -> None:

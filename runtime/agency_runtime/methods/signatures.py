@@ -13,7 +13,7 @@ class WrittenType(NamedTuple):
     arguments: tuple["WrittenType", ...] = ()
 
 
-class Parameter(NamedTuple):
+class RowParameter(NamedTuple):
     """The type of a variadic one is that of each argument."""
 
     name: str
@@ -22,7 +22,7 @@ class Parameter(NamedTuple):
     variadic: bool
 
 
-class Signature:
+class RowSignature:
     """A method's parameters and result, or a property's type."""
 
     def __init__(self, text: str) -> None:
@@ -36,10 +36,10 @@ class Signature:
         self.parameters = tuple(parameters)
         self.result = self._union()
 
-    def _parameter(self) -> Parameter:
+    def _parameter(self) -> RowParameter:
         variadic, name, optional = self._take("..."), self._tokens.pop()[0], self._take("?")
         self._take(":")
-        parameter = Parameter(name, self._union(), optional or variadic, variadic)
+        parameter = RowParameter(name, self._union(), optional or variadic, variadic)
         self._take(",")
         return parameter
 

@@ -27,7 +27,7 @@ from agency_runtime.values import (
     length,
 )
 
-from .signatures import Parameter, Signature
+from .signatures import RowParameter, RowSignature
 
 Helper = TypeVar("Helper", bound=Callable[..., Any])
 
@@ -61,15 +61,15 @@ class Row:
         return inspect.iscoroutinefunction(inspect.unwrap(self.implementation))
 
     @cached_property
-    def parsed(self) -> Signature:
-        return Signature(self.signature)
+    def parsed(self) -> RowSignature:
+        return RowSignature(self.signature)
 
     @property
     def returns(self) -> str:
         return self.parsed.result.text
 
     @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:
+    def parameters(self) -> tuple[RowParameter, ...]:
         return self.parsed.parameters
 
 

@@ -18,7 +18,7 @@ from .transcripts import text_of, value_text
 _ONLY_QUESTION = "answer"
 
 
-class Expected:
+class AnswerFormat:
     """What a request says of the answer, and how the answer is read. By default it is text."""
 
     wire: WireSchema | None = None
@@ -54,7 +54,7 @@ class Expected:
         return Success(answer)
 
 
-class _Typed(Expected):
+class _Typed(AnswerFormat):
     _output: Schema[Any]
 
     def fit(self, value: object) -> Result[Any]:
@@ -96,11 +96,13 @@ class _Decided(_Typed):
         return mismatch(result.error, reply.text) if isinstance(result, Failure) else result
 
 
-_WHOLE_TEXT = Expected()
-_TEXT_UP_TO_A_LIMIT = Expected(may_be_cut=True)
+_WHOLE_TEXT = AnswerFormat()
+_TEXT_UP_TO_A_LIMIT = AnswerFormat(may_be_cut=True)
 
 
-def expected_answer(output: Any, prompt: Message, model: ModelInfo, options: Options) -> Expected:
+def expected_answer(
+    output: Any, prompt: Message, model: ModelInfo, options: Options
+) -> AnswerFormat:
     """Throws if a decision model is asked for what it cannot give."""
     if model.decision:
         return _Decided(schema(output), text_of(prompt), options)

@@ -22,7 +22,7 @@ from .settings import ModelSettings
 Outcome = dict[str, Any]
 
 
-class Sending(NamedTuple):
+class PreparedRequest(NamedTuple):
     """A request, and what its attempts need."""
 
     settings: ModelSettings
@@ -35,14 +35,14 @@ class Sending(NamedTuple):
     may_resend: bool
 
 
-class Outdated(Exception):
+class RequestOutdated(Exception):
     """The request was given up, so that it can be made again with a new message."""
 
     def __str__(self) -> str:
         return "The request starts again with the message of a guard's grant."
 
 
-class HeldBack(Exception):
+class CostLimited(Exception):
     """A cost limit kept the request from being sent, or cut its reply at `cut_at` tokens."""
 
     def __init__(self, cut_at: int, *, is_final: bool) -> None:
@@ -52,12 +52,12 @@ class HeldBack(Exception):
         """Whether a hard limit has no more to give it."""
 
 
-class Attempt:
+class ModelAttempt:
     """What streamed and whole attempts share. `cut_at` is where the last reply was cut, or 0."""
 
-    def __init__(self, sending: Sending, cut_at: int) -> None:
-        self.sending = sending
-        self.reservation = ChatReservation(sending.request, sending.model, cut_at)
+    def __init__(self, prepared: PreparedRequest, cut_at: int) -> None:
+        self.prepared = prepared
+        self.reservation = ChatReservation(prepared.request, prepared.model, cut_at)
         self._began = self.reservation.branch.run.elapsed
         self.has_open_stream = False
         """Whether a stream has begun, perhaps in the process that wrote the journal."""
@@ -67,10 +67,10 @@ class Attempt:
     ) -> Awaitable[Outcome]:
         return effect(
             "model request",
-            self.sending.identity,
+            self.prepared.identity,
             perform,
-            subject=self.sending.identity,
-            difference=self.sending.difference,
+            subject=self.prepared.identity,
+            difference=self.prepared.difference,
             repeatable=True,
             on_timer="repeat",
             frozen=True,
@@ -80,7 +80,7 @@ class Attempt:
     async def wait_for_room(self) -> Outcome | None:
         """The outcome, if the request is not to be sent after all."""
         reservation = self.reservation
-        if self.sending.is_outdated():
+        if self.prepared.is_outdated():
             return {"outdated": True}
         if reservation.limits:
             if not await reservation.take():
@@ -111,7 +111,7 @@ class Attempt:
     def _send(
         self, ask: Callable[[ChatRequest], Awaitable[ChatReply]], cap: int | None
     ) -> Awaitable[ChatReply]:
-        settings, model, request, *_, may_resend = self.sending
+        settings, model, request, *_, may_resend = self.prepared
         if cap is not None:
             request = replace(request, budget_tokens=cap)
         return settings.paced(request, model, ask, self.reservation, resends=may_resend)
@@ -137,7 +137,7 @@ class Attempt:
         guess, usage = outcome.get("estimate", 0), billed.get("usage")
         if not guess and not usage and "reply" not in outcome:
             return None
-        model = billed.get("model") or self.sending.request.model
+        model = billed.get("model") or self.prepared.request.model
         cost = (billed.get("cost") or 0) + guess
         spent = Charge("completion", model, cost, *usage or ())
         return replace(spent, estimated_cost=guess) if guess else spent
@@ -148,11 +148,11 @@ def _refuses_cap(error: ProviderError) -> bool:
     return error.status in (400, 422) and any(field in error.message for field in fields)
 
 
-async def attempt_whole(attempt: Attempt) -> ChatReply:
-    """The reply. Raises `ProviderError`, `Outdated` or `HeldBack`."""
+async def attempt_whole(attempt: ModelAttempt) -> ChatReply:
+    """The reply. Raises `ProviderError`, `RequestOutdated` or `CostLimited`."""
 
     async def perform() -> Outcome:
-        complete = attempt.sending.settings.client.complete
+        complete = attempt.prepared.settings.client.complete
         return await attempt.wait_for_room() or await attempt.send(complete)
 
     # A run that streamed may be resumed by a host that does not, so this replays streams too.
@@ -174,9 +174,9 @@ def is_final(outcome: Outcome) -> bool:
 
 def reply_of(outcome: Outcome) -> ChatReply:
     if "outdated" in outcome:
-        raise Outdated
+        raise RequestOutdated
     if "unsent" in outcome or "cut" in outcome:
-        raise HeldBack(outcome.get("cut", 0), is_final=outcome.get("unsent") == "exhausted")
+        raise CostLimited(outcome.get("cut", 0), is_final=outcome.get("unsent") == "exhausted")
     if "error" in outcome:
         raise ProviderError.from_json(outcome["error"])
     return ChatReply.from_json(outcome["reply"])

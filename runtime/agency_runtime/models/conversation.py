@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import Any
 
-from agency_runtime.core.threads import Condensed, Entry, Thread, ThreadStore
+from agency_runtime.core.threads import Entry, HistorySummary, Thread, ThreadStore
 from agency_runtime.providers import ChatReply
 
 VERSION = 2
@@ -255,5 +255,5 @@ def _load_thread(stored: dict[str, Any]) -> Thread:
     thread.held_by = stored.get("heldBy", {})
     thread.is_id_known = "idKnown" in stored
     if condensed := stored.get("condensed"):
-        thread.condensed = Condensed(*condensed)
+        thread.condensed = HistorySummary(*condensed)
     return thread

@@ -26,11 +26,11 @@ LONGEST_RETRY_AFTER = 120
 
 _FIRST_PAUSE = 0.5
 _PATIENCE = 60
-"""How many seconds a crowd waits for its next success. Providers count by the minute."""
+"""How many seconds requests wait for the next success. Providers count by the minute."""
 _CALM = 2
-"""For how many seconds after a pause a crowd does not try more at once."""
+"""For how many seconds after a pause no more are tried at once."""
 _PROBE = 5
-"""How often a crowd tries one more at once, if those in flight are slow to end."""
+"""How often one more is tried at once, if those in flight are slow to end."""
 _MOST_RESENDS = 8
 
 _lock = threading.RLock()
@@ -66,7 +66,7 @@ def read_limits(setting: object) -> dict[str, RateLimit]:
     }
 
 
-class _Gate:
+class _Semaphore:
     """A first-come, first-served semaphore whose size can change."""
 
     def __init__(self, size: float) -> None:
@@ -103,7 +103,7 @@ class _Gate:
                 self._queue.popitem(last=False)[0].set_result(None)
 
 
-class _Turnstile(_Gate):
+class _RateLimiter(_Semaphore):
     """Spaces requests evenly, since providers enforce a minute's rate over shorter times too."""
 
     def __init__(self, per_minute: float) -> None:
@@ -122,11 +122,11 @@ class _Turnstile(_Gate):
 
 
 @cache
-def _gates_of(limit: RateLimit) -> tuple[_Gate, _Turnstile]:
-    return _Gate(limit.concurrent), _Turnstile(limit.per_minute)
+def _gates_of(limit: RateLimit) -> tuple[_Semaphore, _RateLimiter]:
+    return _Semaphore(limit.concurrent), _RateLimiter(limit.per_minute)
 
 
-class _Crowd(_Gate):
+class _ModelTraffic(_Semaphore):
     """The requests for one model that overlap in time. It is forgotten when the last one ends."""
 
     members = 0
@@ -156,7 +156,7 @@ class _Crowd(_Gate):
                 self.size += 1 / self.size
 
     def slow_down(self, retry_after: float | None) -> bool:
-        """Hear of a 429. False if the crowd's own pace cannot be what caused it."""
+        """Hear of a 429. False if the pace of these requests cannot be what caused it."""
         now = monotonic()
         if not self.has_had_company or (retry_after or 0) > LONGEST_RETRY_AFTER:
             return False
@@ -176,7 +176,7 @@ class _Crowd(_Gate):
         return True
 
 
-_crowds: dict[Hashable, _Crowd] = {}
+_traffic_by_quota: dict[Hashable, _ModelTraffic] = {}
 
 
 async def paced(
@@ -187,67 +187,67 @@ async def paced(
     *,
     resends: bool,
 ) -> T:
-    """Await `send` once it has a place. With `resends`, a 429 in a crowd waits for another.
+    """Await `send` once it has a place. With `resends`, a 429 among many waits for another.
 
     Requests with an equal `quota` count against the same allowance at the provider.
     """
     with _lock:
-        if (crowd := _crowds.get(quota)) is None:
-            crowd = _crowds[quota] = _Crowd(math.inf)
+        if (traffic := _traffic_by_quota.get(quota)) is None:
+            traffic = _traffic_by_quota[quota] = _ModelTraffic(math.inf)
         else:
-            crowd.has_had_company = True
-        crowd.members += 1
+            traffic.has_had_company = True
+        traffic.members += 1
         gates = [_gates_of(limit) for limit in limits] if limits else ()
     entered, token = [], on_sent.set(reservation.mark_sent)
     try:
-        for gate, _ in gates:
-            await gate.enter()
-            entered.append(gate)
-        return await _send_among(crowd, send, reservation, gates, _MOST_RESENDS if resends else 0)
+        for semaphore, _ in gates:
+            await semaphore.enter()
+            entered.append(semaphore)
+        return await _send_among(traffic, send, reservation, gates, _MOST_RESENDS if resends else 0)
     finally:
         on_sent.reset(token)
-        for gate in entered:
-            gate.leave()
+        for semaphore in entered:
+            semaphore.leave()
         with _lock:
-            crowd.members -= 1
-            if not crowd.members:
-                del _crowds[quota]
+            traffic.members -= 1
+            if not traffic.members:
+                del _traffic_by_quota[quota]
 
 
 async def _send_among(
-    crowd: _Crowd,
+    traffic: _ModelTraffic,
     send: Callable[[], Awaitable[T]],
     reservation: Reservation,
-    gates: Sequence[tuple[_Gate, _Turnstile]],
+    gates: Sequence[tuple[_Semaphore, _RateLimiter]],
     resends: int,
 ) -> T:
     refused, refusals = None, 0
     while True:
-        await crowd.enter()
+        await traffic.enter()
         try:
-            if refused is not None and crowd.refusals > refusals:
+            if refused is not None and traffic.refusals > refusals:
                 raise refused
-            while crowd.paused_until and (wait := crowd.paused_until - monotonic()) > 0:  # noqa: ASYNC110
+            while traffic.paused_until and (wait := traffic.paused_until - monotonic()) > 0:  # noqa: ASYNC110
                 await asyncio.sleep(wait + jitter(wait))
-            for _, turnstile in gates:
-                await turnstile.wait()
+            for _, limiter in gates:
+                await limiter.wait()
             with _lock:
-                crowd.sending += 1
+                traffic.sending += 1
             reservation.mark_sent()
             try:
                 reply = await send()
             except ProviderError as error:
                 refused, reservation.is_sent = error, error.was_taken
             else:
-                crowd.note_success()
+                traffic.note_success()
                 return reply
             finally:
                 with _lock:
-                    crowd.sending -= 1
+                    traffic.sending -= 1
             is_rate_limit = refused.reason == "rateLimit" and not refused.was_taken
             with _lock:
-                if not (is_rate_limit and crowd.slow_down(refused.retry_after) and resends):
+                if not (is_rate_limit and traffic.slow_down(refused.retry_after) and resends):
                     raise refused
-                refusals, resends = crowd.refusals, resends - 1
+                refusals, resends = traffic.refusals, resends - 1
         finally:
-            crowd.leave()
+            traffic.leave()

@@ -9,8 +9,8 @@ from agency_runtime.core.threads import Entry, Thread
 from agency_runtime.providers import ChatReply, ChatRequest, ModelInfo
 from agency_runtime.values import AgencyError, deep_copy
 
-from .answers import Expected
-from .attempts import Outdated, Sending
+from .answers import AnswerFormat
+from .attempts import PreparedRequest, RequestOutdated
 from .messages import add_messages, read_attachments, read_new_attachments, user_entry
 from .metering import check_affordable, check_counted
 from .options import Options
@@ -31,7 +31,7 @@ class Requests:
         prompt: Entry,
         options: Options,
         model: ModelInfo,
-        expected: Expected,
+        expected: AnswerFormat,
         *,
         aside: bool,
         site: Site | None,
@@ -116,7 +116,7 @@ class Requests:
                 raise refusal
             try:
                 reply = await self._deliver(request, model, identity)
-            except Outdated:
+            except RequestOutdated:
                 refusal = None
             except RequestFailed as failed:
                 if failed.error.reason != "contextWindow":
@@ -129,7 +129,7 @@ class Requests:
 
     async def _deliver(self, request: ChatRequest, model: ModelInfo, identity: str) -> ChatReply:
         self._latest = request
-        sending = Sending(
+        prepared = PreparedRequest(
             model_settings(),
             model,
             request,
@@ -144,7 +144,7 @@ class Requests:
         if (parent := self._branch.run.setup.parent) is not None:
             reply: ChatReply = await parent.deliver(request, self._options)
             return reply
-        return await Delivery(sending, self._options).reply()
+        return await Delivery(prepared, self._options).reply()
 
     async def _summarize(self, like: ChatRequest, model: ModelInfo, prompt: str) -> str:
         """Asks for a summary on the side, where `like` is going."""
@@ -153,7 +153,7 @@ class Requests:
         for name in ("api_keys", "retries", "backoff", "timeout", "metadata"):
             setattr(options, name, getattr(self._options, name))
         entry = user_entry(prompt, options.label)
-        aside = Requests(Thread(), entry, options, model, Expected(), aside=True, site=None)
+        aside = Requests(Thread(), entry, options, model, AnswerFormat(), aside=True, site=None)
         await aside.add_prompt()
         reply = await aside.send(Toolbox(options, str))
         await aside.conclude(reply)

@@ -9,7 +9,7 @@ from agency_runtime.core.trips import check_budget
 from agency_runtime.providers import ChatReply, ProviderError
 from agency_runtime.values import AgencyError
 
-from .attempts import Attempt, HeldBack, Sending, attempt_whole
+from .attempts import CostLimited, ModelAttempt, PreparedRequest, attempt_whole
 from .options import Options
 from .pacing import LONGEST_RETRY_AFTER, jitter
 from .streaming import attempt_streamed
@@ -38,8 +38,8 @@ class RequestFailed(AgencyError):
 class Delivery:
     """The attempts at one request."""
 
-    def __init__(self, sending: Sending, options: Options) -> None:
-        self._sending = sending
+    def __init__(self, prepared: PreparedRequest, options: Options) -> None:
+        self._prepared = prepared
         self._options = options
         self._attempts = 0
         self._cut_at = 0
@@ -72,8 +72,8 @@ class Delivery:
         attempt = attempt_streamed if self._options.stream else attempt_whole
         while True:
             try:
-                return await attempt(Attempt(self._sending, self._cut_at))
-            except HeldBack as held:
+                return await attempt(ModelAttempt(self._prepared, self._cut_at))
+            except CostLimited as held:
                 self._cut_at, is_final = max(self._cut_at, held.cut_at), held.is_final
             except ProviderError as error:
                 if error.reason == "timeout":

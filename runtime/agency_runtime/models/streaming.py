@@ -15,7 +15,7 @@ from agency_runtime.core.signals import Unwind
 from agency_runtime.providers import ChatReply, ChatRequest, ProviderError, StreamPiece
 from agency_runtime.values import AgencyError, deep_copy
 
-from .attempts import Attempt, HeldBack, Outcome, Outdated, is_final, reply_of
+from .attempts import CostLimited, ModelAttempt, Outcome, RequestOutdated, is_final, reply_of
 from .keys import SecretJoiner
 from .sizes import CHARS_PER_TOKEN
 from .transcripts import describe_call, describe_reply
@@ -28,30 +28,30 @@ _JSON_START = re.compile(r"[{\[]")
 
 Event = tuple[str, dict[str, Any]]
 
-_floor = RunVariable(Lock)
+_order = RunVariable(Lock)
 
 
-async def attempt_streamed(attempt: Attempt) -> ChatReply:
-    """The reply. Raises `ProviderError`, `Outdated` or `HeldBack`.
+async def attempt_streamed(attempt: ModelAttempt) -> ChatReply:
+    """The reply. Raises `ProviderError`, `RequestOutdated` or `CostLimited`.
 
     Only the outcomes decide what happens next, so replay is the same whoever listens to it.
     """
     reader = _Reader(attempt, is_observed("onStream") or is_observed("onThinking"))
-    is_typed = attempt.sending.request.schema is not None
+    is_typed = attempt.prepared.request.schema is not None
     partial = _PartialValue() if is_typed and is_observed("onPartial") else None
-    floor = _Floor(partial)
+    order = _StreamOrder(partial)
     try:
         while True:
             outcome = await attempt.effect(reader.pull, reader.bill)
-            floor.queue(outcome)
+            order.queue(outcome)
             if is_final(outcome):
-                await floor.deliver(wait=True)
+                await order.deliver(wait=True)
                 break
             attempt.has_open_stream = True
-            await floor.deliver(wait=False)
+            await order.deliver(wait=False)
         try:
             reply = reply_of(outcome)
-        except (ProviderError, Outdated, HeldBack) as error:
+        except (ProviderError, RequestOutdated, CostLimited) as error:
             if "unsent" not in outcome:
                 await notify("onStream", {"type": "error", "error": str(error)})
             raise
@@ -66,13 +66,13 @@ async def attempt_streamed(attempt: Attempt) -> ChatReply:
     finally:
         reader.stop()
         attempt.reservation.close()
-        floor.leave()
+        order.leave()
 
 
 class _Reader:
     """Reads a stream in a task of the run, and hands over what has arrived."""
 
-    def __init__(self, attempt: Attempt, wants_pieces: bool) -> None:
+    def __init__(self, attempt: ModelAttempt, wants_pieces: bool) -> None:
         self._attempt = attempt
         self._is_pulled = False
         self._wants_pieces = wants_pieces
@@ -107,7 +107,7 @@ class _Reader:
             self._start()
             if self._attempt.has_open_stream:
                 return {"restarted": True, **_estimate(reservation.estimate())}
-        elif self._attempt.sending.is_outdated() and not self._ending:
+        elif self._attempt.prepared.is_outdated() and not self._ending:
             return {"outdated": True, **_estimate(reservation.abandon())}
         self._is_pulled = True
         try:
@@ -160,7 +160,7 @@ class _Reader:
 
     async def _read_to_reply(self, request: ChatRequest) -> ChatReply:
         reservation, characters = self._attempt.reservation, 0
-        async with aclosing(self._attempt.sending.settings.client.stream(request)) as stream:
+        async with aclosing(self._attempt.prepared.settings.client.stream(request)) as stream:
             async for item in stream:
                 if isinstance(item, ChatReply):
                     return item
@@ -230,12 +230,12 @@ class _PartialValue:
             await notify("onPartial", {"value": deep_copy(value)})
 
 
-class _Floor:
+class _StreamOrder:
     """Lets one stream of a run be heard at a time. The others go on reading, and queue."""
 
     def __init__(self, partial: _PartialValue | None) -> None:
         self._partial = partial
-        self._lock = _floor.value
+        self._lock = _order.value
         self._is_held = False
         self._events: list[Event] = []
 
@@ -249,7 +249,7 @@ class _Floor:
         if not self._events:
             return
         owner = self._lock.owner
-        # A callback of the stream that has the floor may start a stream of its own.
+        # A callback of the stream that is being heard may start a stream of its own.
         if owner is not current_branch():
             if owner is not None and not wait:
                 return

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from agency_runtime.core import Lock, RunVariable, current_branch
 from agency_runtime.core.recording import observe_if_any
-from agency_runtime.core.threads import Condensed, Entry, Thread
+from agency_runtime.core.threads import Entry, HistorySummary, Thread
 from agency_runtime.providers import ChatRequest, ModelInfo, ProviderError
 from agency_runtime.providers.request import Message
 
@@ -42,7 +42,7 @@ _INSTRUCTION = (
 )
 _HEADING = "[Summary of the earlier conversation]\n"
 
-_shared = RunVariable[dict[Entry, tuple[Lock, dict[Entry, Condensed]]]](dict)
+_shared = RunVariable[dict[Entry, tuple[Lock, dict[Entry, HistorySummary]]]](dict)
 """By first message, the summaries that end at each entry, for branches with a common history."""
 
 
@@ -170,12 +170,14 @@ class Window:
                 thread.condensed = latest
                 plan = self.plan(whole, model, was_refused=False) or plan
             if "covers" in plan:
-                known = thread.condensed or Condensed(0, "", {})
+                known = thread.condensed or HistorySummary(0, "", {})
                 covers = max(1, min(max(plan["covers"], known.covers), len(entries) - 1))
                 transcript, text = _transcript(thread.messages()[known.covers : covers]), known.text
                 for piece in _split(transcript, max(1, plan["pieces"])):
                     text = await _extend(text, piece, ask, plan["room"])
-                thread.condensed = made[entries[-covers]] = Condensed(covers, text, known.windows)
+                thread.condensed = made[entries[-covers]] = HistorySummary(
+                    covers, text, known.windows
+                )
             return plan
         finally:
             if is_held:

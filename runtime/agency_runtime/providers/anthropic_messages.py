@@ -275,7 +275,7 @@ def _header(message: Json) -> Json:
     return header
 
 
-class Stream:
+class MessagesStream:
     """Gives the pieces of a streamed reply, and puts its blocks back together."""
 
     def __init__(self, route: Route) -> None:

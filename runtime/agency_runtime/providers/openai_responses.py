@@ -222,7 +222,7 @@ def _kept_items(output: list[Json], reply: ChatReply, answers: list[Json]) -> It
         yield kept
 
 
-class Stream:
+class ResponsesStream:
     """Gives the pieces of a streamed reply. Its last event repeats the whole."""
 
     def __init__(self, route: Route) -> None:

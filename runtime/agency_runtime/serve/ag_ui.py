@@ -16,7 +16,7 @@ from agency_runtime.values import to_json
 
 from .bodies import event_response, read_body
 from .exports import Export, Json
-from .service import Problem, Run, Service, answer_run, problem_of, value_json
+from .service import RequestError, ServedRun, Service, answer_run, problem_of, value_json
 
 _INPUT = TypeAdapter(ui.RunAgentInput)
 _MAIN_THREAD = "t0"
@@ -61,22 +61,22 @@ def _arguments(export: Export, given: ui.RunAgentInput) -> Json:
         return arguments | {unfilled: said.content}
     texts = [part.text for part in said.content if isinstance(part, ui.TextPart)]
     if len(texts) < len(said.content):
-        raise Problem(422, "messages: only text is supported in a user's message.")
+        raise RequestError(422, "messages: only text is supported in a user's message.")
     return arguments | {unfilled: "\n".join(texts)}
 
 
 async def _resume(
     service: Service, export: Export, thread: str, entries: list[ui.ResumeEntry]
-) -> tuple[Run, int]:
+) -> tuple[ServedRun, int]:
     """Gives the run, and how many events it had at its pause."""
     places = [entry.interrupt_id.rpartition(":") for entry in entries]
     answers = {place[2]: _verdict(entry) for place, entry in zip(places, entries, strict=True)}
     if len(answers) < len(entries) or len({place[0] for place in places}) > 1:
-        raise Problem(422, "resume: the interrupts must be those of one run, each given once.")
+        raise RequestError(422, "resume: the interrupts must be those of one run, each given once.")
     run = await service.find(places[0][0])
     is_same_node = run.export.node.signature is export.node.signature
     if not is_same_node or (await run.handle.summary()).conversation_id != thread:
-        raise Problem(404, f"This thread has no interrupt {entries[0].interrupt_id!r}.")
+        raise RequestError(404, f"This thread has no interrupt {entries[0].interrupt_id!r}.")
     return run, (await answer_run(run.handle, answers)).state.events
 
 
@@ -93,11 +93,11 @@ def _verdict(entry: ui.ResumeEntry) -> Verdict:
             return approve(entry.payload.get("value"))
         case {"approved": False}:
             return reject(entry.payload.get("reason"))
-    raise Problem(422, 'resume.payload: expected {"approved": true or false}.')
+    raise RequestError(422, 'resume.payload: expected {"approved": true or false}.')
 
 
 async def _events(
-    service: Service, run: Run, seen: int, given: ui.RunAgentInput
+    service: Service, run: ServedRun, seen: int, given: ui.RunAgentInput
 ) -> AsyncIterator[list[ui.BaseEvent]]:
     ids: dict[str, Any] = {"thread_id": given.thread_id, "run_id": given.run_id}
     yield [ui.RunStartedEvent(**ids)]

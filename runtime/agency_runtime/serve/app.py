@@ -21,7 +21,7 @@ from .exports import Program
 from .gate import MAX_BODY_BYTES, Access, Gate
 from .openapi import openapi_document
 from .routes import Routes
-from .service import Problem, Service
+from .service import RequestError, Service
 
 GRACE_SECONDS = 8
 
@@ -78,7 +78,7 @@ def gated_app(
     needs_no_key: Callable[[str], bool] = lambda _: False,
     lifespan: Callable[[Starlette], AbstractAsyncContextManager[Any]] | None = None,
 ) -> Starlette:
-    """`routes` behind the checks of `access`. They refuse a request by raising `Problem`."""
+    """`routes` behind the checks of `access`. They refuse a request by raising `RequestError`."""
     return Starlette(
         routes=routes,
         middleware=[Middleware(Gate, access, needs_no_key)],
@@ -89,7 +89,7 @@ def gated_app(
 
 async def _no_route(request: Request, error: Any) -> Response:
     message = f"{error.detail}: {request.method} {request.scope['path']}"
-    response = problem_response(Problem(error.status_code, message))
+    response = problem_response(RequestError(error.status_code, message))
     response.headers.update(error.headers or {})
     return response
 

@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from agency_runtime.values import to_json
 
-from .service import Problem
+from .service import RequestError
 
 T = TypeVar("T")
 
@@ -62,21 +62,21 @@ async def read_body(request: Request, shape: TypeAdapter[T]) -> T:
     try:
         data = from_json(text, allow_inf_nan=False)
     except ValueError as error:
-        raise Problem(400, f"The body is not valid JSON: {error}.") from None
+        raise RequestError(400, f"The body is not valid JSON: {error}.") from None
     if not isinstance(data, dict):
-        raise Problem(400, "The body must be a JSON object.")
+        raise RequestError(400, "The body must be a JSON object.")
     try:
         return shape.validate_python(data)
     except ValidationError as error:
         first = error.errors()[0]
-        raise Problem(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        raise RequestError(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
 
 
 def json_response(data: object, status: int = 200) -> Response:
     return Response(to_json(data), status, media_type="application/json")
 
 
-def problem_response(problem: Problem) -> Response:
+def problem_response(problem: RequestError) -> Response:
     body = {"success": False, "error": str(problem), **problem.details}
     response = json_response(body, problem.status)
     if problem.status == 401:

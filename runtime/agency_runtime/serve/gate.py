@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .bodies import problem_response
-from .service import Problem, problem_of
+from .service import RequestError, problem_of
 
 MAX_BODY_BYTES = 4 * 2**20
 
@@ -68,14 +68,14 @@ class Gate:
         else:
             await self._behind_cors(scope, receive, send)
 
-    def _foreign(self, scope: Scope) -> Problem | None:
+    def _foreign(self, scope: Scope) -> RequestError | None:
         """A page elsewhere can reach loopback, by its own name too if it controls that name."""
         headers, (address, _) = Headers(scope=scope), scope.get("server") or (None, None)
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         name = _host_name(host)
         if name not in self._hosts and name != address and "*" not in self._hosts:
             option = "--allow-host, or allowed_hosts"
-            return Problem(
+            return RequestError(
                 403, f"The Host {host!r} is not allowed. The server's {option}, adds one."
             )
         if origin is None or origin in (f"http://{host}", f"https://{host}"):
@@ -83,7 +83,7 @@ class Gate:
         if origin in self._origins or "*" in self._origins:
             return None
         option = "--allow-origin, or allowed_origins"
-        return Problem(
+        return RequestError(
             403, f"The Origin {origin!r} is not allowed. The server's {option}, adds one."
         )
 
@@ -120,11 +120,11 @@ class Gate:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         is_right = hmac.compare_digest(token.strip().encode("latin-1"), key.strip().encode())
         if scheme.lower() != "bearer" or not is_right:
-            raise Problem(401, "Unauthorized. Send the key as `Authorization: Bearer KEY`.")
+            raise RequestError(401, "Unauthorized. Send the key as `Authorization: Bearer KEY`.")
 
     def _check_size(self, size: int) -> None:
         if size > (limit := self._access.max_body_bytes):
-            raise Problem(413, f"The body is larger than the limit of {limit:,} bytes.")
+            raise RequestError(413, f"The body is larger than the limit of {limit:,} bytes.")
 
 
 def _host_name(host: str) -> str:

@@ -23,7 +23,7 @@ from agency_runtime.values import to_json
 from .app import gated_app
 from .exports import Export, Json
 from .gate import Access
-from .service import Problem, Run, Service, answer_run, problem_of
+from .service import RequestError, ServedRun, Service, answer_run, problem_of
 
 _Context = ServerRequestContext[Any, Any]
 
@@ -90,7 +90,7 @@ async def _call(
     else:
         run = await service.find(call.request_state)
         if run.export.node.signature is not export.node.signature:
-            raise Problem(404, f"That is not a call of {call.name}.")
+            raise RequestError(404, f"That is not a call of {call.name}.")
         await _answer(service, run, call.input_responses or {})
     try:
         while waiting := (outcome := await service.outcome(run)).get("interrupts"):
@@ -144,7 +144,7 @@ async def _elicit(context: _Context, form: types.ElicitRequestFormParams) -> obj
         return None
 
 
-async def _answer(service: Service, run: Run, replies: Mapping[str, object]) -> None:
+async def _answer(service: Service, run: ServedRun, replies: Mapping[str, object]) -> None:
     effects = {each.id: each.effect for each in await run.handle.interrupts()}
     if replies:
         verdicts = {name: _verdict(reply, effects.get(name)) for name, reply in replies.items()}

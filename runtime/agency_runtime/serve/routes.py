@@ -27,7 +27,7 @@ from .bodies import (
     run_header,
 )
 from .exports import Export, Json
-from .service import Problem, Run, Service, answer_run, interrupt_json, value_json
+from .service import RequestError, ServedRun, Service, answer_run, interrupt_json, value_json
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -73,10 +73,10 @@ class Routes:
         asked, responses = body["interrupts"], body["responses"]
         if len(responses) != len(asked):
             counts = f"{len(asked)}, one for each interrupt, but got {len(responses)}"
-            raise Problem(422, f"responses: expected {counts}.")
+            raise RequestError(422, f"responses: expected {counts}.")
         answers = {each["id"]: response for each, response in zip(asked, responses, strict=True)}
         if len(answers) < len(asked) or len({each["runId"] for each in asked}) > 1:
-            raise Problem(422, "interrupts: they must be those of one run, each given once.")
+            raise RequestError(422, "interrupts: they must be those of one run, each given once.")
         run = await self._service.find(asked[0]["runId"])
         await answer_run(run.handle, answers)
         return await self._reply(run)
@@ -96,7 +96,7 @@ class Routes:
     async def follow(self, request: Request) -> Response:
         after = request.headers.get("last-event-id") or request.query_params.get("after") or "0"
         if not re.fullmatch("[0-9]{1,9}", after):
-            raise Problem(400, "Last-Event-ID, or after, must be the id of an event.")
+            raise RequestError(400, "Last-Event-ID, or after, must be the id of an event.")
         run = await self._find(request)
         return event_response(self._events(run, int(after)), run.id, self._service.grace)
 
@@ -109,13 +109,13 @@ class Routes:
         run = await self._find(request)
         await run.handle.cancel()
         if (status := await run.handle.status()) != "cancelled":
-            raise Problem(409, f"The run is over already. Its status is {status}.")
+            raise RequestError(409, f"The run is over already. Its status is {status}.")
         return json_response(await self._describe(run))
 
-    async def _find(self, request: Request) -> Run:
+    async def _find(self, request: Request) -> ServedRun:
         return await self._service.find(request.path_params["id"])
 
-    async def _reply(self, run: Run) -> Response:
+    async def _reply(self, run: ServedRun) -> Response:
         outcome = await self._service.outcome(run)
         if "error" in outcome:
             status = 500 if outcome["code"] == "failed" else 200
@@ -125,7 +125,7 @@ class Routes:
         response.headers.update(run_header(run.id))
         return response
 
-    async def _events(self, run: Run, seen: int) -> AsyncIterator[bytes]:
+    async def _events(self, run: ServedRun, seen: int) -> AsyncIterator[bytes]:
         while True:
             async for batch in run.handle.event_batches(seen):
                 seen += len(batch)
@@ -137,7 +137,7 @@ class Routes:
                 yield f"event: end\ndata: {to_json(described)}\n\n".encode()
                 return
 
-    async def _describe(self, run: Run, summary: RunSummary | None = None) -> Json:
+    async def _describe(self, run: ServedRun, summary: RunSummary | None = None) -> Json:
         summary = summary or await run.handle.summary()
         described = {
             "id": run.id,
@@ -164,7 +164,7 @@ def _listed(export: Export) -> Json:
     return listed | {"description": description, **hints}
 
 
-def _event_text(run: Run, event: events.Event) -> str:
+def _event_text(run: ServedRun, event: events.Event) -> str:
     kind, names = _event_form(type(event).__name__)
     data: Json = {"type": kind}
     for name, key in names:

@@ -40,7 +40,7 @@ _RECOVERY_SECONDS = 2
 _NEXT_PAUSE_SECONDS = 2
 
 
-class Problem(Exception):
+class RequestError(Exception):
     """Why a request is refused, in words that its client may see."""
 
     def __init__(self, status: int, message: str, **details: object) -> None:
@@ -49,19 +49,19 @@ class Problem(Exception):
         self.details = details
 
 
-def problem_of(error: Exception) -> Problem:
+def problem_of(error: Exception) -> RequestError:
     """What a client is told of an error. The rest goes to the log."""
-    if isinstance(error, Problem):
+    if isinstance(error, RequestError):
         return error
     if isinstance(error, StoreError | ConnectionError):
         logger.error("%s", error)
-        return Problem(503, "The server cannot reach its runs. Its log has the cause.")
+        return RequestError(503, "The server cannot reach its runs. Its log has the cause.")
     logger.error("A request failed.", exc_info=error)
-    return Problem(500, "The server met an error. Its log has the cause.")
+    return RequestError(500, "The server met an error. Its log has the cause.")
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class ServedRun:
     id: str
     export: Export
     handle: RunHandle[Any]
@@ -104,7 +104,7 @@ class Service:
     def export(self, name: str, kind: str | None = None) -> Export:
         found = self.exports.get(name)
         if found is None or kind not in (None, found.kind):
-            raise Problem(404, f"There is no {kind or 'function or node'} named {name!r}.")
+            raise RequestError(404, f"There is no {kind or 'function or node'} named {name!r}.")
         return found
 
     async def described(self) -> list[Export]:
@@ -112,38 +112,40 @@ class Service:
             await each.prepare()
         return list(self.exports.values())
 
-    async def start(self, export: Export, arguments: Json, options: Options | None = None) -> Run:
+    async def start(
+        self, export: Export, arguments: Json, options: Options | None = None
+    ) -> ServedRun:
         options = options or {}
         if tags := options.get("tags"):
             options["tags"] = {**tags, **self._tags}
         try:
             node: Node[..., Any] = export.node.with_options(**options) if options else export.node
         except ValueError as error:
-            raise Problem(422, str(error)) from None
+            raise RequestError(422, str(error)) from None
         try:
             if workers := await self.workers():
                 handle = await workers.start(node, **arguments)
             else:
                 handle = await node.start(**arguments)
         except InvalidArguments as error:
-            raise Problem(422, str(error)) from None
+            raise RequestError(422, str(error)) from None
         except StoreError:
             if (run_id := options.get("run_id")) and await self.store.summary(run_id):
-                raise Problem(409, f"There is already a run with the id {run_id}.") from None
+                raise RequestError(409, f"There is already a run with the id {run_id}.") from None
             raise
-        return Run(handle.id, export, handle)
+        return ServedRun(handle.id, export, handle)
 
-    async def find(self, run_id: str) -> Run:
+    async def find(self, run_id: str) -> ServedRun:
         """Only the runs of exports can be found, whatever else the store holds."""
         summary = await self.store.summary(run_id) if run_id.isprintable() else None
         export = summary and self._by_place.get((summary.source, summary.node))
         if not export:
-            raise Problem(404, f"There is no run with the id {run_id!r}.")
+            raise RequestError(404, f"There is no run with the id {run_id!r}.")
         workers = await self.workers()
         handle = await (workers.get(export.node, run_id) if workers else export.node.attach(run_id))
-        return Run(run_id, export, handle)
+        return ServedRun(run_id, export, handle)
 
-    async def outcome(self, run: Run) -> Json:
+    async def outcome(self, run: ServedRun) -> Json:
         """Wait until the run pauses or ends. Gives `interrupts`, `value`, or `error` and `code`."""
         try:
             with self.until_stopped(run):
@@ -166,8 +168,8 @@ class Service:
             return _failure(run, Failure(str(error)), error)
 
     @contextmanager
-    def until_stopped(self, run: Run) -> Iterator[None]:
-        """Ends a wait for `run` with a `Problem`, once the server's grace period is over."""
+    def until_stopped(self, run: ServedRun) -> Iterator[None]:
+        """Ends a wait for `run` with a `RequestError`, once the server's grace period is over."""
         with anyio.CancelScope(deadline=self._deadline) as wait:
             self._waits.add(wait)
             try:
@@ -176,7 +178,7 @@ class Service:
                 self._waits.discard(wait)
         if wait.cancelled_caught:
             message = "The server is stopping. The run is stored, and the next server continues it."
-            raise Problem(503, message, runId=run.id)
+            raise RequestError(503, message, runId=run.id)
 
     async def workers(self) -> "RunClient | None":
         if self._task_queue and self._client is None:
@@ -242,7 +244,7 @@ async def answer_run(handle: RunHandle[Any], answers: Mapping[str, Any]) -> RunS
                 continue
             logger.error("The run %s cannot go on: %s", handle.id, error)
             message = "This server cannot continue the run, which stays paused."
-            raise Problem(409, f"{message} Its log has the cause.") from None
+            raise RequestError(409, f"{message} Its log has the cause.") from None
         return before
 
 
@@ -253,14 +255,14 @@ def _check_answers(run: RunSummary, answers: Mapping[str, Any]) -> None:
             raise _not_waiting(run, name)
         is_grant = waiting[name].effect == GUARD_EFFECT and verdict["type"] == "approve"
         if is_grant and not isinstance(verdict.get("value"), dict):
-            raise Problem(
+            raise RequestError(
                 422,
                 f"{name} is a guard, so its value must grant more budget: "
                 '{"maxCost": DOLLARS} or {"maxTime": MILLISECONDS}.',
             )
 
 
-def interrupt_json(run: Run, interrupt: Interrupt) -> Json:
+def interrupt_json(run: ServedRun, interrupt: Interrupt) -> Json:
     fields = {name: getattr(interrupt, name) for name in ("id", "effect", "message", "data")}
     return {"type": "interrupt", "runId": run.id, **fields, "origin": interrupt.origin}
 
@@ -286,16 +288,16 @@ def _own_store(exports: Iterable[Export]) -> RunStore | str:
     return "sqlite:///runs.db"
 
 
-def _failure(run: Run, failure: Failure, cause: object) -> Json:
+def _failure(run: ServedRun, failure: Failure, cause: object) -> Json:
     if failure.rejected:
         return {"error": failure.error, "code": "rejected"}
     logger.error("The run %s of %s failed: %s", run.id, run.export.name, cause)
     return {"error": "The run failed. The server's log has the cause.", "code": "failed"}
 
 
-def _not_waiting(run: RunSummary, name: str) -> Problem:
+def _not_waiting(run: RunSummary, name: str) -> RequestError:
     advice = ". If it is still open, it is asked at the next pause" * (run.status == "running")
-    return Problem(
+    return RequestError(
         409,
         f"The run does not wait for an answer to {name!r}, which may have been answered already. "
         f"Its status is {run.status}{advice}.",

@@ -22,7 +22,7 @@ _RECENT_HOLDERS = 100
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
-class Recent:
+class RecentCache:
     """What was lately made of a holder's parts, so that a turn reads only the new ones."""
 
     def __init__(self, most_bytes: int = 32 << 20) -> None:
@@ -50,7 +50,7 @@ class Recent:
         self._kept.clear()
 
 
-_written = Recent(most_bytes=4 << 20)
+_written = RecentCache(most_bytes=4 << 20)
 """By its text, a conversation that a run has given its host, which the next turn brings back."""
 
 

@@ -19,7 +19,7 @@ from psycopg_pool import ConnectionPool
 
 from .errors import StoreError
 from .interface import Progress, RunSummary
-from .schema import RUNS, Database, Rows, Schema
+from .schema import RUNS, Database, Rows, TableSchema
 from .sql import SET_STATE, SqlStore, run_holder, state_values, taken_over
 from .texts import LongTexts
 
@@ -66,7 +66,7 @@ _BEAT = """
         FOR UPDATE SKIP LOCKED)"""
 
 
-class _Impatient(psycopg.Connection[Any]):
+class _TimedConnection(psycopg.Connection[Any]):
     """Gives up on a silent server, which TCP may never do: a frozen one still acknowledges."""
 
     patience: float = _SILENCE_SECONDS
@@ -104,7 +104,7 @@ class PostgresStore(SqlStore):
     def __init__(self, url: str, *, create: bool = True, connections: int = 10) -> None:
         super().__init__()
         self._create = create
-        self._prepared: set[Schema] = set()
+        self._prepared: set[TableSchema] = set()
         self._settings = {"connect_timeout": _WAIT_SECONDS, **_parse(url), "autocommit": True}
         self._settings["prepare_threshold"] = None
         self._size = connections
@@ -169,7 +169,9 @@ class PostgresStore(SqlStore):
 
         return await self._use(in_transaction)
 
-    async def transact(self, schema: Schema, work: Callable[[Database], T], *, writes: bool) -> T:
+    async def transact(
+        self, schema: TableSchema, work: Callable[[Database], T], *, writes: bool
+    ) -> T:
         def prepare() -> None:
             with self._reporting():
                 self._prepare_schema(schema)
@@ -209,7 +211,7 @@ class PostgresStore(SqlStore):
                 with self._reporting():
                     self._prepare_schema(RUNS)
                 self._pool = ConnectionPool(
-                    connection_class=_Impatient,
+                    connection_class=_TimedConnection,
                     kwargs=self._settings,
                     min_size=1,
                     max_size=self._size + 1,  # so that a beat never waits
@@ -235,9 +237,9 @@ class PostgresStore(SqlStore):
                 self._pool.drain()
             raise
 
-    def _prepare_schema(self, schema: Schema) -> None:
+    def _prepare_schema(self, schema: TableSchema) -> None:
         # Not from the pool, which would hide why it cannot connect behind a timeout.
-        with _Impatient.connect(**self._settings) as connection:
+        with _TimedConnection.connect(**self._settings) as connection:
             database = _Connection(connection)
             # A pooler makes up the id that it gives a connection. In transaction mode it would run
             # a prepared statement on another one.

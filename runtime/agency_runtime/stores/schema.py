@@ -96,7 +96,7 @@ class Database(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Schema:
+class TableSchema:
     """Tables that are versioned together."""
 
     title: str
@@ -130,4 +130,4 @@ class Schema:
         return int(version)
 
 
-RUNS = Schema("run store", "agency_schema", MIGRATIONS)
+RUNS = TableSchema("run store", "agency_schema", MIGRATIONS)

@@ -12,10 +12,10 @@ from typing import Any, ClassVar, TypedDict, TypeVar, Unpack, get_args
 from agency_runtime.models.conversation import NO_THREADS, SavedThreads, cancellation
 from agency_runtime.providers.keys import provider_keys
 
-from .conversations import Recent, dump_json, messages_of, read_part, write_conversation
+from .conversations import RecentCache, dump_json, messages_of, read_part, write_conversation
 from .errors import RunTakenOver, StoreError
 from .interface import Conversation, Progress, RunState, RunStore, RunSummary, Status, StoredRun
-from .schema import Database, Schema
+from .schema import Database, TableSchema
 from .texts import LongTexts, batches, drop_texts, is_long, keep_texts, put_back, select_among
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ class SqlStore(RunStore):
     """Keeps other transactions from taking up a text that this one is about to delete."""
 
     def __init__(self) -> None:
-        self.recent = Recent()
+        self.recent = RecentCache()
         self._process = secrets.token_hex(6)
         self._owners: set[str] = set()
         self._timed_out = (-1.0, "")
@@ -67,7 +67,9 @@ class SqlStore(RunStore):
         One that only reads sees a single moment of the database.
         """
 
-    async def transact(self, schema: Schema, work: Callable[[Database], T], *, writes: bool) -> T:
+    async def transact(
+        self, schema: TableSchema, work: Callable[[Database], T], *, writes: bool
+    ) -> T:
         """A transaction on tables other than those of runs."""
         return await self._transact(work, writes=writes)
 

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from .errors import StoreError
 from .interface import RunSummary
-from .schema import RUNS, Database, Schema
+from .schema import RUNS, Database, TableSchema
 from .sql import SqlStore
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ class _Job(NamedTuple):
 
 class SqliteStore(SqlStore):
     def __init__(
-        self, path: str | os.PathLike[str], *, create: bool = True, schema: Schema = RUNS
+        self, path: str | os.PathLike[str], *, create: bool = True, schema: TableSchema = RUNS
     ) -> None:
         super().__init__()
         self.path = Path(path).absolute()

@@ -12,7 +12,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from agency_runtime.core import Verdict
 from agency_runtime.host import Finished, Node, Paused, RunHandle
-from agency_runtime.host.handles import StoredRun
+from agency_runtime.host.handles import RunReader
 from agency_runtime.stores import RunStore, StoreError, open_store
 
 from .workflow import DEFAULT_QUEUE, WAKE, Order, RunWorkflow
@@ -89,7 +89,7 @@ class RunClient:
         """A run that was started earlier, in any process."""
         return await self.handle(node.with_options(store=self.store).stored_run(run_id))
 
-    async def handle(self, stored_run: StoredRun) -> RunHandle[Any]:
+    async def handle(self, stored_run: RunReader) -> RunHandle[Any]:
         """`get`, for a process that has none of the run's code."""
         queue = (await stored_run.read()).start().queue or self.task_queue
         return RunHandle(stored_run, _Workers(self, stored_run, queue))
@@ -98,7 +98,7 @@ class RunClient:
 class _Workers:
     """Drives a run through Temporal."""
 
-    def __init__(self, client: RunClient, stored_run: StoredRun, task_queue: str) -> None:
+    def __init__(self, client: RunClient, stored_run: RunReader, task_queue: str) -> None:
         self._client = client
         self._stored_run = stored_run
         self._task_queue = task_queue

@@ -13,7 +13,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
 from agency_runtime.host import CheckpointError, Node, RunFailed
-from agency_runtime.host.handles import MOST_ATTEMPTS, StoredRun, is_refused
+from agency_runtime.host.handles import MOST_ATTEMPTS, RunReader, is_refused
 from agency_runtime.stores import RunStore, RunSummary, SqlStore, StoreError, open_store
 
 from .workflow import (
@@ -87,7 +87,7 @@ class _Activities:
         return "cancelled"
 
     async def _advance(self, order: Order) -> str:
-        stored_run = StoredRun(self._store, order.run_id, {})
+        stored_run = RunReader(self._store, order.run_id, {})
         if order.version > VERSION:
             problem = (
                 f"The workflow has format version {order.version}, newer than this worker's "
@@ -106,7 +106,7 @@ class _Activities:
             raise StoreError(run.problem or "Somebody else changed it meanwhile.")
         return "paused" if run.status == "parked" else run.status
 
-    async def _work_on(self, stored_run: StoredRun, run: RunSummary) -> None:
+    async def _work_on(self, stored_run: RunReader, run: RunSummary) -> None:
         node = self._nodes.get((run.source, run.node))
         if node is None:
             raise CheckpointError(f"This worker has no node {run.node} in {run.source}.")
@@ -123,7 +123,7 @@ class _Activities:
         with suppress(RunFailed):
             await node.recover(run.id)
 
-    async def _refusal(self, stored_run: StoredRun, problem: str) -> CheckpointError:
+    async def _refusal(self, stored_run: RunReader, problem: str) -> CheckpointError:
         run = await stored_run.summary()
         if isinstance(self._store, SqlStore) and (run.status == "running" or is_refused(run)):
             if activity.info().attempt >= _REFUSALS_TO_SET_ASIDE:

@@ -38,15 +38,15 @@ def replaying(path: str | os.PathLike[str]) -> Iterator[Mistakes]:
     A request that it lacks fails, and leaving the block then raises an `AssertionError` that shows
     how it differs from the nearest one. Raises `OSError` or `ValueError` for a bad file.
     """
-    tape = _Tape(Path(path))
+    replies = _RecordedReplies(Path(path))
     try:
-        with in_place_of_providers(lambda client: _Replayer(client, tape)):
-            yield tape.mistakes
+        with in_place_of_providers(lambda client: _Replayer(client, replies)):
+            yield replies.mistakes
     finally:
-        tape.mistakes.check()
+        replies.mistakes.check()
 
 
-class _Tape:
+class _RecordedReplies:
     def __init__(self, path: Path) -> None:
         self.mistakes = Mistakes()
         self._path = path
@@ -105,26 +105,28 @@ class _Tape:
 
 
 class _Replayer(StandIn):
-    def __init__(self, client: Model, tape: _Tape) -> None:
+    def __init__(self, client: Model, replies: _RecordedReplies) -> None:
         super().__init__(client)
-        self._tape = tape
+        self._replies = replies
 
     async def complete(self, request: ChatRequest) -> ChatReply:
-        return ChatReply.from_json((await self._tape.outcome(self._tape.find(request)))["reply"])
+        return ChatReply.from_json(
+            (await self._replies.outcome(self._replies.find(request)))["reply"]
+        )
 
     async def stream(self, request: ChatRequest) -> ReplyStream:
-        position = self._tape.find(request)
-        pieces = self._tape.pieces(position)
+        position = self._replies.find(request)
+        pieces = self._replies.pieces(position)
         for piece in pieces:
             yield piece
-        reply = ChatReply.from_json((await self._tape.outcome(position))["reply"])
+        reply = ChatReply.from_json((await self._replies.outcome(position))["reply"])
         for piece in pieces_of(reply):
             if piece.tool_call or not pieces:
                 yield piece
         yield reply
 
     async def media(self, request: MediaRequest) -> MediaReply:
-        reply = MediaReply(**(await self._tape.outcome(self._tape.find(request)))["media"])
+        reply = MediaReply(**(await self._replies.outcome(self._replies.find(request)))["media"])
         return reply._replace(usage=reply.usage and TokenUsage(*reply.usage))
 
 

@@ -20,7 +20,7 @@ from .instances import Instance
 from .iteration import spread
 from .records import Classed, Handle, PythonRecord
 from .regexes import Match
-from .results import Explained, Failure, Success, result_fields, usable
+from .results import Failure, StructuredError, Success, result_fields, usable
 from .rewriting import SCALARS
 from .scalars import is_scalar
 
@@ -55,7 +55,7 @@ def field(target: object, name: str, /) -> Any:
     if isinstance(target, (PythonRecord, Handle, Classed)):
         return _python_field(target, name)
     if isinstance(target, (list, str)):
-        return target.fields.get(name) if isinstance(target, Match | Explained) else None
+        return target.fields.get(name) if isinstance(target, Match | StructuredError) else None
     if name == "value" and isinstance(target, Success):
         return target.value
     if isinstance(target, (Success, Failure)):

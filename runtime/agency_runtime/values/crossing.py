@@ -36,7 +36,7 @@ def from_python(value: Any, live: Convert | None = None, *, exact: bool = False)
     If `exact`, tuples, sets and the like remember their class, as they always do inside a record.
     """
     try:
-        return Intake(live).take(value, exact=exact)
+        return Converter(live).take(value, exact=exact)
     except RecursionError:
         raise AgencyError(too_deep("take from Python")) from None
 
@@ -45,7 +45,7 @@ class _Cycle(Exception):
     """An object leads back to itself, so it is not data."""
 
 
-class Intake:
+class Converter:
     """`known` gives, by id, the Agency values that Python objects already stand for."""
 
     def __init__(self, live: Convert | None, known: Mapping[int, Any] | None = None) -> None:

@@ -33,12 +33,12 @@ def _arithmetic(failure: object, other: object) -> Any:
     return NotImplemented
 
 
-class Explained(str):
+class StructuredError(str):
     """A failure's message that has fields too, as in `r.error.limit`."""
 
     fields: dict[str, Any]
 
-    def __new__(cls, text: str, fields: dict[str, Any] | None = None) -> "Explained":
+    def __new__(cls, text: str, fields: dict[str, Any] | None = None) -> "StructuredError":
         made = super().__new__(cls, text)
         made.fields = fields or {}
         return made

@@ -17,7 +17,7 @@ from .keyed import Map, Set
 from .origins import Written
 from .records import GONE, Classed, Handle, Items, PythonRecord, classed, python_kind
 from .regexes import Match, Regex
-from .results import Explained, Failure, Success
+from .results import Failure, StructuredError, Success
 from .scalars import is_scalar, load_scalar, save_scalar
 from .urls import URL, URLSearchParams
 
@@ -81,7 +81,7 @@ def _encode_object(value: object, foreign: Foreign | None) -> Any:
         return _tagged("failure", fields, foreign)
     if isinstance(value, Instance):
         return _tagged(type(value).__name__, value.state(), foreign)
-    if type(value) is Explained:
+    if type(value) is StructuredError:
         return _tagged("explained", [str(value), value.fields], foreign)
     if type(value) is Written:
         return _tagged("written", str(value), foreign)
@@ -139,7 +139,7 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "number": float,
     "success": Success,
     "failure": lambda state: Failure(**state),
-    "explained": lambda state: Explained(*state),
+    "explained": lambda state: StructuredError(*state),
     "tuple": tuple,
     "written": Written,
 }

@@ -19,7 +19,7 @@ from agency_runtime.core import (
 )
 from agency_runtime.providers import refuse_address
 from agency_runtime.values import AgencyError
-from agency_std._disk import Surroundings, agent_cwd, locate, surroundings
+from agency_std._disk import ChildEnvironment, agent_cwd, current_child, locate
 
 # Beside those that raise an effect. Any other runs in the child, which can only compute.
 _ALSO = {
@@ -103,15 +103,17 @@ def library_for_child(cwd: str, *, is_pure: bool = False, is_trusted: bool = Fal
             await block()
 
         given = asked["given"] | ({"block": run_block} if asked["hasBlock"] else {})
-        around = Surroundings(cwd, asked["agentCwd"], asked["variables"], current_branch().running)
-        token = surroundings.set(around)
+        around = ChildEnvironment(
+            cwd, asked["agentCwd"], asked["variables"], current_branch().running
+        )
+        token = current_child.set(around)
         try:
             if signature.name in _IMPORTING and given.get("dir") and not is_trusted:
                 data = {"dir": await locate(given["dir"]), "filename": "**/*.agency"}
                 await interrupt("Allow reading the Agency files here?", data, effect="std::read")
             return await call_by_name(function, signature, given)
         finally:
-            surroundings.reset(token)
+            current_child.reset(token)
 
     return serve
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from hashlib import blake2b
 from typing import Any, TypedDict
 
-from agency_runtime.children import Program, ask_compiler
+from agency_runtime.children import ChildProgram, ask_compiler
 from agency_runtime.core import effect
 from agency_runtime.values import AgencyError, to_json
 
@@ -34,7 +34,7 @@ async def compiled(
     )
 
 
-def runnable(program: Any) -> Program:
+def runnable(program: Any) -> ChildProgram:
     """It may have come from anywhere, so only its sources are believed."""
     match program:
         case {"entry": str(entry), "sources": dict(sources)}:
@@ -45,7 +45,7 @@ def runnable(program: Any) -> Program:
     async def code() -> str:
         return _code.get(key) or (await _build(entry, sources, ""))[1]
 
-    return Program(key, code)
+    return ChildProgram(key, code)
 
 
 async def _compile(entry: str, sources: Mapping[str, str], directory: str) -> dict[str, Any]:

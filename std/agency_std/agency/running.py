@@ -23,7 +23,7 @@ from agency_runtime.values import (
     to_number,
 )
 from agency_std._defaults import listed, mapped
-from agency_std._disk import child_surroundings, contained, locate, on_disk
+from agency_std._disk import child_environment, contained, locate, on_disk
 
 from .compiler import ENTRY, source_text
 from .delegation import library_for_child
@@ -104,7 +104,7 @@ async def launch(
 ) -> Result[Any]:
     """Ask, and then run the node. A success holds its value."""
     ready, arguments = runnable(program), mapped(args)
-    outer = child_surroundings()
+    outer = child_environment()
     directory = await locate(cwd) if cwd else outer.cwd if outer else ""
     payload: RunPayload = {
         "moduleId": ready.id,

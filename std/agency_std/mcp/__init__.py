@@ -15,7 +15,7 @@ from agency_std._files import read
 from agency_std._scopes import Pinned
 
 from .connections import connection_to
-from .servers import Server
+from .servers import McpServer
 from .servers import public_servers as public_servers
 from .tools import make_tool
 
@@ -125,7 +125,7 @@ async def _load(servers: dict[str, Any]) -> McpLoadResult:
 
 async def _tools_of(name: str, config: object) -> Result[list[Any]]:
     try:
-        server = Server.from_config(name, config)
+        server = McpServer.from_config(name, config)
         asked = _describe(server)
     except ValueError as error:
         return Failure(str(error))
@@ -148,7 +148,7 @@ async def _tools_of(name: str, config: object) -> Result[list[Any]]:
     return Success([make_tool(server, tool, instructions) for tool in listed])
 
 
-def _describe(server: Server) -> ConnectPayload:
+def _describe(server: McpServer) -> ConnectPayload:
     """What is approved. It names the headers and variables, whose values may be secret."""
     address = urlsplit(server.url)
     public = address._replace(netloc=address.netloc.rpartition("@")[2], query="").geturl()

@@ -13,19 +13,19 @@ from agency_runtime.core import RunVariable, current_run, environment_overlay, e
 from agency_runtime.providers import without_keys
 from agency_runtime.values import AgencyError
 
-from .servers import Server
+from .servers import McpServer
 
 if TYPE_CHECKING:
-    from .sdk import Session
+    from .sdk import McpSession
 
 T = TypeVar("T")
 
 _LAST_WORDS_BYTES = 1000
 
-_connections = RunVariable[dict[Server, "Connection"]](dict, lasting=True)
+_connections = RunVariable[dict[McpServer, "Connection"]](dict, lasting=True)
 
 
-def connection_to(server: Server) -> "Connection":
+def connection_to(server: McpServer) -> "Connection":
     connections = _connections.value
     if server not in connections:
         environment = {**os.environ, **environment_overlay()}
@@ -36,15 +36,15 @@ def connection_to(server: Server) -> "Connection":
 class Connection:
     """It is held by one of the run's tasks, so it closes when the run ends or pauses."""
 
-    def __init__(self, server: Server, environment: Mapping[str, str]) -> None:
+    def __init__(self, server: McpServer, environment: Mapping[str, str]) -> None:
         self._server = server
         self._tasks = current_run().tasks
         self._environment = environment
         self._opening = anyio.Lock()
-        self._session: Session | None = None
+        self._session: McpSession | None = None
         self._holder = anyio.CancelScope()
 
-    async def use(self, action: "Callable[[Session], Awaitable[T]]") -> T:
+    async def use(self, action: "Callable[[McpSession], Awaitable[T]]") -> T:
         """For an effect's `perform`. After an error, the next use opens a new session."""
         session = None
         try:
@@ -58,10 +58,10 @@ class Connection:
             problem = f'The MCP server "{self._server.name}" failed: {_cause_of(error)}'
             raise AgencyError(self._without_secrets(problem)) from None
 
-    async def _open(self) -> "Session":
+    async def _open(self) -> "McpSession":
         server = self._server.expanded(self._environment)
         await asyncio.to_thread(import_module, ".sdk", __package__)
-        opened: asyncio.Future[Session] = asyncio.Future()
+        opened: asyncio.Future[McpSession] = asyncio.Future()
         self._holder = self._tasks.start(_hold, server, opened)
         try:
             return await opened
@@ -76,7 +76,7 @@ class Connection:
         return without_keys(text, secrets)
 
 
-async def _hold(server: Server, opened: "asyncio.Future[Session]") -> None:
+async def _hold(server: McpServer, opened: "asyncio.Future[McpSession]") -> None:
     from .sdk import open_session
 
     with tempfile.TemporaryFile("a+", errors="replace") as errors:

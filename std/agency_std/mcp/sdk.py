@@ -19,13 +19,13 @@ from mcp.types import ContentBlock, EmbeddedResource, ResourceLink, TextContent
 
 from agency_runtime.values import to_json
 
-from .servers import OAuth, Server
+from .servers import McpServer, OAuth
 
 _MOST_PAGES = 100
 _REDIRECT_OF_REGISTERED_CLIENTS = "http://127.0.0.1:19876/oauth/callback"
 
 
-class Session:
+class McpSession:
     """Its answers are JSON-ready."""
 
     def __init__(self, client: Client) -> None:
@@ -67,7 +67,7 @@ class Session:
 
 
 @asynccontextmanager
-async def open_session(server: Server, errors: TextIO) -> AsyncIterator[Session]:
+async def open_session(server: McpServer, errors: TextIO) -> AsyncIterator[McpSession]:
     """`errors` gets what a program writes to its standard error. Leaving stops the program."""
     async with AsyncExitStack() as stack:
         if server.url:
@@ -87,7 +87,7 @@ async def open_session(server: Server, errors: TextIO) -> AsyncIterator[Session]
             transport = stdio_client(program, errors)
         # A tool whose result misses its output schema has still done its work.
         client = Client(transport, read_timeout_seconds=server.timeout, validate_tool_results=False)
-        yield Session(await stack.enter_async_context(client))
+        yield McpSession(await stack.enter_async_context(client))
 
 
 def _sign_in(url: str, wanted: OAuth) -> httpx2.Auth:

@@ -78,7 +78,7 @@ class OAuth:
 
 
 @dataclass(frozen=True, slots=True)
-class Server:
+class McpServer:
     """A program to start, or else a `url`. Its texts may name variables, as `${NAME}`."""
 
     name: str
@@ -139,7 +139,7 @@ def public_servers(servers: Mapping[str, Any]) -> dict[str, Any]:
     """
     public = {}
     for name, config in servers.items():
-        server = Server.from_config(name, config)
+        server = McpServer.from_config(name, config)
         if _holds_credentials(server):
             raise ValueError(
                 f"mcpServers.{name} has a password or a query in an address, which the build "
@@ -159,7 +159,7 @@ def _as_reference(value: str, variable: str) -> str:
     return value if _variables_in(value) else _reference_to(variable)
 
 
-def _holds_credentials(server: Server) -> bool:
+def _holds_credentials(server: McpServer) -> bool:
     address = urlsplit(server.url)
     suspects = [address.netloc.rpartition("@")[0], address.query]
     suspects += (found for word in server.command for found in _PASSWORD_IN_URL.findall(word))

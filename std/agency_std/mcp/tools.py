@@ -13,7 +13,7 @@ from agency_runtime.values import Failure, Result, Success, deep_copy, to_plain
 
 from .connections import connection_to
 from .schemas import repaired
-from .servers import Server
+from .servers import McpServer
 
 _LONGEST_NAME = 64
 _UNLISTED = "otherArguments"
@@ -55,7 +55,9 @@ class _ToolSignature(DescribedSignature):
         return [name for name in self.schema.get("required", ()) if name not in self.hidden]
 
 
-def make_tool(server: Server, listed: Mapping[str, Any], instructions: str) -> Callable[..., Any]:
+def make_tool(
+    server: McpServer, listed: Mapping[str, Any], instructions: str
+) -> Callable[..., Any]:
     """The function for one entry of a server's list. It has the fields `name` and `description`."""
     name, description = listed["name"], listed["description"] or ""
 
@@ -77,7 +79,7 @@ def make_tool(server: Server, listed: Mapping[str, Any], instructions: str) -> C
     return tool
 
 
-async def _call(server: Server, tool: str, arguments: dict[str, Any]) -> Result[Any]:
+async def _call(server: McpServer, tool: str, arguments: dict[str, Any]) -> Result[Any]:
     asked = {"server": server.name, "tool": tool, "args": arguments}
     await interrupt("Allow calling this MCP tool?", deep_copy(asked), effect="mcp::call")
     connection = connection_to(server)

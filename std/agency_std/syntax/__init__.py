@@ -150,7 +150,7 @@ async def patch(
     return await on_disk("diff", [old_text, new_text, *paths, around], work, reads=True)
 
 
-def _summary(lines: list[diffs.Line]) -> str:
+def _summary(lines: list[diffs.DiffLine]) -> str:
     def count(sign: str, noun: str) -> str:
         number = sum(line.sign == sign for line in lines)
         return f"{number} {noun}{'' if number == 1 else 's'}"

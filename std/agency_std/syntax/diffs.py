@@ -17,7 +17,7 @@ _COLORS = {" ": "\x1b[2m", "-": "\x1b[31m", "+": "\x1b[32m"}
 _BACKGROUNDS = {" ": "", "-": "\x1b[48;2;60;0;0m", "+": "\x1b[48;2;0;45;0m"}
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     sign: str
     text: str
     old: int
@@ -25,19 +25,19 @@ class Line(NamedTuple):
     new: int
 
 
-def compare(old: Sequence[str], new: Sequence[str], ignore_whitespace: bool) -> list[Line]:
+def compare(old: Sequence[str], new: Sequence[str], ignore_whitespace: bool) -> list[DiffLine]:
     """Every line of both, marked " ", "-" or "+"."""
     a, b = (
         ["".join(x.split()) for x in side] if ignore_whitespace else side for side in (old, new)
     )
-    lines: list[Line] = []
+    lines: list[DiffLine] = []
     done_old = done_new = 0
     for i, j in [*_same_lines(a, b), (len(old), len(new))]:
         if (i, j) != (done_old, done_new):
-            lines += (Line("-", old[k], k, done_new) for k in range(done_old, i))
-            lines += (Line("+", new[k], i, k) for k in range(done_new, j))
+            lines += (DiffLine("-", old[k], k, done_new) for k in range(done_old, i))
+            lines += (DiffLine("+", new[k], i, k) for k in range(done_new, j))
         if i < len(old):
-            lines.append(Line(" ", old[i], i, j))
+            lines.append(DiffLine(" ", old[i], i, j))
         done_old, done_new = i + 1, j + 1
     return lines
 
@@ -78,7 +78,7 @@ def _anchors(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
     return run[::-1]
 
 
-def hunks(lines: list[Line], context: int) -> list[list[Line]]:
+def hunks(lines: list[DiffLine], context: int) -> list[list[DiffLine]]:
     """The changes, each with `context` lines around it. Below zero, that is all of them."""
     if context < 0:
         return [lines] if lines else []
@@ -91,7 +91,7 @@ def hunks(lines: list[Line], context: int) -> list[list[Line]]:
     return [lines[start:end] for start, end in spans]
 
 
-def header(hunk: list[Line]) -> str:
+def header(hunk: list[DiffLine]) -> str:
     old, new = (sum(line.sign != other for line in hunk) for other in "+-")
     return f"@@ -{hunk[0].old + bool(old)},{old} +{hunk[0].new + bool(new)},{new} @@"
 
@@ -103,7 +103,7 @@ def unified(
     lines = compare(before, after, ignore_whitespace)
     if old.endswith("\n") and new.endswith("\n"):
         # As in the reference's patches, what follows the last newline counts as a line of context.
-        lines.append(Line(" ", "\n", len(before), len(after)))
+        lines.append(DiffLine(" ", "\n", len(before), len(after)))
     parts = [f"--- {_path('a/', paths[0], old)}\n", f"+++ {_path('b/', paths[1], new)}\n"]
     for hunk in hunks(lines, context):
         parts.append(header(hunk) + "\n")
@@ -119,7 +119,7 @@ def _path(side: str, path: str, text: str) -> str:
     return to_json(side + path) if re.search(r'[\n\r\t"\\]', path) else side + path
 
 
-def in_color(hunk: list[Line]) -> list[str]:
+def in_color(hunk: list[DiffLine]) -> list[str]:
     """Each line in red, green or gray. Where one replaces another, the changed words stand out."""
     texts = [line.text for line in hunk]
     for is_changed, run in groupby(range(len(hunk)), lambda k: hunk[k].sign != " "):
@@ -142,7 +142,7 @@ def _with_marked_words(old: str, new: str) -> tuple[str, str]:
     return sides["-"], sides["+"]
 
 
-def on_backgrounds(hunk: list[Line], old: Sequence[str], new: Sequence[str]) -> list[str]:
+def on_backgrounds(hunk: list[DiffLine], old: Sequence[str], new: Sequence[str]) -> list[str]:
     """Each line as it is in the highlighted `old` or `new`, on red or green if it changed."""
     rows = []
     for line in hunk:

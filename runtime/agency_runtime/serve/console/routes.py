@@ -15,15 +15,15 @@ from typing_extensions import TypedDict
 from agency_runtime.core import Verdict
 from agency_runtime.core.journal import JournalEntry
 from agency_runtime.host import CheckpointError, Options, RunHandle, events
-from agency_runtime.host.handles import StoredRun
+from agency_runtime.host.handles import RunReader
 from agency_runtime.host.records import RunRecord
 from agency_runtime.providers.keys import provider_keys
 from agency_runtime.serve.bodies import NEW_RUN, Answer, json_response, read_body
 from agency_runtime.serve.exports import Export
-from agency_runtime.serve.service import Problem, Service, answer_run
+from agency_runtime.serve.service import RequestError, Service, answer_run
 from agency_runtime.stores import RunSummary, SqlStore, Status
 
-from .views import RunView, Sources, listed, redacts, version_of
+from .views import RunView, SourceFinder, listed, redacts, version_of
 
 PAGE_SIZE = 50
 _MOST_REMEMBERED = 50_000
@@ -72,7 +72,7 @@ class Console:
         self._name, self._store, self._service = name, store, service
         self._only_served = only_served
         self._exports = {(each.node.source, each.node.name): each for each in exports}
-        self._sources = Sources([each.node for each in exports], source)
+        self._sources = SourceFinder([each.node for each in exports], source)
         self._redactions: dict[tuple[str, float], list[JournalEntry]] = {}
 
     def table(self) -> list[Route]:
@@ -104,10 +104,10 @@ class Console:
         query = request.query_params
         status = query.get("status") or None
         if status not in (None, *get_args(Status)):
-            raise Problem(422, f"status: it must be one of {', '.join(get_args(Status))}.")
+            raise RequestError(422, f"status: it must be one of {', '.join(get_args(Status))}.")
         tags = [each.partition("=") for each in query.getlist("tag")]
         if not all(sign for _, sign, _ in tags):
-            raise Problem(422, "Give a tag as name=value.")
+            raise RequestError(422, "Give a tag as name=value.")
         try:
             found = await self._store.runs(
                 cast("Status | None", status),
@@ -118,7 +118,7 @@ class Console:
                 after=query.get("after") or None,
             )
         except ValueError as error:
-            raise Problem(422, str(error)) from None
+            raise RequestError(422, str(error)) from None
         page = found[:PAGE_SIZE]
         following = page[-1].cursor if len(found) > PAGE_SIZE else None
         return _private({"runs": [listed(r) for r in page if self._shows(r)], "next": following})
@@ -126,7 +126,7 @@ class Console:
     async def start(self, request: Request) -> Response:
         body = await read_body(request, NEW_RUN)
         if self._service is None:
-            raise Problem(404, "This console has no program. Give it one with --program.")
+            raise RequestError(404, "This console has no program. Give it one with --program.")
         options = Options(conversation_id=body.get("conversationId"), tags={"from": "playground"})
         export = self._service.export(body["node"])
         run = await self._service.start(export, body.get("args", {}), options)
@@ -138,13 +138,13 @@ class Console:
         if version_of(run) == request.query_params.get("version"):
             return Response(status_code=204, headers={"Cache-Control": "no-store"})
         # With no keys, so that none is put back into what is shown.
-        kept, export = StoredRun(self._store, run.id, {}), self._export(run)
+        kept, export = RunReader(self._store, run.id, {}), self._export(run)
         related = await self._redactions_in(run.conversation_id) if run.conversation_id else []
         try:
             record = await kept.read()
             view = RunView(record, await _events_of(kept, record), related, self._sources)
         except CheckpointError as error:
-            raise Problem(409, str(error)) from None
+            raise RequestError(409, str(error)) from None
         parameters = [each.name for each in export.node.signature.parameters] if export else []
         goes_on = export is not None or record.start().queue is not None
         return _private(view.describe(parameters) | {"goesOn": goes_on})
@@ -161,13 +161,13 @@ class Console:
                 case "cancel":
                     await (await self._handle(run)).cancel()
                     if (status := (await self._find(run.id)).status) != "cancelled":
-                        raise Problem(409, f"The run is over already. Its status is {status}.")
+                        raise RequestError(409, f"The run is over already. Its status is {status}.")
                 case "delete":
                     if run.status in ("running", "paused", "parked"):
                         await (await self._handle(run)).cancel()
                     await self._store.delete_run(run.id)
         except (CheckpointError, ImportError, ConnectionError) as error:
-            raise Problem(409, str(error)) from None
+            raise RequestError(409, str(error)) from None
         return json_response({})
 
     async def _redactions_in(self, conversation_id: str) -> list[JournalEntry]:
@@ -192,11 +192,13 @@ class Console:
     async def _find(self, run_id: str) -> RunSummary:
         run = await self._store.summary(run_id) if run_id.isprintable() else None
         if run is None or not self._shows(run):
-            raise Problem(404, f"There is no run with the id {run_id}. It may have been deleted.")
+            raise RequestError(
+                404, f"There is no run with the id {run_id}. It may have been deleted."
+            )
         return run
 
     async def _handle(self, run: RunSummary) -> RunHandle[Any]:
-        kept = StoredRun(self._store, run.id, provider_keys())
+        kept = RunReader(self._store, run.id, provider_keys())
         if (await kept.read()).start().queue is not None:
             from agency_runtime.temporal import RunClient, connect
 
@@ -210,7 +212,7 @@ class Console:
 class _Application:
     """Drives a run whose code is not here, by leaving it for its own `recover_abandoned`."""
 
-    def __init__(self, kept: StoredRun) -> None:
+    def __init__(self, kept: RunReader) -> None:
         self._kept = kept
 
     async def answer(self, answers: Mapping[str, Verdict], *, partial: bool) -> None:
@@ -223,10 +225,10 @@ class _Application:
         """Its owner finds out from the store."""
 
     async def breakdown(self) -> Exception:
-        return Problem(409, "Recovering it needs its code. Start the console with --program.")
+        return RequestError(409, "Recovering it needs its code. Start the console with --program.")
 
 
-async def _events_of(kept: StoredRun, record: RunRecord) -> list[events.Event]:
+async def _events_of(kept: RunReader, record: RunRecord) -> list[events.Event]:
     """Those that had been stored when `record` was read."""
     told: list[events.Event] = []
     if count := record.stored.summary.state.events:

@@ -24,7 +24,7 @@ _LINES_AROUND = 3
 _PROGRAMS_OWN = {"arguments", "problem", "text", "value", "label", "lines"}
 
 
-class Sources:
+class SourceFinder:
     """Files are looked for in `folder`, where `nodes` were built from, and in `src` and here."""
 
     def __init__(self, nodes: Iterable[Node[..., Any]], folder: Path | None) -> None:
@@ -88,7 +88,7 @@ class RunView:
         record: RunRecord,
         told: Sequence[events.Event],
         related: Sequence[JournalEntry],
-        sources: Sources,
+        sources: SourceFinder,
     ) -> None:
         self._record, self._run, self._sources = record, record.stored.summary, sources
         self._checkpoint = record.checkpoint(to_show=True)
