@@ -1,17 +1,18 @@
 """Worker processes: how many to use, and that none outlasts the command that started it."""
 
-import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from agencyc.errors import ProjectError
+
+if TYPE_CHECKING:
+    from concurrent.futures.process import ProcessPoolExecutor
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -45,8 +46,11 @@ def _do_work(position: int) -> Any:
 @contextmanager
 def worker_pool(
     count: int, *, start_method: str | None = None, prepare: Callable[[], None] | None = None
-) -> Iterator[ProcessPoolExecutor]:
+) -> Iterator["ProcessPoolExecutor"]:
     """Leaving early, as on Ctrl-C, ends the workers whatever they are doing."""
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
     others = set(multiprocessing.active_children())
     context = multiprocessing.get_context(start_method)
     pool = ProcessPoolExecutor(count, context, _start_worker, (prepare,))
@@ -72,6 +76,8 @@ def _start_worker(prepare: Callable[[], None] | None) -> None:
 
 
 def _end_with_parent() -> None:
+    import multiprocessing
+
     if (parent := multiprocessing.parent_process()) is not None:
         parent.join()
         os._exit(1)

@@ -5,7 +5,7 @@ from .arguments import argument_of
 from .catalogue import CATALOGUE, explain, reference_page
 from .checker import check
 from .constructs import GUARD_OPTIONS
-from .llm_calls import OPTIONS as LLM_OPTIONS
+from .llm_calls import llm_options
 from .patterns import may_have_validators
 from .python_types import is_python
 from .reporting import as_configured
@@ -24,7 +24,6 @@ from .rows import receiver_of
 __all__ = [
     "CATALOGUE",
     "GUARD_OPTIONS",
-    "LLM_OPTIONS",
     "Checked",
     "Inferred",
     "argument_of",
@@ -36,6 +35,7 @@ __all__ = [
     "holder_of",
     "is_python",
     "library_type",
+    "llm_options",
     "may_have_validators",
     "parameter_named",
     "python_type",

@@ -1,6 +1,7 @@
 """`llm()`: its output type, its options and its tools."""
 
-from agency_runtime.models import LlmDefaults
+from functools import cache
+
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
@@ -11,15 +12,23 @@ from .library import Library
 from .mismatches import require, written_fields
 from .reporting import listed
 
-OPTIONS = Library(None).fields(LlmDefaults)
-_NAMED_OPTIONS = t.Named("llm() options", None, lambda: OPTIONS)
+
+@cache
+def llm_options() -> t.Object:
+    from agency_runtime.models import LlmDefaults  # slow to import
+
+    return Library(None).fields(LlmDefaults)
+
+
+_NAMED_OPTIONS = t.Named("llm() options", None, llm_options)
 
 
 def llm(cx: Context, call: n.Call) -> t.Type:
     named_last = sorted(call.arguments, key=lambda each: isinstance(each, n.NamedArgument))
     given = sort_arguments(cx, named_last)
     infer_all(cx, [*given.positional, *given.unplaced], call.block)
-    check_options(cx, given, OPTIONS, "llm")
+    if given.named:
+        check_options(cx, given, llm_options(), "llm")
     if not given.unplaced:
         check_count(cx, call.callee, "llm", len(given.positional), (1, 2))
     tools = [each.value for name, each in given.named.items() if name == "tools"]

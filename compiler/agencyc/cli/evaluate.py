@@ -7,7 +7,6 @@ import secrets
 import sys
 import time
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING
 
 import click
@@ -134,6 +133,8 @@ def _file_and_node(target: str, node_name: str) -> tuple[Path, str]:
 
 def _show(results: Results, earlier: Results | None) -> None:
     """A row for each case, with the means of its repeats, and beneath it what went wrong."""
+    from statistics import fmean
+
     now, before = results.mean_scores(), earlier.mean_scores() if earlier else {}
     width = max(map(len, ["Case", *now]))
     click.echo(f"{'Case':{width}}  Score       Cost     Time{'  Change' * bool(earlier)}")

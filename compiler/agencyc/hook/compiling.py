@@ -5,6 +5,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType
 
+from agency_runtime.process import collector_paused
 from agencyc.build import Cache, SourceTree
 from agencyc.config import Config
 from agencyc.errors import ProjectError
@@ -28,7 +29,8 @@ _ROOT = "root"
 def compile_module(place: ModuleLocation, config: Config) -> CodeType:
     """Its code, or one `ImportError` with every diagnostic. Caches it and what it imports."""
     try:
-        return _compile_all(place, config)[place.name]
+        with collector_paused():
+            return _compile_all(place, config)[place.name]
     except ProjectError as problem:
         raise ImportError(
             f"cannot import {place.name}:\n{problem}", name=place.name, path=str(place.file)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from agency_runtime.models.sites import Prompts, fingerprint, outline_of
+from agency_runtime.wording import MODEL_IS_DATA, fingerprint, outline_of
 from agencyc import resolve as r
 from agencyc.syntax import nodes as n
 
@@ -164,7 +164,7 @@ def _messages(module: r.Module, calls: Iterable[n.Call]) -> Iterator[n.Node]:
 def _row(module: r.Module, call: n.Call, prompt: n.Node, steps: Sequence[str]) -> str:
     written = [word for each in call.arguments if each is not prompt for word in _words(each)]
     is_model_data = any(_varies(module, model) for model in _option(call, "model"))
-    options = fingerprint(written) + Prompts.MODEL_IS_DATA * is_model_data
+    options = fingerprint(written) + MODEL_IS_DATA * is_model_data
     outline = fingerprint(steps) if steps else outline_of(_wording(module, prompt))
     return f"{options} {outline}"
 

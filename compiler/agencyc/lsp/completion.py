@@ -11,7 +11,7 @@ from typing import NamedTuple
 from agency_runtime.core import GUARD_EFFECT
 from agency_runtime.methods import GLOBAL_NAMES, Row, members
 from agencyc import resolve as r
-from agencyc.check import GUARD_OPTIONS, LLM_OPTIONS, fields_of, holder_of
+from agencyc.check import GUARD_OPTIONS, fields_of, holder_of, llm_options
 from agencyc.check import types as t
 from agencyc.diagnostics import Span, lines_of
 from agencyc.syntax import nodes as n
@@ -133,7 +133,7 @@ def _in_code(analysis: Analysis, around: list[n.Node], before: str) -> Iterator[
             is_options = isinstance(outer[-1], n.Call) and module.bindings.get(
                 outer[-1].callee
             ) == r.Builtin("llm")
-            wanted = LLM_OPTIONS if is_options else holder_of(checked, literal)
+            wanted = llm_options() if is_options else holder_of(checked, literal)
             fields = list(_fields(wanted, given, ": " * (around[-2].span == key.span)))
             yield from fields or _values(analysis, around)
         case [

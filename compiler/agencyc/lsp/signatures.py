@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agency_runtime.methods import Row, lookup
 from agencyc import resolve as r
-from agencyc.check import LLM_OPTIONS, function_called, library_type, python_type
+from agencyc.check import function_called, library_type, llm_options, python_type
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
@@ -76,7 +76,7 @@ def signature_of(analysis: Analysis, target: Target) -> SignatureHelp | None:
             if name in ("fork", "race"):
                 parameters.append(ParameterHelp("shared?: boolean", "shared", by_position=False))
             return SignatureHelp(
-                name, parameters + options(LLM_OPTIONS) * (name == "llm"), result, about
+                name, parameters + options(llm_options()) * (name == "llm"), result, about
             )
         case r.PythonImport():
             return signature_of(analysis, in_python(target))

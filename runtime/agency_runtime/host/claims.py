@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agency_runtime.builds import state_folder
-from agency_runtime.providers.keys import while_environment_lasts
+from agency_runtime.process import while_environment_lasts
 
 from .results import CheckpointError
 

@@ -6,11 +6,9 @@ options, tools and model may differ.
 
 import json
 import sys
-import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice, pairwise
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -22,99 +20,11 @@ from agency_runtime.core.recording import keep_note, observe_if_any
 from agency_runtime.core.threads import Thread
 from agency_runtime.providers import ChatRequest
 from agency_runtime.providers.encoding import encode
+from agency_runtime.wording import MODEL_IS_DATA, Steps, Wording, best_match, fingerprint
 
 from .options import Options
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-_APART = "\0"
-_HEAD = 8
-"""How much of a piece of wording is kept, to find where it starts."""
-_MOST_PLACINGS = 200
-
-
-def fingerprint(texts: Iterable[str]) -> str:
-    return f"{zlib.crc32(_APART.join(texts).encode(errors='surrogatepass')):08x}"
-
-
-def outline_of(pieces: Sequence[str]) -> str:
-    """A wording's fingerprint, then the length and the start of each piece."""
-    return " ".join([fingerprint(pieces), *(f"{len(each)}:{each[:_HEAD]}" for each in pieces)])
-
-
-class _Wording:
-    """The pieces of a text that the source spells out, each known by its start and its length."""
-
-    pieces: Sequence["_Wording"] = ()
-
-    def __init__(self, outline: str) -> None:
-        self.fingerprint, _, rest = outline.partition(" ")
-        starts: list[tuple[str, int]] = []
-        while rest:
-            length, _, rest = rest.partition(":")
-            size = min(int(length), _HEAD)
-            starts.append((rest[:size], int(length)))
-            rest = rest[size + 1 :]
-        (self._head, self._first), *later = starts
-        self._between = later[:-1]
-        self._last = later[-1][1] if later else None
-
-    def data_in(self, text: str) -> list[str] | None:
-        """What stands between the pieces, or None if `text` is not worded like this."""
-        if self._last is None:
-            return (
-                [] if len(text) == self._first and fingerprint([text]) == self.fingerprint else None
-            )
-        if not text.startswith(self._head):
-            return None
-        stop = len(text) - self._last
-        # The data may hold something that starts as a piece does.
-        for spans in islice(self._placings(text, stop), _MOST_PLACINGS):
-            if spans and fingerprint(text[start:end] for start, end in spans) == self.fingerprint:
-                data = [text[end:start] for (_, end), (start, _) in pairwise(spans)]
-                # Where only white space parts two values, there is no telling where one ends.
-                return [" ".join(" ".join(data).split())] if len(data) > 1 else data
-        return None
-
-    def _placings(self, text: str, stop: int) -> Iterator[list[tuple[int, int]] | None]:
-        """Where all the pieces may stand, the earliest first. None is a dead end."""
-        spans, start = [(0, self._first)], self._first
-        while True:
-            if len(spans) > len(self._between):
-                yield [*spans, (stop, len(text))] if start <= stop else None
-            else:
-                head, length = self._between[len(spans) - 1]
-                if (found := text.find(head, start, stop)) >= 0:
-                    spans.append((found, start := found + length))
-                    continue
-                yield None
-            if len(spans) == 1:
-                return
-            start = spans.pop()[0] + 1
-
-
-class _Steps(_Wording):
-    """The wording of a text that is built up in steps, any of which may be skipped or repeated."""
-
-    def __init__(self, fingerprint: str, pieces: Sequence[str]) -> None:
-        self.fingerprint = fingerprint
-        self.pieces = sorted(map(_Wording, pieces), key=lambda piece: -piece._first)
-
-    def data_in(self, text: str) -> list[str] | None:
-        used, data = self.split(text)
-        return data if used else None
-
-    def split(self, text: str) -> tuple[list[str], list[str]]:
-        """The fingerprints of the pieces that `text` has, and the data around them."""
-        used = []
-        for piece in self.pieces:
-            start = text.find(piece._head)
-            while start >= 0:
-                if piece.data_in(found := text[start : start + piece._first]) is not None:
-                    used.append(piece.fingerprint)
-                    text = text.replace(found, " ")
-                    break
-                start = text.find(piece._head, start + 1)
-        return used, [" ".join(text.split())]
 
 
 class Site(NamedTuple):
@@ -122,14 +32,14 @@ class Site(NamedTuple):
 
     prompts: "Prompts"
     number: int
-    wording: _Wording
+    wording: Wording
     is_model_data: bool
     callers: Sequence[str]
 
     def origin_of(self, prompt: Any) -> "Site":
         """The call that worded `prompt`, which may be that of the function around this one."""
         callers = {self.prompts[name].wording: self.prompts[name] for name in self.callers}
-        worded = _match(prompt, callers)
+        worded = best_match(prompt, callers)
         if worded is None or worded[1] == [prompt]:
             return self
         return callers[worded[0]]._replace(is_model_data=self.is_model_data)
@@ -145,9 +55,6 @@ class Prompts:
     function, its calls that give no name, with the length and fingerprint of each prompt's start.
     """
 
-    MODEL_IS_DATA = "*"
-    """Follows the options of a call whose model depends on a variable."""
-
     def __init__(
         self,
         calls: Sequence[str],
@@ -161,13 +68,13 @@ class Prompts:
             name: Site(
                 self,
                 number,
-                _Steps(row[1], steps[name]) if name in steps else _Wording(row[1]),
-                row[0].endswith(self.MODEL_IS_DATA),
+                Steps(row[1], steps[name]) if name in steps else Wording(row[1]),
+                row[0].endswith(MODEL_IS_DATA),
                 callers.get(name, ()),
             )
             for number, (name, row) in enumerate(rows.items())
         }
-        self.messages = [_Wording(outline) for outline in messages]
+        self.messages = [Wording(outline) for outline in messages]
         self.calls = [
             [name.partition("#")[0], self[name].wording.fingerprint, row[0]]
             for name, row in rows.items()
@@ -347,7 +254,7 @@ class Call:
         text = text.get("text", text) if isinstance(text, dict) else text
         found = None
         if site and isinstance(text, str):
-            if isinstance(site.wording, _Steps):
+            if isinstance(site.wording, Steps):
                 used, found = site.wording.split(text)
                 self._messages += used
             else:
@@ -357,7 +264,7 @@ class Call:
             said.append(content)
             if role in ("reply", "tool"):
                 data += [content] * (role == "reply")
-            elif worded := _match(content, site.prompts.messages if site else ()):
+            elif worded := best_match(content, site.prompts.messages if site else ()):
                 self._messages.append(worded[0].fingerprint)
                 data += worded[1]
             elif role in ("user", "assistant"):
@@ -371,16 +278,6 @@ class Call:
         entry = thread.last
         while entry is not None and entry.reply is None and (entry := entry.previous):
             yield "reply" if entry.reply else entry.message["role"], entry.message.get("content")
-
-
-def _match(text: Any, wordings: Iterable[_Wording]) -> tuple[_Wording, list[str]] | None:
-    """The wording that accounts for most of `text`, and the data that it leaves."""
-    found = [
-        (wording, data)
-        for wording in (wordings if text and isinstance(text, str) else ())
-        if (data := wording.data_in(text)) is not None
-    ]
-    return min(found, key=lambda each: sum(map(len, each[1])), default=None)
 
 
 async def check_fit(kind: str, misfits: list[str] | bool, change: str) -> None:

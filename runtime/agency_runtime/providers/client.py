@@ -1,7 +1,6 @@
 """The `Model` that calls real providers."""
 
 import asyncio
-import gc
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import aclosing
@@ -9,12 +8,13 @@ from contextvars import Context
 from functools import cache, partial
 from typing import Any, Protocol
 
+from agency_runtime.process import collector_paused, while_environment_lasts
+
 from . import failures
 from .attempt import Attempt, StreamReader
 from .capabilities import describe_model
 from .chunks import Arrivals
 from .errors import ProviderError
-from .keys import while_environment_lasts
 from .model import Model, ModelInfo, ReplyStream
 from .names import split_name
 from .reading import billed
@@ -135,14 +135,8 @@ class ProviderClient(Model):
 
 @cache
 def _direct() -> _Transport:
-    # Importing aiohttp makes many objects and no garbage, so collecting would add a third to it.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with collector_paused():
         from . import direct
-    finally:
-        if was_collecting:
-            gc.enable()
     return direct
 
 

@@ -4,14 +4,13 @@ import base64
 import hashlib
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import TypeVar
+
+from agency_runtime.process import while_environment_lasts
 
 from .headers import credentials_in, variables_in
 from .settings import ProviderSettings
-
-T = TypeVar("T")
 
 _KEY_KINDS = ("API_", "API", "ACCESS_", "SECRET_", "PRIVATE_", "SIGNING_", "CHECKPOINT_")
 _SECRET_ENDINGS = (
@@ -26,21 +25,6 @@ SHORTEST_KEY = 8
 
 ARGUMENT_PREFIX = "apiKey."
 _SHORTEST_HIDDEN = 12
-
-
-def while_environment_lasts(read: Callable[[], T]) -> Callable[[], T]:
-    """`read`, with its answer kept until `os.environ` changes. Each look in that is slow."""
-    latest: tuple[object, T] | None = None
-
-    def kept() -> T:
-        nonlocal latest
-        # A mapping that a test has put in its place has no `_data`.
-        known, now = latest, getattr(os.environ, "_data", os.environ)
-        if known is None or known[0] != now:
-            known = latest = dict(now), read()
-        return known[1]
-
-    return kept
 
 
 def provider_keys(

@@ -18,6 +18,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
+from agency_runtime.process import collector_paused
+
 from . import failures
 
 T = TypeVar("T")
@@ -73,8 +75,9 @@ def _load() -> Any:
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
     if not is_shared_with_host:
         warnings.filterwarnings("ignore", category=_LitellmWarning)
-    import litellm
-    from litellm.llms.custom_httpx.aiohttp_transport import LiteLLMAiohttpTransport
+    with collector_paused():
+        import litellm
+        from litellm.llms.custom_httpx.aiohttp_transport import LiteLLMAiohttpTransport
 
     if not is_shared_with_host:
         _silence(litellm)
