@@ -211,7 +211,7 @@ def synchronous(function: Callable[..., Coroutine[Any, Any, Any]]) -> Callable[.
             if branch.run.journal.has_old_yields:
                 from .old_ticks import count_call
 
-                count_call(branch)
+                count_call(branch, rest)
             return _refused_failure(frame) or _finish(signature.body(*arguments, **named))
         except Exception as error:
             return failure_from(error, frame)

@@ -12,14 +12,13 @@ from typing import Any, TypeVar
 from greenlet import getcurrent, greenlet  # type: ignore[import-untyped]
 
 from .branch import Branch
-from .ticks import rest
 
 T = TypeVar("T")
 
 _CONCURRENT = frozenset({"fork", "guard", "parallel", "race"})
 
 
-def count_call(branch: Branch) -> None:
+def count_call(branch: Branch, rest: Callable[[], Awaitable[None]]) -> None:
     """Tick for a call that has no `await`, and rest where the journal's writer did."""
     if hasattr(getcurrent(), "can_wait") and (branch.run.replays_version_1 or _was_awaited()):
         if next(branch.ticks):

@@ -249,7 +249,7 @@ async def test_a_silent_server_is_an_error_for_every_waiter_in_bounded_time(
         upstream = await asyncio.open_connection(server.hostname, server.port)
         await asyncio.gather(forward(reader, upstream[1]), forward(upstream[0], writer))
 
-    monkeypatch.setattr(postgres._Impatient, "patience", 1.1)
+    monkeypatch.setattr(postgres._TimedConnection, "patience", 1.1)
     monkeypatch.setattr(postgres, "_WAIT_SECONDS", 2)
     async with await asyncio.start_server(relay, "127.0.0.1", 0) as proxy:
         port = proxy.sockets[0].getsockname()[1]
