@@ -78,7 +78,6 @@ from agency_runtime.values import (
     less,
     multiply,
     negate,
-    normalize,
     or_else,
     power,
     remainder,
@@ -91,6 +90,7 @@ from agency_runtime.values import (
     written,
 )
 from agency_runtime.values.access import optional_field, set_field, set_index, set_slice, sliced
+from agency_runtime.values.floats import float_divide, float_remainder, from_float, to_float
 from agency_runtime.values.growing import dequeue
 from agency_runtime.values.iteration import (
     counting,
@@ -163,9 +163,12 @@ __all__ = [
     "failure",
     "field",
     "finalize",
+    "float_divide",
+    "float_remainder",
     "for_output",
     "fork",
     "forward",
+    "from_float",
     "function",
     "get_checkpoint",
     "goto",
@@ -194,7 +197,6 @@ __all__ = [
     "multiply",
     "negate",
     "node",
-    "normalize",
     "optional_field",
     "or_else",
     "other_fields",
@@ -226,6 +228,7 @@ __all__ = [
     "this_branch",
     "thread",
     "throw",
+    "to_float",
     "to_number",
     "to_text",
     "top_level",

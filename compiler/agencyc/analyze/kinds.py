@@ -6,6 +6,7 @@ with another answer needs a *certain* kind, which is proved from the program's t
 """
 
 from collections.abc import Mapping
+from decimal import Decimal
 from enum import Enum, auto
 from functools import reduce
 
@@ -38,6 +39,7 @@ LOGICAL = frozenset({"&&", "||", "??"})
 
 _LARGEST_COUNT = 10**9
 _LARGEST_STEP = 100
+_LARGEST_FACTOR = 1000
 _MAX_ROUNDS = 6
 _RECEIVERS: dict[t.Type | None, str] = {
     t.STRING: "string",
@@ -76,10 +78,14 @@ class Kinds:
         """New arrays that change at the front, and are otherwise only pushed to and looked at."""
         self.of_variable |= dict.fromkeys(self.queues, Kind.ARRAY)
         self._known.clear()
-        self.sums = {variable for variable in candidates if self._is_sum(variable)}
-        """Variables that only add up numbers in a loop. They are kept as floats, whose `+` is
-        JavaScript's, and made whole again where they are read."""
-        self.steps_of_sums = {step for each in self.sums for step in usages[each].sources[1:]}
+        self._naturals = {each for each in candidates if self.of_variable.get(each) is Kind.COUNT}
+        for _ in range(_MAX_ROUNDS):
+            falling = [v for v in self._naturals if not all(map(self.is_natural, candidates[v]))]
+            self._naturals.difference_update(falling)
+            if not falling:
+                break
+        else:
+            self._naturals.clear()
 
     def _is_queue(self, variable: r.Variable) -> bool:
         usage = self._usages[variable]
@@ -94,23 +100,6 @@ class Kinds:
                 return isinstance(function, r.StdFunction) and function.name in _COPYING
             case [source]:
                 return isinstance(source, n.Array | n.Comprehension) and bool(self.certain(source))
-        return False
-
-    def _is_sum(self, variable: r.Variable) -> bool:
-        usage = self._usages[variable]
-        first, *steps = usage.sources
-        return (
-            self.of_variable.get(variable) is Kind.NUMBER
-            and usage.set_in_loop
-            and isinstance(first, n.Number)
-            and bool(steps)
-            and all(self._is_step_of(variable, step) for step in steps)
-        )
-
-    def _is_step_of(self, variable: r.Variable, node: Source) -> bool:
-        match node:
-            case n.Binary(left, "+" | "-", right) | n.CompoundAssign(left, "+" | "-", right):
-                return self._bindings.get(left) is variable and self.certain(right) in PLAIN
         return False
 
     def _refine(self, candidates: Mapping[r.Variable, list[Source]]) -> bool:
@@ -178,21 +167,61 @@ class Kinds:
         return isinstance(node.arms[-1].pattern, n.WildcardPattern) and not node.arms[-1].guard
 
     def is_natural(self, node: Source) -> bool:
-        """Whether `node` is a count that is never negative."""
-        variable = self._bindings.get(node) if node else None
-        if self.certain(node) is not Kind.COUNT:
-            return False
-        if not isinstance(variable, r.Variable):
-            return isinstance(node, n.Number | n.Member)
-        return all(map(self._counts_up, self._usages[variable].sources))
-
-    def _counts_up(self, source: Source) -> bool:
-        match source:
+        """Whether `node` is a small `int` that is never negative."""
+        match node:
+            case n.Binary(left, operator, right) | n.CompoundAssign(left, operator, right):
+                keeps_sign = operator in ("+", "*", "%") and self.is_exact(left, operator, right)
+                return keeps_sign and self.is_natural(left) and self.is_natural(right)
+            case n.Update(target, "++"):
+                return self.is_natural(target)
             case n.For():
-                return all(isinstance(each, n.Number) for each in self.counted_range(source)[:-1])
-            case n.Number() | n.CompoundAssign(_, "+", n.Number()) | n.Update(operator="++"):
-                return True
-        return False
+                return all(map(self.is_natural, self.counted_range(node)[:-1]))
+            case n.Name() if literal := self.number(node):
+                return self.is_natural(literal)
+            case n.Name():
+                return self._bindings.get(node) in self._naturals
+        return isinstance(node, n.Number | n.Member) and self.certain(node) is Kind.COUNT
+
+    def number(self, node: n.Node) -> n.Number | None:
+        """The literal that `node` is, or that it names."""
+        variable = self._bindings.get(node)
+        literal = self._constants.literal(variable) if isinstance(variable, r.Variable) else node
+        return literal if isinstance(literal, n.Number) else None
+
+    def is_exact(self, left: n.Expression, operator: str, right: n.Expression) -> bool:
+        """Whether Python's arithmetic operator gives JavaScript's result, or else throws.
+
+        Python's integers grow past 2^53 where JavaScript's round, but its floats do just the same.
+        A float beside a `Decimal` or a long integer from outside would lose digits.
+        """
+        kinds = (self.certain(left), self.certain(right))
+        if operator == "%":
+            divisor = self.number(right)
+            is_whole = divisor is not None and kinds[1] is Kind.COUNT and divisor.value > 0
+            return is_whole and self.is_natural(left)
+        if operator not in ("+", "-", "*"):
+            return False
+        literals = [each.value for each in map(self.number, (left, right)) if each]
+        if kinds == (Kind.COUNT, Kind.COUNT):
+            return operator != "*" or any(0 < each <= _LARGEST_FACTOR for each in literals)
+        if kinds == (Kind.STRING, Kind.STRING):
+            return operator == "+"
+        has_float = any(isinstance(each, float) for each in literals)
+        return has_float and all(kind in PLAIN for kind in kinds)
+
+    def is_native(self, left: n.Expression, operator: str, right: n.Expression) -> bool:
+        """Whether an operation on two numbers needs no helper."""
+        if operator not in COMPARISONS:
+            return self.is_exact(left, operator, right)
+        kinds = (self.certain(left), self.certain(right))
+        literals = [each.value for each in (left, right) if isinstance(each, n.Number)]
+        literals = [each for each in literals if Decimal(repr(each)) == each]
+        # They must not be a `Decimal` and a float. To Python, 0.1 exceeds a tenth.
+        agree = all(kind in PLAIN for kind in kinds) or Kind.COUNT in kinds or bool(literals)
+        if operator in ("==", "!="):
+            are_numbers = all(kind in NUMERIC for kind in kinds)
+            return (agree and are_numbers) or any(each not in (0, 1) for each in literals)
+        return agree and self.primitive(left) is self.primitive(right) is t.NUMBER
 
     def of_operation(self, left: n.Expression, operator: str, right: n.Expression) -> Kind | None:
         if operator in COMPARISONS:
@@ -200,7 +229,7 @@ class Kinds:
         first, second = self.certain(left), self.certain(right)
         if operator in LOGICAL:
             return _either(first, second)
-        if operator in "+-" and first is second is Kind.COUNT and any(map(_is_step, (left, right))):
+        if operator in "+-" and first is second is Kind.COUNT and any(map(is_step, (left, right))):
             return Kind.COUNT
         if operator != "+" or (first in NUMERIC and second in NUMERIC):
             return _computed(first, second)
@@ -327,8 +356,10 @@ def _computed(*operands: Kind | None) -> Kind:
     return Kind.QUANTITY if None in operands or Kind.QUANTITY in operands else Kind.NUMBER
 
 
-def _is_step(node: n.Expression) -> bool:
-    return isinstance(node, n.Number) and node.value <= _LARGEST_STEP
+def is_step(node: n.Expression) -> bool:
+    return (
+        isinstance(node, n.Number) and isinstance(node.value, int) and node.value <= _LARGEST_STEP
+    )
 
 
 def _receiver_of(shape: t.Type) -> str | None:

@@ -41,6 +41,8 @@ class Usages:
         self.of: dict[r.Variable, VariableUse] = defaultdict(VariableUse)
         self.at_checkpoint: dict[n.Call, list[r.Variable]] = {}
         """The variables that have values where a checkpoint is taken."""
+        self.looping: dict[r.Scope, None] = {}
+        """The functions and blocks that have loops."""
         self._module = module
         self._scope = module.scope
         self._assigned: dict[r.Variable, None] = {}
@@ -169,6 +171,8 @@ class Usages:
         if not isinstance(node, n.While):
             self._visit(node.iterable)
         self._loops += 1
+        if self._scope is not self._module.scope:
+            self.looping[self._scope] = None
         with self._perhaps():
             if not isinstance(node, n.While):
                 self._bind(node.target, node if isinstance(node, n.For) else None)

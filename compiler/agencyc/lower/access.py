@@ -128,7 +128,9 @@ def index(b: Builder, node: n.Index) -> py.Expr:
     type = t.shape(b.checked.type_of(node.value))
     held = type.element if isinstance(type, t.Array) else type if type is t.STRING else t.ANY
     loose = target.loose or key.loose or is_loose(held) or t.primitive_of(held) is None
-    return py.with_looseness(b.helper("index", target, key), loose)
+    exists = node in b.bounds.elements
+    value = py.Subscript(target, [key]) if exists else b.helper("index", target, key)
+    return py.with_looseness(value, loose)
 
 
 @chained

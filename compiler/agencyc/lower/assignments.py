@@ -7,8 +7,8 @@ from agencyc.analyze.kinds import LOGICAL, NUMERIC, Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
+from . import floats, references, variables
 from . import python as py
-from . import references, variables
 from .access import owner_type, slice_operands
 from .appending import appended, grow_in_place
 from .builder import Builder, Destination
@@ -73,8 +73,7 @@ def assign(b: Builder, node: n.Assign) -> None:
         case n.Member():
             _set_field(b, target, *b.operands([target.value, node.value]))
         case n.Index():
-            operands = b.operands([target.value, target.index, node.value])
-            b.emit(py.Evaluate(b.helper("set_index", *operands)))
+            _set_element(b, target, *b.operands([target.value, target.index, node.value]))
         case n.Slice():
             b.emit(py.Evaluate(b.helper("set_slice", *slice_operands(b, target, node.value))))
 
@@ -89,6 +88,13 @@ def _set_field(b: Builder, target: n.Member, owner: py.Expr, value: py.Expr) -> 
         b.emit(py.Evaluate(b.helper("set_field", owner, name, value)))
 
 
+def _set_element(b: Builder, target: n.Index, owner: py.Expr, key: py.Expr, value: py.Expr) -> None:
+    if target in b.bounds.elements and b.kinds.certain(target.value) is Kind.ARRAY:
+        b.emit(py.Assign(py.Subscript(owner, [key]), value))
+    else:
+        b.emit(py.Evaluate(b.helper("set_index", owner, key, value)))
+
+
 def _setter(b: Builder, target: n.Name | n.Member | n.Index) -> Setter:
     """Evaluate the parts of a target once, for both reading and assigning it."""
     if isinstance(target, n.Name):
@@ -100,7 +106,7 @@ def _setter(b: Builder, target: n.Name | n.Member | n.Index) -> Setter:
     if isinstance(target, n.Member):
         return lambda value: _set_field(b, target, owner, value)
     key = b.evaluated[target.index] = b.settled(b.expression(target.index), "key")
-    return lambda value: b.emit(py.Evaluate(b.helper("set_index", owner, key, value)))
+    return lambda value: _set_element(b, target, owner, key, value)
 
 
 def compound(b: Builder, node: n.CompoundAssign, destination: Destination) -> None:
@@ -132,8 +138,8 @@ def update(b: Builder, node: n.Update, destination: Destination) -> None:
     """`target++` and `target--`, whose value is the old one."""
     store, old = _setter(b, node.target), operand(b, node.target)
     operator, one = node.operator[0], py.constant(1)
-    is_count = b.kinds.certain(node.target) is Kind.COUNT
-    is_number = b.kinds.certain(node.target) in NUMERIC
+    is_count = b.kinds.certain(node.target) is Kind.COUNT or node in b.bounds.steps
+    is_number = is_count or b.kinds.certain(node.target) in NUMERIC
     if not is_number and (operator == "+" or not isinstance(destination, Discard)):
         # This makes a number of it, as `to_number` would, but leaves a `Decimal` exact.
         old = py.with_looseness(b.helper("multiply", old, one), False)
@@ -141,6 +147,8 @@ def update(b: Builder, node: n.Update, destination: Destination) -> None:
         old = b.save(old, "previous")
     helper = "add" if operator == "+" else "subtract"
     new = py.infix(old, operator, one) if is_count else b.helper(helper, old, one)
+    if held := floats.float_in(b, old):
+        new = floats.from_float(b, py.infix(held, operator, floats.to_float(b, one)))
     _store_step(b, node.target, store, new)
     if not isinstance(destination, Discard):
         destination.give(b, old)
@@ -148,13 +156,14 @@ def update(b: Builder, node: n.Update, destination: Destination) -> None:
 
 def _store_step(b: Builder, target: n.Expression, store: Setter, value: py.Expr) -> None:
     store(value)
-    last = b.statements[-1]
+    last, held = b.statements[-1], floats.float_in(b, value)
+    value = held if isinstance(last, py.Assign) and held and held is last.value else value
     # Linters want `enumerate` for a counter that a `for` loop steps with `+= 1`.
     in_for = any(isinstance(loop, n.For) for loop in b.frame.loops)
     if isinstance(last, py.Assign) and isinstance(value, py.Infix) and isinstance(target, n.Name):
         (left, right), operator = value.operands, value.operators[0]
         # If what is declared a string holds an array, `+=` would extend that where `+` throws.
-        may_be_array = not (b.kinds.certain(target) or isinstance(right, py.Number))
+        may_be_array = not (held or b.kinds.certain(target) or isinstance(right, py.Number))
         is_plain = last.annotation or may_be_array or (in_for and right == py.Number(1))
         if last.target == left and not is_plain:
             b.statements[-1] = py.Augment(left, operator, right, line=last.line)

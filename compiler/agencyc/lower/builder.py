@@ -14,7 +14,9 @@ from functools import cached_property
 from typing import Any
 
 from agencyc import resolve as r
+from agencyc.analyze.bounds import Bounds
 from agencyc.analyze.constants import Constants
+from agencyc.analyze.floats import float_variables
 from agencyc.analyze.kinds import Kinds
 from agencyc.analyze.texts import Texts
 from agencyc.analyze.usage import Usages
@@ -129,6 +131,8 @@ class Builder:
         self.prompts = PromptTable(module, self.names.public.of)
         self.constants = Constants()
         self.kinds = Kinds(self.bindings, self.usages.of, checked, self.constants)
+        self.floats = float_variables(self.bindings, self.usages, self.kinds, checked)
+        self.bounds = Bounds(self.bindings, self.usages, self.kinds)
         self.texts = Texts(module, checked, self.usages, self.kinds)
         self.types = TypeTable()
         self.diagnostics: list[Diagnostic] = []

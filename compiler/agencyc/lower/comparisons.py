@@ -40,10 +40,8 @@ def equality(
 
 def ordering(b: Builder, node: n.Binary, left: py.Expr, right: py.Expr) -> py.Expr:
     """`<` and its kin. Python's throw unless both sides are numbers or both are strings."""
-    declared = b.kinds.primitive(node.left)
-    is_native = declared in (t.NUMBER, t.STRING) and declared is b.kinds.primitive(node.right)
-    if is_native and declared is t.NUMBER:
-        is_native = _agree(left, right, b.kinds.certain(node.left), b.kinds.certain(node.right))
+    are_texts = b.kinds.primitive(node.left) is b.kinds.primitive(node.right) is t.STRING
+    is_native = are_texts or b.kinds.is_native(node.left, node.operator, node.right)
     if is_native and not _is_foregone(left, right):
         return py.infix(left, node.operator, right)
     return b.helper(ORDERINGS[node.operator], left, right)

@@ -63,7 +63,8 @@ class Store(Destination):
             variables.write(b, self.variable, self.target, value)
 
     def give_nothing(self, b: Builder) -> None:
-        self.give(b, _null_as(b, variables.type_of_variable(b, self.variable)))
+        type = t.ANY if self.variable in b.floats else variables.type_of_variable(b, self.variable)
+        self.give(b, _null_as(b, type))
 
 
 @dataclass(slots=True)

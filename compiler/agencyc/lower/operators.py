@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from agencyc import resolve as r
-from agencyc.analyze.kinds import LOGICAL, PLAIN, Kind
+from agencyc.analyze.kinds import COMPARISONS, LOGICAL, Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
-from . import failures
+from . import failures, floats
 from . import python as py
 from .annotations import as_value
 from .branching import choose
@@ -21,7 +21,6 @@ from .patterns import is_type
 from .references import global_row
 
 _TYPEOF = {"string": t.STRING, "number": t.NUMBER, "boolean": t.BOOLEAN}
-_LARGEST_FACTOR = 1000
 _HELPERS = {
     "+": "add",
     "-": "subtract",
@@ -44,6 +43,8 @@ def unary(b: Builder, node: n.Unary) -> py.Expr:
         return py.NONE
     if node.operator == "-" and isinstance(operand, py.Number):
         return py.Prefix("-", operand if operand.value else py.Number(0.0))
+    if node.operator == "-" and (held := floats.float_in(b, operand)):
+        return floats.from_float(b, py.Prefix("-", held))
     return b.helper({"-": "negate", "+": "to_number", "typeof": "type_of"}[node.operator], operand)
 
 
@@ -58,6 +59,10 @@ def binary(b: Builder, node: n.Binary) -> py.Expr:
     if operator in ("==", "!=") and (test := _typeof_test(b, node)):
         return test if operator == "==" else py.negation(test)
     left, right = operands(b, node.left, operator, node.right)
+    if operator in COMPARISONS and (
+        on_floats := floats.operation(b, node.left, operator, node.right, left, right)
+    ):
+        return on_floats
     if operator in ORDERINGS:
         return ordering(b, node, left, right)
     if operator in ("==", "!="):
@@ -108,14 +113,9 @@ def arithmetic(
         (node.left, node.right) if isinstance(node, n.Binary) else (node.target, node.value)
     )
     operator = node.operator
-    if node in b.kinds.steps_of_sums:
-        # `left` is `normalize(total)`, or a name if it had to be saved.
-        total = left.items[0] if isinstance(left, py.Call) else b.builtin("float", left)
-        return py.infix(total, operator, right)
-    if operator in ("+", "-", "*") and _is_exact(b, first, operator, second):
-        return py.infix(left, operator, right)
-    is_positive = isinstance(right, py.Number) and isinstance(right.value, int) and right.value > 0
-    if operator == "%" and is_positive and b.kinds.is_natural(first):
+    if on_floats := floats.operation(b, first, operator, second, left, right):
+        return on_floats
+    if b.kinds.is_exact(first, operator, second) or node in b.bounds.steps:
         return py.infix(left, operator, right)
     value = b.helper(_HELPERS[operator], left, right)
     if operator == "+" and not {b.kinds.primitive(first), b.kinds.primitive(second)} <= {
@@ -124,24 +124,6 @@ def arithmetic(
     }:
         return py.with_looseness(value, True)
     return value
-
-
-def _is_exact(b: Builder, left: n.Expression, operator: str, right: n.Expression) -> bool:
-    """Whether Python's operator gives JavaScript's result, or else throws.
-
-    Python's integers grow past 2^53 where JavaScript's round, but its floats do just the same.
-    A float beside a `Decimal` or a long integer from outside would lose digits.
-    """
-    kinds = (b.kinds.certain(left), b.kinds.certain(right))
-    if kinds == (Kind.COUNT, Kind.COUNT):
-        factors = [each.value for each in (left, right) if isinstance(each, n.Number)]
-        return operator != "*" or any(0 < each <= _LARGEST_FACTOR for each in factors)
-    if kinds == (Kind.STRING, Kind.STRING):
-        return operator == "+"
-    has_float = any(
-        isinstance(each, n.Number) and isinstance(each.value, float) for each in (left, right)
-    )
-    return has_float and all(kind in PLAIN for kind in kinds)
 
 
 def _instance_of(b: Builder, node: n.Binary) -> py.Expr:

@@ -5,8 +5,8 @@ from agencyc.analyze.usage import parameters_of
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
+from . import floats, variables
 from . import python as py
-from . import variables
 from .annotations import annotation, approximate, is_loose
 from .builder import Builder, Local
 from .destinations import validation
@@ -72,7 +72,7 @@ def _parameter(
 
 
 def prepare_parameters(b: Builder, node: Owner, lowered: list[py.Parameter], hint: str) -> None:
-    """Gather variadic arguments, evaluate defaults and validate."""
+    """Gather variadic arguments, evaluate defaults, validate, and make floats."""
     for parameter, signature in zip(parameters_of(node), lowered, strict=True):
         variable, name = variables.variable_of(b, parameter.name), py.Name(signature.name)
         if parameter.variadic and (b.usages.of[variable].reads or parameter.validated):
@@ -87,6 +87,8 @@ def prepare_parameters(b: Builder, node: Owner, lowered: list[py.Parameter], hin
             type = b.checked.written(parameter.type)
             type = type if parameter.variadic else _type_of(b, parameter, node)
             _validate(b, name, type, hint + pascal_case(parameter.name.text))
+        if variable in b.floats:
+            b.emit(py.Assign(name, floats.to_float(b, name)))
 
 
 def _validate(b: Builder, name: py.Name, type: t.Type, hint: str) -> None:

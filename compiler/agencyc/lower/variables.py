@@ -5,6 +5,7 @@ from agencyc.analyze.kinds import Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
+from . import floats
 from . import python as py
 from .annotations import approximate, is_loose, spell
 from .builder import Builder, Frame, Local
@@ -133,7 +134,7 @@ def needs_annotation(b: Builder, variable: r.Variable, value: py.Expr | None) ->
     """Whether mypy would infer the wrong type, or none, from the first value alone."""
     if declared_type(b, variable) or literal_type(b, variable):
         return True
-    if b.kinds.of_variable.get(variable) in _SELF_EVIDENT or variable in b.kinds.sums:
+    if b.kinds.of_variable.get(variable) in _SELF_EVIDENT or variable in b.floats:
         return False
     if len(b.usages.of[variable].sources) > 1 or value is py.NONE:
         return True
@@ -165,7 +166,7 @@ def read(b: Builder, variable: r.Variable, node: n.Node) -> py.Expr:
     value = place(b, variable, node, assigns=False)
     if variable in b.kinds.queues and node in b.usages.of[variable].whole_reads:
         return py.with_looseness(b.builtin("list", value), True)
-    return b.helper("normalize", value) if variable in b.kinds.sums else value
+    return floats.from_float(b, value) if variable in b.floats else value
 
 
 def place(b: Builder, variable: r.Variable, node: n.Node, *, assigns: bool) -> py.Expr:
@@ -198,8 +199,8 @@ def place(b: Builder, variable: r.Variable, node: n.Node, *, assigns: bool) -> p
 
 def write(b: Builder, variable: r.Variable, node: n.Node, value: py.Expr) -> None:
     target = place(b, variable, node, assigns=True)
-    if variable in b.kinds.sums and isinstance(value, py.Number):
-        value = py.Number(float(value.value))
+    if variable in b.floats:
+        value = floats.to_float(b, value)
     local, annotation = b.locals.get(variable), None
     if target == value:
         if local and not local.declared:

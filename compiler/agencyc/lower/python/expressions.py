@@ -41,6 +41,7 @@ _OPERATORS = {
     "+": Binding.SUM,
     "-": Binding.SUM,
     "*": Binding.PRODUCT,
+    "/": Binding.PRODUCT,
     "%": Binding.PRODUCT,
 }
 _PREFIXES = {"not ": Binding.NOT, "-": Binding.SIGN, "await ": Binding.AWAIT}

@@ -30,6 +30,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "+": cst.Add,
     "-": cst.Subtract,
     "*": cst.Multiply,
+    "/": cst.Divide,
     "%": cst.Modulo,
     "==": cst.Equal,
     "!=": cst.NotEqual,

@@ -25,6 +25,7 @@ _AUGMENTS = {
     "+": cst.AddAssign(),
     "-": cst.SubtractAssign(),
     "*": cst.MultiplyAssign(),
+    "/": cst.DivideAssign(),
     "%": cst.ModuloAssign(),
 }
 _JUMPS = {"break": cst.Break(), "continue": cst.Continue(), "raise": cst.Raise()}
