@@ -39,7 +39,14 @@ def partial(function: Any, /, **bound: Any) -> Derived:
             hidden=signature.hidden.union(bound),
             describe=lambda: _without_parameters(signature.description, bound),
         ),
+        bound_values(function) | bound,
     )
+
+
+def bound_values(function: Any) -> dict[str, Any]:
+    """What `.partial` has bound, by parameter. It is kept off the signature, which caches hold."""
+    bound: dict[str, Any] = vars(function).get("_bound", {}) if signature_of(function) else {}
+    return bound
 
 
 def describe(function: F, text: Any, /) -> F:
@@ -60,7 +67,7 @@ def preapprove(function: F, /) -> F:
         with handle(_approve_all_but_guards):
             return await call_by_name(function, signature, given)
 
-    return cast(F, _derive(approving, replace(signature)))
+    return cast(F, _derive(approving, replace(signature), bound_values(function)))
 
 
 async def _approve_all_but_guards(interrupt: InterruptInfo) -> Verdict:
@@ -70,10 +77,13 @@ async def _approve_all_but_guards(interrupt: InterruptInfo) -> Verdict:
 def _changed(function: F, method: str, **changes: Any) -> F:
     signature = _signature(function, method)
     changed = replace(signature, **changes)
-    return cast(F, _derive(lambda given: call_by_name(function, signature, given), changed))
+    bound = bound_values(function)
+    return cast(F, _derive(lambda given: call_by_name(function, signature, given), changed, bound))
 
 
-def _derive(run: Callable[[dict[str, Any]], Awaitable[Any]], signature: Signature) -> Derived:
+def _derive(
+    run: Callable[[dict[str, Any]], Awaitable[Any]], signature: Signature, bound: dict[str, Any]
+) -> Derived:
     async def derived(*arguments: Any, **named: Any) -> Any:
         return await run(signature.bind(arguments, named))
 
@@ -81,6 +91,7 @@ def _derive(run: Callable[[dict[str, Any]], Awaitable[Any]], signature: Signatur
         signature.kind = "function"
     derived.__name__ = signature.name
     signature.attach_to(derived)
+    vars(derived)["_bound"] = bound
     return derived
 
 

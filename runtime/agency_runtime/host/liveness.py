@@ -8,10 +8,12 @@ value that are under names which the code mentions.
 
 import dis
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
+from agency_runtime.calls.deriving import bound_values
 from agency_runtime.core import Global, signature_of
 from agency_runtime.values import Map, Set, Success
 from agency_runtime.values.crossing import needs_reading
@@ -24,7 +26,7 @@ _UNCHANGING = ("usable", "cast")
 _INDIFFERENT = ("length", "len")
 _NO_NEXT = ("RETURN_VALUE", "RETURN_CONST", "RAISE", "RERAISE", "JUMP_FORWARD", "JUMP_BACKWARD")
 _CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
-_HOLDERS = (Handle, dict, list, Success, Map, Set)
+_HOLDERS = (Handle, dict, list, Success, Map, Set, FunctionType)
 
 
 class _Callee(NamedTuple):
@@ -121,6 +123,8 @@ class _Tracer:
 
     def use(self, code: _Code, at: int, slot: int, values: list[Any]) -> Iterator[Any]:
         """Step `at` leaves the value in that `slot` of the stack."""
+        for function in (each for each in values if type(each) is FunctionType):
+            yield from self._kept_by(function)
         steps = code.steps
         following = [each.instruction for each in steps[at + 1 : at + 4]]
         if slot < steps[at + 1].depth - 1 and steps[at].instruction.opname.count("LOAD") > 1:
@@ -164,12 +168,12 @@ class _Tracer:
         elif name in _LOOPS or name in _UNCHANGING:
             yield from (each for each in values if isinstance(each, Handle) and name in _LOOPS)
             yield from result(values)
-        elif name and (function := _function(code, callee.at + (name == "goto"))):
-            parameter = _parameter(code, at, slot, callee, function.code)
+        elif name and (called := _function(code, callee.at + (name == "goto"))):
+            parameter = _parameter(code, at, slot, callee, called.code)
             if parameter is None:
                 yield from self._live_objects(values)
             else:
-                yield from self.variable(function, 0, parameter, values)
+                yield from self.variable(called, 0, parameter, values)
         elif name in _CALLERS:
             yield from values
         elif name not in _INDIFFERENT:
@@ -179,7 +183,24 @@ class _Tracer:
                     yield from self.variable(block, 0, parameter, list(_parts(values)))
             yield from self._live_objects(values)
 
-    def _live_objects(self, values: list[Any]) -> Iterator[Handle]:
+    def _kept_by(self, function: FunctionType) -> Iterator[Any]:
+        """What calling it needs of what `.partial` has bound, or a block has closed over."""
+        signature = signature_of(function)
+        body: Any = signature.body if signature else function
+        bound = bound_values(function)
+        if "__source__" not in getattr(body, "__globals__", ()):
+            yield from bound.values()
+            return
+        code = _Code(body.__code__, body.__globals__)
+        names = signature.names if signature else None
+        renamed = {agency: own for own, agency in (names or {}).items()}
+        for name, value in bound.items():
+            yield from self.variable(code, 0, renamed.get(name, name), [value])
+        for name, cell in zip(code.code.co_freevars, body.__closure__ or (), strict=True):
+            with suppress(ValueError):  # the variable has no value yet
+                yield from self.variable(code, 0, name, [cell.cell_contents])
+
+    def _live_objects(self, values: list[Any]) -> Iterator[Any]:
         waiting, seen = list(values), set()
         while waiting:
             if not isinstance(part := waiting.pop(), _HOLDERS) or id(part) in seen:
@@ -187,6 +208,8 @@ class _Tracer:
             seen.add(id(part))
             if isinstance(part, Handle):
                 yield part
+            elif isinstance(part, FunctionType):
+                yield from self._kept_by(part)
             elif isinstance(part, dict):
                 waiting += (item for key, item in part.items() if key in self._mentioned)
             else:

@@ -311,6 +311,10 @@ async def test_a_tools_parameters_come_from_its_annotations_fields_and_docstring
         ("const all = [{ c: client() }]", "pay()\nreturn fork(all) as each { return pay(each) }"),
         ("const all = [{ c: client() }]", "pay()\nreturn [pay(each) for each in all]"),
         ("const box = { c: client() }", "pay()\ngoto last(box)"),
+        ("const f = open.partial(box: { c: client() })", "pay()\nf(1)"),
+        ('const f = kind.partial(value: client()).rename("f")', "pay()\nf()"),
+        ("const all = [kind.partial(value: client())]", 'pay()\nllm("Go.", tools: all)'),
+        ("const c = client()\nconst f = \\n -> c.ping()", "pay()\nf(1)"),
         ("const made = try client()", "pay()\npay(made catch null)"),
     ],
 )
@@ -339,6 +343,8 @@ async def test_a_value_that_was_lost_refuses_the_resume_and_keeps_the_pause(befo
         "pay()\nbill(box, 2)\nbill(n: 2, box: box)",
         "pay()\nconst same = box\npay(same.name)",
         "pay()\nconst names = [1].map(\\n -> pay(box.name))",
+        "const f = bill.partial(box: box)\npay()\nf(2)",
+        "const f = \\n -> pay(box.name)\npay()\nf(2)",
         'if (answer == "x") { pay()\nc.ping() }',
     ],
 )
