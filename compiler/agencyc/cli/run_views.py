@@ -13,7 +13,7 @@ from rich.tree import Tree
 from agency_runtime import Finished, RunFailed
 from agency_runtime.core.journal import JournalEntry
 from agency_runtime.core.redacting import redacted_as_stored
-from agency_runtime.core.threads import Entry, Thread, ThreadStore
+from agency_runtime.core.threads import Thread, ThreadEntry, ThreadStore
 from agency_runtime.host.records import RunRecord
 from agency_runtime.models.transcripts import text_of
 from agency_runtime.stores import RunSummary
@@ -82,7 +82,7 @@ class RunTree:
             for entry in reversed(entries):
                 self._add_message(branch, entry, calls)
 
-    def _add_message(self, branch: Tree, entry: Entry, calls: dict[str, Tree]) -> None:
+    def _add_message(self, branch: Tree, entry: ThreadEntry, calls: dict[str, Tree]) -> None:
         message = entry.message
         if message["role"] == "tool":
             call = calls.get(message["tool_call_id"], branch)
@@ -125,7 +125,7 @@ class RunTree:
         return Text.assemble(_inert(f"{label}:", "cyan"), _inert(text and f" {text}"))
 
 
-def _heading(thread: Thread, entries: Sequence[Entry]) -> Text:
+def _heading(thread: Thread, entries: Sequence[ThreadEntry]) -> Text:
     cost = sum(each.reply.cost or 0 for each in entries if each.reply is not None)
     words = ("thread", thread.id, thread.label, "(hidden)" if thread.hidden else None)
     return Text.assemble(_inert(" ".join(filter(None, words)), "bold"), f"  {_dollars(cost)}")

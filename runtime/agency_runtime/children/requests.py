@@ -9,7 +9,7 @@ from agency_runtime.core.trips import check_budget
 from agency_runtime.models import read_attachment
 from agency_runtime.models.attempts import PreparedRequest
 from agency_runtime.models.metering import check_affordable, check_counted
-from agency_runtime.models.options import Backoff, Options
+from agency_runtime.models.options import Backoff, LlmOptions
 from agency_runtime.models.retries import Delivery, RequestFailed
 from agency_runtime.models.settings import model_settings
 from agency_runtime.providers import (
@@ -57,7 +57,7 @@ class ParentsModels(Model):
         return ModelInfo(**self._look_up(model, provider))
 
 
-def describe_request(request: ChatRequest, options: Options) -> dict[str, Any]:
+def describe_request(request: ChatRequest, options: LlmOptions) -> dict[str, Any]:
     """The arguments of `send`."""
     if request.metadata:
         raise AgencyError("A child program cannot give llm() the option metadata.")
@@ -86,7 +86,7 @@ async def send(asked: dict[str, Any]) -> dict[str, Any]:
         tools=[ToolSpec(**tool) for tool in asked["tools"]],
         env=environment_overlay(),
     )
-    options = Options(settings)
+    options = LlmOptions(settings)
     options.stream, options.retries = asked["stream"], asked["retries"]
     options.timeout = asked["timeout"]
     options.backoff = Backoff(

@@ -33,7 +33,7 @@ class HistorySummary(NamedTuple):
     """By model, how many tokens to keep to, where its server has refused more."""
 
 
-class Entry:
+class ThreadEntry:
     """One message, with what is known about it but never sent to a model."""
 
     __slots__ = (
@@ -63,14 +63,14 @@ class Entry:
         """Whether the message names attachments that have yet to be read."""
         self.turn: str | None = None
         """The run that added it to a stored conversation before it was over, and may replace it."""
-        self.previous: Entry | None = None
+        self.previous: ThreadEntry | None = None
         self.length = 1
         self.tokens = 0
         """About how many the history up to here holds, once that has been asked."""
         self.digest: str | None = None
         """Set once it has been sent. A version 1 replay needs the hash of the history to here."""
 
-    def after(self, previous: "Entry | None") -> "Entry":
+    def after(self, previous: "ThreadEntry | None") -> "ThreadEntry":
         """Links this new entry to the end of a history."""
         self.previous = previous
         self.length = previous.length + 1 if previous else 1
@@ -79,16 +79,16 @@ class Entry:
     def messages(self) -> list[Message]:
         """The history that ends here, oldest first."""
         messages = []
-        entry: Entry | None = self
+        entry: ThreadEntry | None = self
         while entry is not None:
             messages.append(entry.message)
             entry = entry.previous
         messages.reverse()
         return messages
 
-    def copy(self) -> "Entry":
+    def copy(self) -> "ThreadEntry":
         """The same message, linked to no history."""
-        copied = Entry(self.message, self.label, self.reply, unread=self.unread)
+        copied = ThreadEntry(self.message, self.label, self.reply, unread=self.unread)
         copied.turn = self.turn
         return copied
 
@@ -131,7 +131,7 @@ class Thread:
         self.label = label
         self.hidden = hidden
         self.parent_id = parent.id if parent else None
-        self.last: Entry | None = parent._settled_history() if parent else None
+        self.last: ThreadEntry | None = parent._settled_history() if parent else None
         self.inherited = self.length
         self.summary: str | None = None
         self.held_by: dict[str, Any] = parent.held_by if parent else {}
@@ -149,7 +149,7 @@ class Thread:
         self.turns: dict[Any, Any] | None = None
         """The locks by which branches take turns in it."""
         self.unanswered: tuple[str, ...] = ()
-        self._held: tuple[Entry, ...] = ()
+        self._held: tuple[ThreadEntry, ...] = ()
         self._repair: Repair | None = None
 
     @property
@@ -160,7 +160,7 @@ class Thread:
     def is_running_tools(self) -> bool:
         return bool(self.unanswered) and self._repair is None
 
-    def newest_first(self) -> Iterator[Entry]:
+    def newest_first(self) -> Iterator[ThreadEntry]:
         entry = self.last
         while entry is not None:
             yield entry
@@ -170,7 +170,7 @@ class Thread:
         """The history, oldest first. The messages are shared, and must not be changed."""
         return self.last.messages() if self.last else []
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: ThreadEntry) -> None:
         """Appends a message other than a tool's result."""
         if self.unanswered:
             self.settle()
@@ -181,7 +181,7 @@ class Thread:
         if calls := entry.message.get("tool_calls"):
             self.unanswered = tuple(call["id"] for call in calls)
 
-    def add_finished_call(self, call: Entry, result: str) -> None:
+    def add_finished_call(self, call: ThreadEntry, result: str) -> None:
         """Appends an assistant message that makes one tool call, and the call's result."""
         self.settle()
         answer = _tool_result(call.message["tool_calls"][0]["id"], result, call.label)
@@ -208,7 +208,9 @@ class Thread:
             return
         for call_id in self.unanswered:
             self.answer(call_id, self._repair.result)
-        self.last = Entry({"role": "assistant", "content": self._repair.reply}).after(self.last)
+        self.last = ThreadEntry({"role": "assistant", "content": self._repair.reply}).after(
+            self.last
+        )
         self._repair = None
         self._release_held()
 
@@ -225,7 +227,7 @@ class Thread:
             elif self.condensed and self.length < self.condensed.covers:
                 self.condensed = self.condensed._replace(covers=self.condensed.covers - 1)
 
-    def unsent(self) -> list[Entry]:
+    def unsent(self) -> list[ThreadEntry]:
         """The entries that no request has carried yet, oldest first."""
         entries = []
         entry = self.last
@@ -250,7 +252,7 @@ class Thread:
             self.last = entry.after(self.last)
         self._held = ()
 
-    def _settled_history(self) -> Entry | None:
+    def _settled_history(self) -> ThreadEntry | None:
         """The history without the round of tool calls that is under way, if there is one."""
         self.settle()
         if not self.unanswered:
@@ -258,11 +260,11 @@ class Thread:
         return next(e for e in self.newest_first() if e.message["role"] != "tool").previous
 
 
-def _tool_result(call_id: str, result: str, label: str = "") -> Entry:
-    return Entry({"role": "tool", "tool_call_id": call_id, "content": result}, label)
+def _tool_result(call_id: str, result: str, label: str = "") -> ThreadEntry:
+    return ThreadEntry({"role": "tool", "tool_call_id": call_id, "content": result}, label)
 
 
-def _digest_at(entry: Entry | None) -> str:
+def _digest_at(entry: ThreadEntry | None) -> str:
     return (entry and entry.digest) or ""
 
 

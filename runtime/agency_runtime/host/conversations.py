@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from agency_runtime.core.threads import Entry, HistorySummary, Thread, ThreadStore
+from agency_runtime.core.threads import HistorySummary, Thread, ThreadEntry, ThreadStore
 from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.models.conversation import NO_THREADS, WAITING, SavedThreads, reachable_threads
 from agency_runtime.stores import Conversation, RunStore, SqlStore
@@ -93,13 +93,15 @@ class Turn:
         began = self.base.threads.get(thread.id)
         return min(began.length if began else thread.inherited, thread.length)
 
-    def _own(self, thread: Thread) -> Iterable[Entry]:
+    def _own(self, thread: Thread) -> Iterable[ThreadEntry]:
         return islice(thread.newest_first(), thread.length - self._skipped(thread))
 
-    def _add(self, thread: Thread, target: Thread, old: list[Entry], latest: ThreadStore) -> None:
+    def _add(
+        self, thread: Thread, target: Thread, old: list[ThreadEntry], latest: ThreadStore
+    ) -> None:
         mine, skipped = _chain(thread.last), self._skipped(thread)
 
-        def marked(first: int) -> list[Entry]:
+        def marked(first: int) -> list[ThreadEntry]:
             added = [entry.copy() for entry in mine[first:]] + self._notes(thread)
             for entry in added:
                 entry.turn = self.mark
@@ -122,7 +124,7 @@ class Turn:
             target.held_by = thread.held_by or target.held_by
         target.is_id_known |= thread.is_id_known
 
-    def _notes(self, thread: Thread) -> list[Entry]:
+    def _notes(self, thread: Thread) -> list[ThreadEntry]:
         """What closes the thread, if the turn is not finished, and tells a later one why."""
         last = next(iter(self._own(thread)), None)
         is_open = last is not None and (last.message["role"] == "tool" or bool(thread.unanswered))
@@ -137,7 +139,7 @@ class Turn:
             *({"role": "tool", "tool_call_id": id, "content": result} for id in thread.unanswered),
             {"role": "assistant", "content": reply},
         ]
-        return [Entry(message) for message in messages]
+        return [ThreadEntry(message) for message in messages]
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,7 +207,9 @@ def _replace_main_thread(latest: ThreadStore, given: ThreadStore) -> None:
     thread.summary, thread.condensed = None, _still_true(thread.condensed, old, new)
 
 
-def _fitted(added: Sequence[Entry], earlier: Sequence[Entry], store: ThreadStore) -> list[Entry]:
+def _fitted(
+    added: Sequence[ThreadEntry], earlier: Sequence[ThreadEntry], store: ThreadStore
+) -> list[ThreadEntry]:
     # Two first turns each open with the same instructions.
     instructions = [entry.message for entry in earlier if _is_instruction(entry)]
     # Both may also have numbered their own tool calls alike, which a provider would refuse.
@@ -237,7 +241,7 @@ def _adopt(store: ThreadStore, thread: Thread, former: set[str]) -> Thread:
     return adopted
 
 
-def _chain(last: Entry | None) -> list[Entry]:
+def _chain(last: ThreadEntry | None) -> list[ThreadEntry]:
     entries = []
     while last is not None:
         entries.append(last)
@@ -245,13 +249,13 @@ def _chain(last: Entry | None) -> list[Entry]:
     return entries[::-1]
 
 
-def _relink(thread: Thread, last: Entry | None, entries: Iterable[Entry]) -> None:
+def _relink(thread: Thread, last: ThreadEntry | None, entries: Iterable[ThreadEntry]) -> None:
     for entry in entries:
         last = entry if entry.previous is last else entry.copy().after(last)
     thread.last = last
 
 
-def _share_start(thread: Thread, stored: Sequence[Entry]) -> None:
+def _share_start(thread: Thread, stored: Sequence[ThreadEntry]) -> None:
     entries, same = _chain(thread.last), 0
     for entry, other in zip(entries, stored, strict=False):
         if entry is not other and (entry.message, entry.turn) != (other.message, other.turn):
@@ -261,8 +265,8 @@ def _share_start(thread: Thread, stored: Sequence[Entry]) -> None:
         _relink(thread, stored[same - 1], entries[same:])
 
 
-def _count_alike(first: Sequence[Entry], second: Sequence[Entry]) -> int:
-    def said(entry: Entry) -> list[Any]:
+def _count_alike(first: Sequence[ThreadEntry], second: Sequence[ThreadEntry]) -> int:
+    def said(entry: ThreadEntry) -> list[Any]:
         return [entry.message.get(key) for key in ("role", "content", "tool_calls", "tool_call_id")]
 
     pairs = enumerate(zip(first, second, strict=False))
@@ -270,15 +274,15 @@ def _count_alike(first: Sequence[Entry], second: Sequence[Entry]) -> int:
     return next(unlike, min(len(first), len(second)))
 
 
-def _same_messages(first: Sequence[Entry], second: Sequence[Entry]) -> bool:
+def _same_messages(first: Sequence[ThreadEntry], second: Sequence[ThreadEntry]) -> bool:
     return len(first) == len(second) == _count_alike(first, second)
 
 
 def _still_true(
-    condensed: HistorySummary | None, old: Sequence[Entry], new: Sequence[Entry]
+    condensed: HistorySummary | None, old: Sequence[ThreadEntry], new: Sequence[ThreadEntry]
 ) -> HistorySummary | None:
     return condensed if condensed and condensed.covers <= _count_alike(old, new) else None
 
 
-def _is_instruction(entry: Entry) -> bool:
+def _is_instruction(entry: ThreadEntry) -> bool:
     return bool(entry.message["role"] == "system")

@@ -10,7 +10,7 @@ from agency_runtime.core.threads import Thread
 from agency_runtime.core.trips import check_budget
 from agency_runtime.models import request_media
 from agency_runtime.models.llm_call import LlmCall
-from agency_runtime.models.options import Options, route_defaults
+from agency_runtime.models.options import LlmOptions, route_defaults
 from agency_runtime.models.settings import model_settings
 from agency_runtime.providers import MediaRequest
 from agency_runtime.providers.names import split_name
@@ -99,7 +99,7 @@ class Questions:
     def __init__(self, config: Mapping[str, Any]) -> None:
         self._embeddings = config.get("embeddings") or {}
         chosen = {"model": config.get("model"), "label": "memory", "stream": False}
-        self._options = Options(model_settings(), route_defaults(), chosen)
+        self._options = LlmOptions(model_settings(), route_defaults(), chosen)
 
     async def extract(self, text: str, known: Sequence[Entity]) -> tuple[list[Fact], list[Fact]]:
         """The facts in `text`, and the known ones that it outdates."""

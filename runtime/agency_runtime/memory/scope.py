@@ -12,7 +12,7 @@ from agency_runtime.core.background import join_background, start_in_background
 from agency_runtime.core.recording import observe_if_any
 from agency_runtime.models.keys import hide_keys
 from agency_runtime.models.messages import user_entry
-from agency_runtime.models.options import History, Options
+from agency_runtime.models.options import History, LlmOptions
 from agency_runtime.models.settings import model_settings
 from agency_runtime.models.transcripts import text_of, value_text
 from agency_runtime.schemas import schema
@@ -116,7 +116,7 @@ class Memory:
         await join_background()
         await self._effect("erasure", MemoryLocation.erase)
 
-    async def before_call(self, prompt: object, options: Options) -> None:
+    async def before_call(self, prompt: object, options: LlmOptions) -> None:
         if not self.configs:
             return
         compaction = self.configs[-1].get("compaction") or {}

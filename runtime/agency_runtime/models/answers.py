@@ -11,7 +11,7 @@ from agency_runtime.schemas.json_schema import WireSchema
 from agency_runtime.schemas.parsing import Schema
 from agency_runtime.values import AgencyError, Failure, Result, Success
 
-from .options import Options
+from .options import LlmOptions
 from .output import mismatch, read_output, string_choices, why_cut
 from .transcripts import text_of, value_text
 
@@ -81,7 +81,7 @@ class _Written(_Typed):
 
 
 class _Decided(_Typed):
-    def __init__(self, output: Schema[Any], prompt: str, options: Options) -> None:
+    def __init__(self, output: Schema[Any], prompt: str, options: LlmOptions) -> None:
         if options.tools or options.hosted_tools:
             raise AgencyError(f'"{options.model}" is a decision model, which cannot use tools.')
         self._output = output
@@ -101,7 +101,7 @@ _TEXT_UP_TO_A_LIMIT = AnswerFormat(may_be_cut=True)
 
 
 def expected_answer(
-    output: Any, prompt: Message, model: ModelInfo, options: Options
+    output: Any, prompt: Message, model: ModelInfo, options: LlmOptions
 ) -> AnswerFormat:
     """Throws if a decision model is asked for what it cannot give."""
     if model.decision:

@@ -7,7 +7,7 @@ from agency_runtime.core import Lock, Rejection, current_branch, notify
 from agency_runtime.core.branch import Branch
 from agency_runtime.core.callbacks import is_observed
 from agency_runtime.core.signals import Transfer
-from agency_runtime.core.threads import Entry, Thread
+from agency_runtime.core.threads import Thread, ThreadEntry
 from agency_runtime.core.trips import GuardTripped
 from agency_runtime.values import AgencyError, to_text, truthy
 
@@ -56,7 +56,7 @@ class ThreadBlock:
 
     async def __aenter__(self) -> Self:
         self._branch = branch = current_branch()
-        self._left: Entry | None = None
+        self._left: ThreadEntry | None = None
         if branch.thread is None and not branch.makes_hidden_thread:
             branch.active_thread()  # It throws: this scope has no threads.
         resumed = self._find(branch)

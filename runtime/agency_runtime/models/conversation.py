@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import Any
 
-from agency_runtime.core.threads import Entry, HistorySummary, Thread, ThreadStore
+from agency_runtime.core.threads import HistorySummary, Thread, ThreadEntry, ThreadStore
 from agency_runtime.providers import ChatReply
 
 VERSION = 2
@@ -27,8 +27,8 @@ class SavedThreads:
         self.turns: frozenset[str] = frozenset()
         """The `Entry.turn`s that it has held."""
         self._stored: list[dict[str, Any]] = []
-        self._entries: list[Entry] = []
-        self._positions: dict[Entry | None, int | None] = {None: None}
+        self._entries: list[ThreadEntry] = []
+        self._positions: dict[ThreadEntry | None, int | None] = {None: None}
         self._threads: dict[str, dict[str, Any]] = {}
         self._sessions: dict[str, str] = {}
         self._calls_made = self._threads_made = 0
@@ -54,7 +54,7 @@ class SavedThreads:
     @staticmethod
     def of(store: ThreadStore) -> "SavedThreads":
         """A whole conversation in one part. It shares the store's own entries if it can."""
-        positions: dict[Entry | None, int | None] = {None: None}
+        positions: dict[ThreadEntry | None, int | None] = {None: None}
         part = NO_THREADS._changes(store, positions, as_is=False)
         del part["dropped"]
         turns = [entry.pop("turn") for entry in part["entries"] if "turn" in entry]
@@ -71,7 +71,7 @@ class SavedThreads:
         return self._changes(store, dict(self._positions), as_is=as_is)
 
     def _changes(
-        self, store: ThreadStore, positions: dict[Entry | None, int | None], *, as_is: bool
+        self, store: ThreadStore, positions: dict[ThreadEntry | None, int | None], *, as_is: bool
     ) -> Part:
         kept = list(store) if as_is else reachable_threads(store)
         for thread in () if as_is else kept:
@@ -107,7 +107,7 @@ class SavedThreads:
 
     def threads(self) -> ThreadStore:
         """For a run to go on with. Runs share the messages, which they never change."""
-        store, unsent = ThreadStore(), dict[Entry | None, Entry]()
+        store, unsent = ThreadStore(), dict[ThreadEntry | None, ThreadEntry]()
         for id, stored in self._threads.items():
             store.threads[id] = thread = _load_thread(stored)
             if stored["last"] is not None:
@@ -156,7 +156,7 @@ class SavedThreads:
             message, position = stored["message"], len(self._entries)
             reply = stored.get("reply")
             reply = reply and ChatReply.from_json({**reply, "message": message})
-            entry = Entry(message, stored.get("label", ""), reply, unread="unread" in stored)
+            entry = ThreadEntry(message, stored.get("label", ""), reply, unread="unread" in stored)
             entry.turn = stored.get("turn")
             previous = None if stored["previous"] is None else self._entries[stored["previous"]]
             # A replay loads the very same parts, so a position tells these apart without a hash.
@@ -203,7 +203,9 @@ def reachable_threads(store: ThreadStore) -> list[Thread]:
     ]
 
 
-def _not_among(positions: dict[Entry | None, int | None], thread: Thread) -> list[Entry]:
+def _not_among(
+    positions: dict[ThreadEntry | None, int | None], thread: Thread
+) -> list[ThreadEntry]:
     entries = []
     for entry in thread.newest_first():
         if entry in positions:
@@ -212,7 +214,7 @@ def _not_among(positions: dict[Entry | None, int | None], thread: Thread) -> lis
     return entries
 
 
-def _dump_entry(entry: Entry, previous: int | None) -> dict[str, Any]:
+def _dump_entry(entry: ThreadEntry, previous: int | None) -> dict[str, Any]:
     data: dict[str, Any] = {"previous": previous, "message": entry.message}
     if entry.label:
         data["label"] = entry.label

@@ -10,7 +10,7 @@ from agency_runtime.core import current_branch, current_run, notify
 from agency_runtime.core.outcomes import note_place
 from agency_runtime.core.recording import decide
 from agency_runtime.core.signals import Unwind
-from agency_runtime.core.threads import Entry, Thread
+from agency_runtime.core.threads import Thread, ThreadEntry
 from agency_runtime.core.trips import check_budget
 from agency_runtime.providers import ChatReply, assistant_message
 from agency_runtime.schemas import schema
@@ -20,7 +20,7 @@ from agency_runtime.values.results import unwrap
 from .answers import expected_answer
 from .invocations import Invocation, current_invocation
 from .messages import is_blank, user_entry
-from .options import Options, branch_defaults
+from .options import LlmOptions, branch_defaults
 from .output import correction, mismatch
 from .requests import Requests
 from .rounds import Round
@@ -81,7 +81,7 @@ async def llm(
     if thread.unanswered:
         # A callback in the middle of a round of tool calls can only talk on the side.
         thread = Thread(thread.id, thread)
-    chosen = Options(model_settings(), branch_defaults(), options or {}, named)
+    chosen = LlmOptions(model_settings(), branch_defaults(), options or {}, named)
     if (memory := branch.memory) is not None:
         await memory.before_call(prompt, chosen)
     answer = await LlmCall(thread, prompt, chosen, output, site=row).run()
@@ -108,7 +108,7 @@ class LlmCall:
         self,
         thread: Thread,
         prompt: object,
-        options: Options,
+        options: LlmOptions,
         output: Any,
         *,
         aside: bool = False,
@@ -169,7 +169,7 @@ class LlmCall:
         calls = Round(self._toolbox, self._thread, self._model, reply) if reply.tool_calls else None
         message = reply.message if calls is None else calls.message
         if message is not None:
-            self._thread.add(Entry(message, self._options.label, reply))
+            self._thread.add(ThreadEntry(message, self._options.label, reply))
         await self._requests.conclude(reply)
         if calls is not None:
             await check_fit("refused calls", calls.refused, _OTHER_TOOLS)
@@ -197,7 +197,7 @@ class LlmCall:
         # A handoff often returns its own last reply, which is on the thread already.
         last = self._thread.last
         if last is None or any(last.message.get(key) != message[key] for key in message):
-            self._thread.add(Entry(message, self._options.label))
+            self._thread.add(ThreadEntry(message, self._options.label))
             await notify("onToolAnswer", {"text": message["content"]})
         if ending.end_scope == "turn" and (outer := current_invocation()):
             outer.end_scope = "turn"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agency_runtime.core import Lock, Rejection, RunVariable, current_run, replays_version_1
-from agency_runtime.core.threads import Entry, Thread
+from agency_runtime.core.threads import Thread, ThreadEntry
 from agency_runtime.providers import ModelInfo, ToolCall, assistant_message
 from agency_runtime.values import AgencyError, describe_kind, to_plain
 
@@ -24,10 +24,10 @@ def is_blank(prompt: object) -> bool:
     return prompt is None or (isinstance(prompt, str) and not prompt.strip())
 
 
-def user_entry(content: object, label: str = "", role: str = "user") -> Entry:
+def user_entry(content: object, label: str = "", role: str = "user") -> ThreadEntry:
     """A message of text, or of an array of text and attachments, which are not read yet."""
     if isinstance(content, str):
-        return Entry({"role": role, "content": content}, label)
+        return ThreadEntry({"role": role, "content": content}, label)
     if not isinstance(content, list):
         raise AgencyError(
             "A message must be a string, or an array of strings and attachments, "
@@ -35,7 +35,7 @@ def user_entry(content: object, label: str = "", role: str = "user") -> Entry:
         )
     parts = [_part(item) for item in content if item != ""]
     unread = any(map(is_attachment, parts))
-    return Entry({"role": role, "content": parts or ""}, label, unread=unread)
+    return ThreadEntry({"role": role, "content": parts or ""}, label, unread=unread)
 
 
 def _part(item: object) -> Any:
@@ -66,7 +66,7 @@ def _without_references(part: dict[str, Any]) -> dict[str, Any]:
     return part
 
 
-async def read_attachments(entry: Entry, model: ModelInfo) -> None:
+async def read_attachments(entry: ThreadEntry, model: ModelInfo) -> None:
     """Replaces the attachments that a message names with their contents.
 
     One that cannot be sent is an error, once: a note takes its place, so the thread stays usable.
@@ -145,6 +145,6 @@ def _stage(staged: Thread, message: Any, new_ids: dict[str, str]) -> None:
         for call in message.get("tool_calls") or ():
             new_ids[call["id"]] = new_id = current_run().threads.new_call_id()
             calls.append(ToolCall(new_id, call["function"]["name"], call["function"]["arguments"]))
-        staged.add(Entry(assistant_message(text_of(message), calls)))
+        staged.add(ThreadEntry(assistant_message(text_of(message), calls)))
     else:
         raise AgencyError(f'A message cannot have the role "{role}".')

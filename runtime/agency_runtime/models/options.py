@@ -46,7 +46,7 @@ class History(NamedTuple):
     keep: int | None = None
 
 
-class Options:
+class LlmOptions:
     """What one call asked for. The class holds the defaults, so an instance is cheap."""
 
     models: Sequence[str] = ()
@@ -169,7 +169,7 @@ _BACKOFF = _some_of(
 
 @dataclass(frozen=True, slots=True)
 class _Option:
-    """The attribute of `Options` that an option sets, and the rule that reads its value."""
+    """The attribute of `LlmOptions` that an option sets, and the rule that reads its value."""
 
     attribute: str
     rule: Rule
@@ -195,7 +195,7 @@ class HistoryOptions(TypedDict, total=False):
     keep: float | None
 
 
-# The one table of the options: the checker reads their types from it, and `Options` the rest.
+# The one table of the options: the checker reads their types from it, and `LlmOptions` the rest.
 class LlmDefaults(TypedDict, total=False):
     """The options of `llm()`. `provider` is needed only if the model's name lacks one."""
 

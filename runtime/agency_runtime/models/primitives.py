@@ -9,7 +9,7 @@ from agency_runtime.calls.primitives import replayed
 from agency_runtime.core import current_branch, current_run
 from agency_runtime.core.branch import calling_frame, charge
 from agency_runtime.core.ledger import Charge
-from agency_runtime.core.threads import Entry, Thread
+from agency_runtime.core.threads import Thread, ThreadEntry
 from agency_runtime.providers import ToolCall, assistant_message
 from agency_runtime.values import (
     AgencyError,
@@ -35,7 +35,7 @@ def _active() -> Thread:
 @replayed
 def add_system_message(text: str, label: str = "") -> None:
     """Appends to the active thread. A label is for debugging, and never reaches the model."""
-    _active().add(Entry({"role": "system", "content": to_text(text)}, label))
+    _active().add(ThreadEntry({"role": "system", "content": to_text(text)}, label))
 
 
 @replayed
@@ -43,7 +43,7 @@ def ensure_system_message(text: str) -> None:
     """Appends a system message, unless the active thread has one with exactly this text."""
     message = {"role": "system", "content": to_text(text)}
     if message not in _active().messages():
-        _active().add(Entry(message))
+        _active().add(ThreadEntry(message))
 
 
 @replayed
@@ -55,7 +55,7 @@ def add_user_message(content: str | list[Any], label: str = "") -> None:
 @replayed
 def add_assistant_message(text: str, label: str = "") -> None:
     """Appends a reply that no model gave."""
-    _active().add(Entry(assistant_message(to_text(text)), label))
+    _active().add(ThreadEntry(assistant_message(to_text(text)), label))
 
 
 @replayed
@@ -67,7 +67,7 @@ def add_tool_exchange(name: str, args: object, result: str, label: str = "") -> 
         raise AgencyError("A tool call needs a name.")
     thread = _active()
     made = ToolCall(current_run().threads.new_call_id(), name, to_json(args or {}))
-    thread.add_finished_call(Entry(assistant_message("", [made]), label), value_text(result))
+    thread.add_finished_call(ThreadEntry(assistant_message("", [made]), label), value_text(result))
 
 
 @replayed

@@ -5,7 +5,7 @@ from typing import Any
 from agency_runtime.core import current_branch, environment_overlay, notify
 from agency_runtime.core.callbacks import is_observed
 from agency_runtime.core.recording import decide
-from agency_runtime.core.threads import Entry, Thread
+from agency_runtime.core.threads import Thread, ThreadEntry
 from agency_runtime.providers import ChatReply, ChatRequest, ModelInfo
 from agency_runtime.values import AgencyError, deep_copy
 
@@ -13,10 +13,10 @@ from .answers import AnswerFormat
 from .attempts import PreparedRequest, RequestOutdated
 from .messages import add_messages, read_attachments, read_new_attachments, user_entry
 from .metering import check_affordable, check_counted
-from .options import Options
+from .options import LlmOptions
 from .retries import Delivery, RequestFailed
 from .settings import model_settings
-from .sites import Call, Site
+from .sites import JournaledCall, Site
 from .toolbox import Toolbox
 from .transcripts import copies, describe_reply, describe_usage, without_data
 from .windows import Window
@@ -28,8 +28,8 @@ class Requests:
     def __init__(
         self,
         thread: Thread,
-        prompt: Entry,
-        options: Options,
+        prompt: ThreadEntry,
+        options: LlmOptions,
         model: ModelInfo,
         expected: AnswerFormat,
         *,
@@ -44,7 +44,7 @@ class Requests:
         self._model = model
         self._expected = expected
         self._aside = aside
-        self._call = Call(site, self._content, options, aside=aside)
+        self._call = JournaledCall(site, self._content, options, aside=aside)
         self._branch = current_branch()
         self._window = Window(thread, prompt, options.history)
 
@@ -148,7 +148,7 @@ class Requests:
 
     async def _summarize(self, like: ChatRequest, model: ModelInfo, prompt: str) -> str:
         """Asks for a summary on the side, where `like` is going."""
-        options = Options(model_settings(), {"label": "summary", "stream": False})
+        options = LlmOptions(model_settings(), {"label": "summary", "stream": False})
         options.model, options.provider = like.model, like.provider
         for name in ("api_keys", "retries", "backoff", "timeout", "metadata"):
             setattr(options, name, getattr(self._options, name))

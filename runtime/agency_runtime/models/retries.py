@@ -10,7 +10,7 @@ from agency_runtime.providers import ChatReply, ProviderError
 from agency_runtime.values import AgencyError
 
 from .attempts import CostLimited, ModelAttempt, PreparedRequest, attempt_whole
-from .options import Options
+from .options import LlmOptions
 from .pacing import LONGEST_RETRY_AFTER, jitter
 from .streaming import attempt_streamed
 from .transcripts import describe_error
@@ -38,7 +38,7 @@ class RequestFailed(AgencyError):
 class Delivery:
     """The attempts at one request."""
 
-    def __init__(self, prepared: PreparedRequest, options: Options) -> None:
+    def __init__(self, prepared: PreparedRequest, options: LlmOptions) -> None:
         self._prepared = prepared
         self._options = options
         self._attempts = 0

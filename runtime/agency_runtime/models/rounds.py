@@ -5,7 +5,7 @@ from typing import Any
 from agency_runtime.core import Rejection, current_branch, save_draft
 from agency_runtime.core.branch import calling_frame
 from agency_runtime.core.branches import Branches
-from agency_runtime.core.threads import Entry, Thread
+from agency_runtime.core.threads import Thread, ThreadEntry
 from agency_runtime.core.trips import GuardTripped
 from agency_runtime.providers import ChatReply, ModelInfo
 from agency_runtime.providers.request import Message
@@ -187,7 +187,7 @@ class ToolAttachments:
         """Adds the user message that holds those that are waiting, if any are."""
         if self._waiting:
             parts = [part for captioned in self._waiting for part in captioned]
-            thread.add(Entry({"role": "user", "content": parts}))
+            thread.add(ThreadEntry({"role": "user", "content": parts}))
             self._waiting = []
 
     async def _take(self, attachment: dict[str, Any], tool_name: str) -> str:

@@ -22,7 +22,7 @@ from agency_runtime.providers import ChatRequest
 from agency_runtime.providers.encoding import encode
 from agency_runtime.wording import MODEL_IS_DATA, Steps, Wording, best_match, fingerprint
 
-from .options import Options
+from .options import LlmOptions
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
@@ -145,10 +145,10 @@ _replaced = RunVariable[set[tuple[str, ...]]](set)
 """The calls whose options a replay has changed. If those turn up later, the calls were swapped."""
 
 
-class Call:
+class JournaledCall:
     """One `llm()` call of a run, as the journal knows it."""
 
-    def __init__(self, site: Site | None, prompt: Any, options: Options, *, aside: bool) -> None:
+    def __init__(self, site: Site | None, prompt: Any, options: LlmOptions, *, aside: bool) -> None:
         """An `aside` is worded by the runtime, from messages that may have been reworded."""
         self._run = current_run()
         self._site = site.origin_of(prompt) if site and site.callers else site

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from agency_runtime.core.threads import Entry
+from agency_runtime.core.threads import ThreadEntry
 from agency_runtime.providers import ChatRequest
 from agency_runtime.providers.request import Message
 
@@ -28,7 +28,7 @@ def tokens_of(message: Message) -> int:
     return total + _PER_MESSAGE
 
 
-def history_tokens(last: Entry | None) -> int:
+def history_tokens(last: ThreadEntry | None) -> int:
     """Those of a thread. Each message is counted once, however often it is sent."""
     uncounted = []
     while last is not None and not last.tokens:

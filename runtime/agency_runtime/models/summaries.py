@@ -11,7 +11,7 @@ from agency_runtime.providers import find_model
 from agency_runtime.values import AgencyError, Failure
 
 from .llm_call import LlmCall
-from .options import Options, route_defaults
+from .options import LlmOptions, route_defaults
 from .settings import model_settings
 from .transcripts import text_of
 
@@ -42,7 +42,7 @@ async def _request(transcript: str, thread: Thread, held_by: Mapping[str, Any]) 
     """
     if current_run().replays_version_1:
         held_by = {}
-    options = Options(model_settings(), route_defaults() | {**held_by}, {"stream": False})
+    options = LlmOptions(model_settings(), route_defaults() | {**held_by}, {"stream": False})
     if held_by:
         options.provider = held_by["provider"]
     is_brief = current_run().replays_version_1 or not _may_reason(options)
@@ -53,7 +53,7 @@ async def _request(transcript: str, thread: Thread, held_by: Mapping[str, Any]) 
     return None if isinstance(answer, Failure) else answer["summary"].strip() or None
 
 
-def _may_reason(options: Options) -> bool:
+def _may_reason(options: LlmOptions) -> bool:
     """Reasoning counts against `maxTokens`, and not every model can be told to do without."""
     listed = find_model(options.model, options.provider)
     cannot = listed and not listed.get("supports_reasoning")

@@ -13,7 +13,7 @@ from agency_runtime.providers.request import ToolSpec
 from agency_runtime.values import AgencyError, Failure, Success, describe_kind, parse_json
 
 from .keys import hide_keys
-from .options import Options
+from .options import LlmOptions
 from .tools import Tool, make_tool
 from .transcripts import value_text
 
@@ -24,7 +24,7 @@ Fingerprint = tuple[str, str]
 
 
 class Toolbox:
-    def __init__(self, options: Options, output: Any) -> None:
+    def __init__(self, options: LlmOptions, output: Any) -> None:
         """Throws if something is not fit to be a tool, or if two have one name."""
         self.rounds = 0
         self.has_reply = False

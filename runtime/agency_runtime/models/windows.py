@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from agency_runtime.core import Lock, RunVariable, current_branch
 from agency_runtime.core.recording import observe_if_any
-from agency_runtime.core.threads import Entry, HistorySummary, Thread
+from agency_runtime.core.threads import HistorySummary, Thread, ThreadEntry
 from agency_runtime.providers import ChatRequest, ModelInfo, ProviderError
 from agency_runtime.providers.request import Message
 
@@ -42,14 +42,14 @@ _INSTRUCTION = (
 )
 _HEADING = "[Summary of the earlier conversation]\n"
 
-_shared = RunVariable[dict[Entry, tuple[Lock, dict[Entry, HistorySummary]]]](dict)
+_shared = RunVariable[dict[ThreadEntry, tuple[Lock, dict[ThreadEntry, HistorySummary]]]](dict)
 """By first message, the summaries that end at each entry, for branches with a common history."""
 
 
 class Window:
     """What the requests of one `llm()` call show of its thread."""
 
-    def __init__(self, thread: Thread, prompt: Entry, history: History | None) -> None:
+    def __init__(self, thread: Thread, prompt: ThreadEntry, history: History | None) -> None:
         self._thread = thread
         self._prompt = prompt
         self._history = history or _WHOLE

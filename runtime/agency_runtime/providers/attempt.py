@@ -59,7 +59,7 @@ def _wire(protocol: str) -> _Wire:
     return _Wire(module.PATH, module.write, module.read, module.Stream)
 
 
-class Attempt:
+class HttpAttempt:
     """Says what to post, reads what comes back, and says whether to post again."""
 
     def __init__(

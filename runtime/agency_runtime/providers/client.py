@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from agency_runtime.process import collector_paused, while_environment_lasts
 
 from . import failures
-from .attempt import Attempt, StreamReader
+from .attempt import HttpAttempt, StreamReader
 from .capabilities import describe_model
 from .chunks import Arrivals
 from .errors import ProviderError
@@ -26,9 +26,9 @@ from .slots import on_sent, request_slots
 
 
 class _Transport(Protocol):
-    async def complete(self, attempt: Attempt) -> Any: ...
+    async def complete(self, attempt: HttpAttempt) -> Any: ...
 
-    def stream(self, attempt: Attempt, reader: StreamReader) -> Arrivals: ...
+    def stream(self, attempt: HttpAttempt, reader: StreamReader) -> Arrivals: ...
 
 
 class ProviderClient(Model):
@@ -51,7 +51,7 @@ class ProviderClient(Model):
         try:
             if route.is_decision:
                 return await _decide(request, route)
-            attempt = Attempt(request, route, self._on_responses, stream=False)
+            attempt = HttpAttempt(request, route, self._on_responses, stream=False)
             transport = await _litellm() if route.through_litellm else _direct()
             async with request_slots(), asyncio.timeout(None) as limit:
                 _set_deadline(limit, _deadline_of(request))
@@ -64,7 +64,7 @@ class ProviderClient(Model):
         if route.is_decision:
             yield await self.complete(request)
             return
-        attempt = Attempt(request, route, self._on_responses, stream=True)
+        attempt = HttpAttempt(request, route, self._on_responses, stream=True)
         transport = await _litellm() if route.through_litellm else _direct()
         reply = None
         async with request_slots():
@@ -158,7 +158,7 @@ def _set_deadline(limit: asyncio.Timeout, deadline: float | None) -> None:
     Context().run(limit.reschedule, deadline)
 
 
-async def _whole(attempt: Attempt, transport: _Transport) -> ChatReply:
+async def _whole(attempt: HttpAttempt, transport: _Transport) -> ChatReply:
     reply = None
     while reply is None:
         try:
@@ -170,7 +170,7 @@ async def _whole(attempt: Attempt, transport: _Transport) -> ChatReply:
 
 
 async def _next(
-    arrivals: Arrivals, deadline: float | None, attempt: Attempt
+    arrivals: Arrivals, deadline: float | None, attempt: HttpAttempt
 ) -> Iterable[Any] | None:
     try:
         async with asyncio.timeout(None) as limit:

@@ -12,7 +12,7 @@ import aiohttp
 from yarl import URL
 
 from . import failures
-from .attempt import Attempt, StreamReader
+from .attempt import HttpAttempt, StreamReader
 from .chunks import Arrivals
 from .encoding import decode, encode
 from .errors import ProviderError
@@ -26,7 +26,7 @@ _KNOWN_PATH = re.compile(r"/(chat/completions|responses|messages)$")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
-async def complete(attempt: Attempt) -> Any:
+async def complete(attempt: HttpAttempt) -> Any:
     """The reply, as the server wrote it."""
     route, response = attempt.route, await _post(attempt)
     try:
@@ -39,7 +39,7 @@ async def complete(attempt: Attempt) -> Any:
     return completion
 
 
-async def stream(attempt: Attempt, reader: StreamReader) -> Arrivals:
+async def stream(attempt: HttpAttempt, reader: StreamReader) -> Arrivals:
     """The reply's events, as the server wrote them, until `reader` has had the last."""
     route, response = attempt.route, await _post(attempt)
     try:
@@ -71,7 +71,7 @@ async def _drain(response: aiohttp.ClientResponse) -> None:
             await response.content.wait_eof()
 
 
-async def _post(attempt: Attempt) -> aiohttp.ClientResponse:
+async def _post(attempt: HttpAttempt) -> aiohttp.ClientResponse:
     route, body, metadata = attempt.route, attempt.body, attempt.request.metadata
     headers = {"content-type": "application/json"}
     if route.protocol == "messages":

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from . import failures
-from .attempt import Attempt, StreamReader
+from .attempt import HttpAttempt, StreamReader
 from .body import Body
 from .chunks import Arrivals
 from .claude import abilities, default_budget, thinking_options
@@ -27,7 +27,7 @@ _PASSED_AS_IT_IS = ("chat_template_kwargs", "reasoning", "thinking")
 _ALWAYS_REASONS = re.compile(r"gpt-oss|gemini.*-pro")
 
 
-async def complete(attempt: Attempt) -> Any:
+async def complete(attempt: HttpAttempt) -> Any:
     """The completion, in OpenAI's format."""
     route, arguments = attempt.route, _arguments(attempt.request, attempt.body, attempt.route)
     received: list[Any] = []
@@ -75,7 +75,7 @@ def _geminis_usage(responses: list[Any]) -> Json | None:
     return None
 
 
-async def stream(attempt: Attempt, reader: StreamReader) -> Arrivals:
+async def stream(attempt: HttpAttempt, reader: StreamReader) -> Arrivals:
     """The completion's chunks, in OpenAI's format."""
     route, arguments = attempt.route, _arguments(attempt.request, attempt.body, attempt.route)
     loop = asyncio.get_running_loop()

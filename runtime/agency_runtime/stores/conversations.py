@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agency_runtime.core.threads import Entry, ThreadStore
+from agency_runtime.core.threads import ThreadEntry, ThreadStore
 from agency_runtime.models.attachments import is_attachment
 from agency_runtime.models.conversation import NO_THREADS, SavedThreads
 from agency_runtime.models.transcripts import copies, text_of
@@ -136,7 +136,7 @@ def _threads_of(messages: Sequence[Mapping[str, Any]]) -> ThreadStore:
             mended = assistant_message("", calls)
             plain |= mended | {"content": plain.get("content") or mended["content"]}
         thread.abandon_calls()
-        thread.add(Entry(plain))
+        thread.add(ThreadEntry(plain))
     return threads
 
 

@@ -13,7 +13,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from agency_runtime.providers import ProviderClient, ProviderError, TokenUsage, catalog
-from agency_runtime.providers.attempt import Attempt
+from agency_runtime.providers.attempt import HttpAttempt
 from agency_runtime.providers.routes import find_route
 from agency_runtime.providers.settings import ProviderSettings
 from tests.support.chat_requests import ADD, HELLO, answered, ask, both_ways, failure_of, request
@@ -309,7 +309,7 @@ async def test_a_damaged_reply_is_an_error_or_can_be_sent_back(auto, model, prot
     sound = protocol.render(say, Received("", {}, {"model": model, "stream": stream}))
     route = find_route(model, None, ProviderSettings(), os.environ)
     for received in damaged(sound.events if stream else sound.body):
-        attempt = Attempt(request(model=model), route, set(), stream=stream)
+        attempt = HttpAttempt(request(model=model), route, set(), stream=stream)
         with suppress(ProviderError):
             if stream:
                 reader = attempt.wire.reader(route)
@@ -319,7 +319,7 @@ async def test_a_damaged_reply_is_an_error_or_can_be_sent_back(auto, model, prot
                 reader.finish if stream else partial(attempt.wire.read, received, route)
             )
             assert isinstance(reply.text, str)
-            Attempt(request(*answered(reply), model=model), route, set(), stream=stream)
+            HttpAttempt(request(*answered(reply), model=model), route, set(), stream=stream)
 
 
 ON, OFF = {"enabled": True, "budgetTokens": 8000}, {"enabled": False}

@@ -9,7 +9,7 @@ from typing import Any
 from agency_runtime.builds import recorded_source
 from agency_runtime.core.journal import JournalEntry
 from agency_runtime.core.redacting import redacted_as_stored
-from agency_runtime.core.threads import Entry, Thread
+from agency_runtime.core.threads import Thread, ThreadEntry
 from agency_runtime.host import BudgetExceeded, Finished, Node, RunFailed, events
 from agency_runtime.host.records import RunRecord
 from agency_runtime.models.transcripts import text_of
@@ -206,7 +206,7 @@ class RunView:
             pieces.pop(entry.branch, None)
             if "reply" in outcome:
                 reply = ChatReply.from_json(outcome["reply"])
-                yield entry.branch, _message(Entry(reply.message, reply=reply))
+                yield entry.branch, _message(ThreadEntry(reply.message, reply=reply))
         for branch, so_far in pieces.items():
             # Half of a redacted value would not be recognized.
             text = "" if self._redactions else "".join(so_far)
@@ -248,7 +248,7 @@ def _thread(thread: Thread, earlier: int) -> Json:
     }
 
 
-def _message(entry: Entry) -> Json:
+def _message(entry: ThreadEntry) -> Json:
     message, reply = entry.message, entry.reply
     calls = [
         {"id": each["id"], "name": each["function"]["name"], "text": each["function"]["arguments"]}
