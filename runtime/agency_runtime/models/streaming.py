@@ -6,6 +6,7 @@ from contextlib import aclosing
 from typing import Any
 
 import anyio
+import jiter
 
 from agency_runtime.core import Lock, RunVariable, current_branch, current_run, error_text, notify
 from agency_runtime.core.callbacks import is_observed
@@ -195,12 +196,10 @@ def _event(kind: str, content: Any) -> Event:
 
 def _value_so_far(text: str) -> Any:
     """What the start of a typed reply says, out of its envelope. None if it says nothing yet."""
-    from pydantic_core import from_json
-
     if (start := _JSON_START.search(text)) is None:
         return None
     try:
-        data = from_json(text[start.start() :], allow_partial="trailing-strings")
+        data = jiter.from_json(text[start.start() :].encode(), partial_mode="trailing-strings")
     except ValueError:
         return None
     return data["response"] if isinstance(data, dict) and "response" in data else data or None

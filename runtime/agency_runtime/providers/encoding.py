@@ -1,32 +1,30 @@
-"""JSON on the wire. pydantic's coder is several times as fast as Python's, which takes more."""
+"""JSON on the wire. These coders are several times as fast as Python's, which takes more.
+
+orjson does not read, because it would round a long integer.
+"""
 
 import json
 from collections.abc import Mapping
-from functools import cache
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
-
-@cache
-def _coder() -> ModuleType:
-    return import_module("pydantic_core")  # slow to import
+import jiter
+import orjson
 
 
 def encode(body: Mapping[str, Any]) -> bytes:
     try:
-        content: bytes = _coder().to_json(body, fallback=str)
-    except ValueError:
+        # Copied out of a buffer of several kilobytes, which each waiting request would hold.
+        return memoryview(orjson.dumps(body)).tobytes()
+    except TypeError:
         # Half a surrogate pair, which UTF-8 cannot hold, must not make its thread unusable.
         return json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
-    return content
 
 
 def decode(content: bytes) -> Any:
     """Raises `ValueError` or `RecursionError`."""
     try:
         # By default it would keep every short string, such as ids and what users said.
-        return _coder().from_json(content, cache_strings="keys")
+        return jiter.from_json(content, cache_mode="keys")
     except ValueError:
         # A server can cut a character in two, whether as bytes or as escapes.
         return json.loads(content.decode(errors="replace"))
