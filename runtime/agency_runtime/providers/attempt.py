@@ -51,12 +51,13 @@ class _Wire(NamedTuple):
 def _wire(protocol: str) -> _Wire:
     if protocol == "chat":
         return _Wire("/chat/completions", lambda body, *_: body, read_completion, ChunkAssembler)
-    module: Any
     if protocol == "responses":
-        from . import openai_responses as module
-    else:
-        from . import anthropic_messages as module
-    return _Wire(module.PATH, module.write, module.read, module.Stream)
+        from . import openai_responses as responses
+
+        return _Wire(responses.PATH, responses.write, responses.read, responses.ResponsesStream)
+    from . import anthropic_messages as messages
+
+    return _Wire(messages.PATH, messages.write, messages.read, messages.MessagesStream)
 
 
 class HttpAttempt:
