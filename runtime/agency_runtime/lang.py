@@ -3,7 +3,7 @@
 from agency_runtime.calls import adapt, describe, fork, partial, rename
 from agency_runtime.calls.deriving import preapprove
 from agency_runtime.calls.foreign import attribute
-from agency_runtime.calls.invoking import call, call_with_block, pipe, race
+from agency_runtime.calls.invoking import call, call_with_block, gather, pipe, race
 from agency_runtime.calls.matching import matches
 from agency_runtime.core import (
     OMITTED,
@@ -32,10 +32,9 @@ from agency_runtime.core.rewinding import checkpoint, get_checkpoint, restore
 from agency_runtime.core.signatures import Untyped
 from agency_runtime.core.trips import GuardTripped
 from agency_runtime.core.variables import static, top_level
-from agency_runtime.core.verdicts import Interrupt
+from agency_runtime.core.verdicts import Interrupt, InterruptInfo
 from agency_runtime.host.nodes import goto, node
 from agency_runtime.models import llm, subthread, thread
-from agency_runtime.models.sites import Prompts
 from agency_runtime.schemas import JsonSchema, Parameters, Validate, schema
 from agency_runtime.schemas.parsing import (
     Schema,
@@ -43,6 +42,7 @@ from agency_runtime.schemas.parsing import (
     is_type,
     made_as,
     validate,
+    validated,
     validated_answer,
 )
 from agency_runtime.schemas.tags import Arguments, Exactly, NumberKey
@@ -101,6 +101,7 @@ from agency_runtime.values.iteration import (
     spread,
     spread_fields,
     unpack,
+    unpack_each,
     unpack_rest,
 )
 from agency_runtime.values.operators import instance_of
@@ -121,11 +122,11 @@ __all__ = [
     "Global",
     "GuardTripped",
     "Interrupt",
+    "InterruptInfo",
     "JsonSchema",
     "Map",
     "NumberKey",
     "Parameters",
-    "Prompts",
     "Regex",
     "Result",
     "Schema",
@@ -170,6 +171,7 @@ __all__ = [
     "forward",
     "from_float",
     "function",
+    "gather",
     "get_checkpoint",
     "goto",
     "greater",
@@ -235,10 +237,12 @@ __all__ = [
     "truthy",
     "type_of",
     "unpack",
+    "unpack_each",
     "unpack_rest",
     "unwrap",
     "usable",
     "validate",
+    "validated",
     "validated_answer",
     "written",
 ]

@@ -264,7 +264,12 @@ class Kinds:
         ]
         if len(bounds) != len(call.arguments) or len(bounds) > 2:
             return ()
-        return tuple(bounds) if len(bounds) < 2 or self.certain(bounds[0]) is Kind.COUNT else ()
+        if len(bounds) < 2:
+            return tuple(bounds)
+        # From a module's constant, paused runs have counted the call of `range` as a tick.
+        named = (self._bindings.get(each) for each in n.walk(bounds[0]))
+        is_local = not any(isinstance(e, r.Variable) and self._constants.literal(e) for e in named)
+        return tuple(bounds) if is_local and self.certain(bounds[0]) is Kind.COUNT else ()
 
     def receiver(self, node: n.Expression) -> str | None:
         """Which built-in methods `node` is declared to have: `"array"`, `"string"`, `"Set"`..."""

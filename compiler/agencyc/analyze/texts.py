@@ -46,12 +46,8 @@ class Texts:
         if self._trust[node] is not Trust.CHECKED:
             return self._trust[node]
         is_string = t.primitive_of(self._checked.type_of(node)) is t.STRING
-        return Trust.CHECKED if is_string and not self._imports_python else Trust.NONE
-
-    @cached_property
-    def _imports_python(self) -> bool:
-        """A helper may put a date in any field, and a date takes `:s` for its own format."""
-        return any(isinstance(e, r.PythonImport) for e in self._module.imported.values.values())
+        # A helper may put a date in any field, and a date takes `:s` for its own format.
+        return Trust.CHECKED if is_string and not self._module.imports_python else Trust.NONE
 
     @cached_property
     def _flows(self) -> "_Flows":

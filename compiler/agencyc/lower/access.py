@@ -15,7 +15,14 @@ from .annotations import is_loose
 from .branching import choose
 from .builder import Builder
 from .failures import check_declared_owner
-from .fields import field_of, field_type
+from .fields import (
+    INTERRUPT_FIELDS,
+    field_of,
+    field_type,
+    holds_known_type,
+    is_declared_object,
+    is_interrupt,
+)
 from .names import word_for
 
 Link = TypeVar("Link", n.Member, n.Index, n.Slice, n.Call)
@@ -65,12 +72,21 @@ def member(b: Builder, node: n.Member) -> py.Expr:
     if b.kinds.is_length(node):
         is_certain = b.kinds.certain(node.value) in (Kind.ARRAY, Kind.STRING)
         return b.builtin("len", value) if is_certain else b.helper("length", value)
-    if b.kinds.has_field(node):
+    if _is_of_interrupt(b, node) or b.kinds.has_field(node):
         return py.with_looseness(py.Subscript(value, [py.string(name)]), True)
     if _may_be_lazy(b, node):
         read = py.call(b.runtime("attribute"), value, py.string(name))
         return py.with_looseness(b.awaited(read), True)
     return _result_field(b, node, value) or field_of(b, value, owner_type(b, node), name)
+
+
+def _is_of_interrupt(b: Builder, node: n.Member) -> bool:
+    """Whether this is a field that a handler's parameter has, or that its effect declares."""
+    owner = node.value
+    if isinstance(owner, n.Member) and owner.name.text == "data" and _is_of_interrupt(b, owner):
+        declared = field_type(b.checked.type_of(owner), node.name.text)
+        return declared is not None and not t.admits_null(declared)
+    return is_interrupt(b, b.bindings.get(owner)) and node.name.text in INTERRUPT_FIELDS
 
 
 def _may_be_lazy(b: Builder, node: n.Member) -> bool:
@@ -96,7 +112,7 @@ def _result_field(b: Builder, node: n.Member, value: py.Expr) -> py.Expr | None:
         return None
     if (result.branch, name) not in _RESULT_FIELDS:
         return None
-    is_known = name == "error" or (name == "value" and t.primitive_of(result.value) is not None)
+    is_known = name == "error" or (name == "value" and holds_known_type(b, result))
     return py.with_looseness(py.Attribute(value, name), value.loose or not is_known)
 
 
@@ -105,10 +121,15 @@ def owner_type(b: Builder, node: n.Member) -> t.Type:
 
     mypy does not narrow a field that is read with `get`, nor a union in every way that Agency does.
     """
-    if not b.kinds.is_trusted(node.value):
+    owner, variable = b.checked.type_of(node.value), b.bindings.get(node.value)
+    # A missing element needs no care, since a subscript of null throws.
+    may_be_unset = (
+        isinstance(variable, r.Variable)
+        and variable in b.locals
+        and b.usages.of[variable].may_be_unset
+    )
+    if may_be_unset or isinstance(node.value, n.Cast):
         return t.ANY
-    owner = b.checked.type_of(node.value)
-    variable = b.bindings.get(node.value)
     if isinstance(variable, r.Variable):
         if variable not in b.locals and t.admits_null(b.checked.variable_type(variable)):
             return t.ANY
@@ -127,7 +148,13 @@ def index(b: Builder, node: n.Index) -> py.Expr:
         return py.with_looseness(py.Conditional(target, py.Subscript(target, [key]), py.NONE), True)
     type = t.shape(b.checked.type_of(node.value))
     held = type.element if isinstance(type, t.Array) else type if type is t.STRING else t.ANY
-    loose = target.loose or key.loose or is_loose(held) or t.primitive_of(held) is None
+    held = type.value if isinstance(type, t.Record) and type.key is t.STRING else held
+    loose = (
+        target.loose
+        or key.loose
+        or is_loose(held)
+        or not (t.primitive_of(held) or is_declared_object(b, held))
+    )
     exists = node in b.bounds.elements
     value = py.Subscript(target, [key]) if exists else b.helper("index", target, key)
     return py.with_looseness(value, loose)

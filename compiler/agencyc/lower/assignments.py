@@ -10,12 +10,14 @@ from agencyc.syntax import nodes as n
 from . import floats, references, variables
 from . import python as py
 from .access import owner_type, slice_operands
+from .annotations import spell
 from .appending import appended, grow_in_place
 from .builder import Builder, Destination
 from .conditions import truth
 from .destinations import Discard, Store, validation
 from .failures import check, operand
-from .fields import field_type
+from .fields import field_type, is_declared_object
+from .names import name_for
 from .operators import arithmetic, operands
 from .patterns import destructure
 
@@ -30,6 +32,8 @@ def declaration(b: Builder, node: n.Declaration) -> None:
         variable = variables.variable_of(b, target)
         if name := variables.unclaimed_name(b, variable):
             b.targets[node.value] = name
+        if isinstance(node.value, n.Call) and (output := b.checked.llm_output(node.value)):
+            spell(b, output, variable.name)  # An object type with no name takes the variable's.
         b.deliver(node.value, Store(variable, target))
     elif node.value is None:
         destructure(b, target, py.NONE)
@@ -38,7 +42,12 @@ def declaration(b: Builder, node: n.Declaration) -> None:
         is_object = all(isinstance(each, t.Object) for each in shapes)
         if isinstance(target, n.ObjectPattern) and is_object and not node.validated:
             check(b, node.value)
-        destructure(b, target, initial_value(b, node, node.value))
+        is_plain = is_object and not node.validated and b.kinds.is_trusted(node.value)
+        type = b.checked.type_of(node.value) if is_plain else t.ANY
+        value = initial_value(b, node, node.value)
+        if isinstance(target, n.ObjectPattern) and (len(target.fields) > 1 or target.rest):
+            value = b.settled(value, name_for(node.value, type))
+        destructure(b, target, value, type if is_declared_object(b, type) else t.ANY)
 
 
 def _declare_queue(b: Builder, variable: r.Variable, source: n.Expression) -> None:
@@ -102,7 +111,9 @@ def _setter(b: Builder, target: n.Name | n.Member | n.Index) -> Setter:
             return lambda value: variables.write(b, variable, target, value)
         message = f"Cannot assign to {target.text}"
         return lambda _: b.emit(py.Evaluate(references.throw(b, message)))
-    owner = b.evaluated[target.value] = b.settled(b.expression(target.value), "owner")
+    owner = b.evaluated[target.value] = b.settled(
+        b.expression(target.value), name_for(target.value, b.checked.type_of(target.value))
+    )
     if isinstance(target, n.Member):
         return lambda value: _set_field(b, target, owner, value)
     key = b.evaluated[target.index] = b.settled(b.expression(target.index), "key")

@@ -167,6 +167,11 @@ class Builder:
         self.statements: list[py.Statement] = []
         self.line = 0
 
+    @property
+    def in_comprehension(self) -> bool:
+        """There, a statement or a `:=` makes a loop, whose ticks paused runs have counted."""
+        return bool(self.frame.loops) and isinstance(self.frame.loops[-1], n.Comprehension)
+
     @cached_property
     def has_callbacks(self) -> bool:
         """Whether the module may listen for calls, which then must all be awaited."""

@@ -151,8 +151,7 @@ def _has_pure_form(b: Builder, callee: r.StdFunction) -> bool:
 
 def can_skip_await(b: Builder, node: n.Call) -> bool:
     """A comprehension has no tick of its own: a guard stops it at the calls that it awaits."""
-    is_repeated = bool(b.frame.loops) and isinstance(b.frame.loops[-1], n.Comprehension)
-    must_wait = is_repeated or node in b.statement_calls
+    must_wait = b.in_comprehension or node in b.statement_calls
     return not (must_wait or b.frame.exit is None)
 
 

@@ -154,6 +154,7 @@ def _branch(b: Builder, node: n.Comprehension, carried: Sequence[r.Variable]) ->
             variables.write(b, variable, node, py.Subscript(item, [py.constant(position)]))
         b.deliver(node.element, exit)
     parameters = [py.Parameter(item.text, b.typing("Any"))]
-    if calls_a_def(b, node.element) and (short := nested.as_call(b, parameters)):
+    is_call = calls_a_def(b, node.element) and not b.in_comprehension
+    if is_call and (short := nested.as_call(b, parameters)):
         return short
     return nested.define(b, name, parameters, b.typing("Any"), nested.block_decorators(b))

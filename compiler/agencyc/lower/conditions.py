@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from agencyc import resolve as r
 from agencyc.analyze.kinds import Kind
 from agencyc.syntax import nodes as n
 
@@ -119,7 +120,8 @@ def logical(b: Builder, node: n.Binary) -> py.Expr:
     if node.operator != "??" and b.kinds.certain(node.left) is Kind.BOOLEAN:
         return _after_boolean(b, left, "and" if node.operator == "&&" else "or", right)
     is_literal = isinstance(node.right, n.String | n.Number | n.Boolean)
-    if node.operator == "??" and not isinstance(left, py.Name) and is_literal:
+    is_early = is_literal if b.in_comprehension else is_ready(b, node.right)
+    if node.operator == "??" and not isinstance(left, py.Name) and is_early:
         return py.with_looseness(b.helper("or_else", left, right()), True)
     first, later = b.named(left, word_for(node.left) or "value")
     if node.operator == "??":
@@ -129,6 +131,15 @@ def logical(b: Builder, node: n.Binary) -> py.Expr:
     if node.operator == "&&":
         return choose(b, truth(b, first, node.left), right, lambda: later)
     return choose(b, truth(b, first, node.left), lambda: later, right)
+
+
+def is_ready(b: Builder, node: n.Expression) -> bool:
+    """Whether a default may be evaluated even where it is not needed."""
+    if isinstance(variable := b.bindings.get(node), r.Variable) and not b.in_comprehension:
+        is_local = variable in b.locals and variable not in b.stand_ins
+        return is_local or bool(b.constants.literal(variable))
+    is_empty = isinstance(node, n.Array | n.Object) and not n.children(node)
+    return is_empty or r.is_literal(node)
 
 
 def _after_boolean(

@@ -127,7 +127,7 @@ def block(b: Builder, node: n.Block) -> py.Expr:
     if node in b.lambdas and (short := nested.as_lambda(b, parameters)):
         return short
     target = b.targets.get(node)
-    is_call = not target and _only_calls_a_def(b, node)
+    is_call = not (target or b.in_comprehension) and _only_calls_a_def(b, node)
     if is_call and (short := nested.as_call(b, parameters)):
         return short
     name = target.text if target else b.names.temporary(*b.block_names.get(node, ["block"]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from agency_runtime.methods.table import snake_case
 from agencyc import resolve as r
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
@@ -15,6 +16,7 @@ from .calls import arguments, call_known, call_value
 from .closures import closure
 from .destinations import Return
 from .methods import call_method, call_row, given_to
+from .names import word_for
 from .output import printed_samples
 
 
@@ -106,7 +108,14 @@ def attempt(b: Builder, node: n.Try) -> py.Expr:
         items = [py.Lambda((), inner)]
     else:
         nested.body.append(py.Return(value, line=b.line))
-        items = [nested.define(b, b.names.temporary("_attempt"), [], b.typing("Any"))]
+        items = [
+            nested.define(
+                b,
+                b.names.temporary(f"try_{snake_case(word_for(node)) or 'call'}"),
+                [],
+                b.typing("Any"),
+            )
+        ]
     return py.with_looseness(b.awaited(py.Call(b.runtime("attempt"), items)), True)
 
 

@@ -12,6 +12,7 @@ from . import variables
 from .builder import Builder
 from .conditions import test
 from .failures import operand
+from .names import name_for
 from .patterns import Nested, bind, destructure, target_for
 
 
@@ -67,11 +68,21 @@ def iterable_of(b: Builder, node: n.For | n.Comprehension) -> py.Expr:
         value = b.save(value, "items")  # Python allows no `:=` there in a comprehension
     if node.second:
         return b.helper("iterate_pairs", value)
+    if names := _unpacked_names(node):
+        return b.helper("unpack_each", value, py.constant(len(names)))
     is_literal = isinstance(value, py.Display)
     is_array = b.kinds.certain(node.iterable) is Kind.ARRAY
     if is_array and is_literal and not _is_uniform(b, node.iterable):
         return b.save(value, "items")  # mypy would take its items for plain objects
     return value if is_array else b.helper("iterate", value)
+
+
+def _unpacked_names(node: n.For | n.Comprehension) -> list[n.Pattern]:
+    """The variables of a target such as `[key, value]`, which Python's `for` can take."""
+    is_loop = isinstance(node, n.For) and not node.second
+    items = node.target.items if isinstance(node.target, n.ArrayPattern) else ()
+    names: list[n.Pattern] = [each for each in items if isinstance(each, n.NamePattern)]
+    return names if is_loop and len(names) == len(items) > 1 else []
 
 
 def _is_uniform(b: Builder, node: n.Expression) -> bool:
@@ -84,18 +95,28 @@ def loop_target(b: Builder, node: n.For | n.Comprehension, iterable: py.Expr) ->
     """The target of a loop. What takes it apart further is emitted."""
     nested = Nested()
     targets = []
-    for pattern in (node.target, node.second) if node.second else (node.target,):
+    element = t.element_of(b.checked.type_of(node.iterable))
+    is_known = not iterable.loose and _holds_declared_objects(b, node.iterable)
+    if (
+        isinstance(node.target, n.ObjectPattern)
+        and is_known
+        and not (node.second or b.module.imports_python)
+    ):
+        item = b.temporary(name_for(node.iterable, element))
+        destructure(b, node.target, item, element)
+        return item
+    whole = [node.target, node.second] if node.second else [node.target]
+    for pattern in _unpacked_names(node) or whole:
         if isinstance(node, n.For) and _is_in_use(b, pattern, node):
             targets.append(py.with_looseness(b.temporary("item"), True))
             nested.append((pattern, targets[-1]))
         elif isinstance(pattern, n.NamePattern) and pattern is node.target:
-            is_known = not iterable.loose and _holds_declared_objects(b, node.iterable)
             targets.append(variables.bare_target(b, pattern, loose=not is_known))
         else:
             targets.append(target_for(b, pattern, nested))
     for pattern, value in nested:
         destructure(b, pattern, value)
-    return py.Display("", targets) if node.second else targets[0]
+    return py.Display("", targets) if len(targets) > 1 else targets[0]
 
 
 def _holds_declared_objects(b: Builder, node: n.Expression) -> bool:

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from agency_runtime.methods.table import snake_case
 from agencyc import resolve as r
+from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
 from . import python as py
@@ -81,6 +82,18 @@ def word_for(node: n.Node | None) -> str:
         case n.Call(inner) | n.Index(inner) | n.Try(inner):
             return word_for(inner)
     return ""
+
+
+def name_for(node: n.Node, type: t.Type) -> str:
+    """A name for a value that the author gave none: its type's, or else after where it is from."""
+    if isinstance(type, t.Named) and type.binding:
+        return snake_case(type.binding.name).lstrip("_")
+    word = word_for(node) or "matched"
+    return (
+        word
+        if isinstance(node, n.Member)
+        else f"{word}_{'result' if isinstance(node, n.Call) else 'item'}"
+    )
 
 
 def block_names(module: r.Module) -> dict[n.Node, list[str]]:

@@ -14,7 +14,7 @@ from .annotations import as_value
 from .branching import choose
 from .builder import Builder
 from .comparisons import ORDERINGS, equality, ordering
-from .conditions import condition, logical
+from .conditions import condition, is_ready, logical
 from .destinations import validation
 from .literals import text
 from .patterns import is_type
@@ -138,8 +138,7 @@ def catch(b: Builder, node: n.Catch) -> py.Expr:
 
 def recover(b: Builder, value: py.Expr, fallback: n.Expression) -> py.Expr:
     """What `value` holds, or else the fallback, which is evaluated only for a failure."""
-    is_empty = isinstance(fallback, n.Array | n.Object) and not n.children(fallback)
-    if is_empty or isinstance(fallback, n.String | n.Number | n.Boolean | n.Null):
+    if is_ready(b, fallback):
         return py.with_looseness(b.helper("catch", value, b.expression(fallback)), True)
     first, later = b.named(value, "outcome")
     failed = py.call(b.runtime("is_failure"), first)

@@ -7,9 +7,10 @@ from agencyc.syntax import nodes as n
 
 from . import floats, variables
 from . import python as py
-from .annotations import annotation, approximate, is_loose
+from .annotations import annotation, approximate, as_value, is_loose
 from .builder import Builder, Local
 from .destinations import validation
+from .fields import INTERRUPT_FIELDS, is_interrupt
 from .names import pascal_case
 
 Owner = n.Function | n.Block | n.Finalize
@@ -29,10 +30,22 @@ def add_parameters(b: Builder, node: Owner, hint: str) -> list[py.Parameter]:
         b.locals[variable] = Local(name, b.frame, declared=True, loose=is_loose(type))
         if parameter.type is None and isinstance(node, n.Function):
             spelt: py.Expr = b.runtime("Untyped")
+        elif parameter.type is None and _only_reads_interrupt(b, node, variable):
+            spelt = b.runtime("InterruptInfo")
         else:
             spelt = annotation(b, type, hint + pascal_case(parameter.name.text))
         lowered.append(_parameter(b, parameter, py.Parameter(name, spelt), lowered))
     return lowered
+
+
+def _only_reads_interrupt(b: Builder, node: Owner, variable: r.Variable) -> bool:
+    """Passed on whole, it would have to be of the very type that its taker declares."""
+    if not is_interrupt(b, variable):
+        return False
+    members = (
+        e for e in n.walk(node) if isinstance(e, n.Member) and e.name.text in INTERRUPT_FIELDS
+    )
+    return sum(b.bindings.get(e.value) is variable for e in members) == b.usages.of[variable].reads
 
 
 def _type_of(b: Builder, parameter: n.Parameter, owner: Owner) -> t.Type:
@@ -86,7 +99,12 @@ def prepare_parameters(b: Builder, node: Owner, lowered: list[py.Parameter], hin
         if parameter.validated and parameter.type:
             type = b.checked.written(parameter.type)
             type = type if parameter.variadic else _type_of(b, parameter, node)
-            _validate(b, name, type, hint + pascal_case(parameter.name.text))
+            called = hint + pascal_case(parameter.name.text)
+            if isinstance(node, n.Function) and not isinstance(t.shape(type), t.Result):
+                checked = b.helper("validated", name, as_value(b, type, called))
+                b.emit(py.Assign(name, b.awaited(checked)))
+            else:
+                _validate(b, name, type, called)
         if variable in b.floats:
             b.emit(py.Assign(name, floats.to_float(b, name)))
 

@@ -13,7 +13,7 @@ from . import variables
 from .annotations import as_value
 from .builder import Builder
 from .comparisons import equality
-from .fields import field_of, field_type
+from .fields import field_of, field_type, holds_known_type
 from .names import word_for
 
 _CLASSES: dict[t.Type, str] = {t.STRING: "str", t.BOOLEAN: "bool", t.Array(t.ANY): "list"}
@@ -77,7 +77,7 @@ def fit(
         case n.ResultPattern(success, inner):
             holds: py.Expr = py.call(b.runtime("is_success" if success else "is_failure"), subject)
             held = py.Attribute(subject, "value" if success else "error")
-            held.loose = success and (subject.loose or not _holds_known_type(type))
+            held.loose = success and (subject.loose or not holds_known_type(b, type))
             return _all(b, holds, [fit(b, inner, held)] if inner else [])
         case n.EffectPattern(effect, inner):
             named = b.helper("optional_field", subject, py.string("effect"))
@@ -86,11 +86,6 @@ def fit(
         case n.TypePattern(inner, written):
             holds = is_type(b, subject, b.checked.written(written))
             return _all(b, holds, [fit(b, inner, subject)])
-
-
-def _holds_known_type(type: t.Type) -> bool:
-    shape = t.shape(type)
-    return isinstance(shape, t.Result) and t.primitive_of(shape.value) is not None
 
 
 def _all(b: Builder, first: py.Expr, rest: Sequence[Test]) -> Test:
@@ -167,7 +162,9 @@ def _may_validate(type: t.Type) -> bool:
     return isinstance(type, t.Tagged)
 
 
-def destructure(b: Builder, pattern: n.Pattern, value: py.Expr, type: t.Type = t.ANY) -> None:
+def destructure(
+    b: Builder, pattern: n.Pattern, value: py.Expr, type: t.Type = t.ANY, hint: str = "source"
+) -> None:
     """Assign the parts of `value` in a declaration or a loop, where a missing part is null."""
     match pattern:
         case n.NamePattern():
@@ -178,9 +175,11 @@ def destructure(b: Builder, pattern: n.Pattern, value: py.Expr, type: t.Type = t
             for inner, part in nested:
                 destructure(b, inner, part)
         case n.ObjectPattern(fields, rest):
-            value = b.settled(value, "source") if len(fields) > 1 or rest else value
+            value = b.settled(value, hint) if len(fields) > 1 or rest else value
             for each in fields:
-                destructure(b, each.pattern, field_of(b, value, type, each.key))
+                part, held = field_of(b, value, type, each.key), field_type(type, each.key)
+                is_known = held and isinstance(part, py.Subscript)
+                destructure(b, each.pattern, part, held if held and is_known else t.ANY, each.key)
             if rest:
                 destructure(b, rest.target, _other_fields(b, pattern, value))
         case n.TypePattern(inner):

@@ -14,8 +14,10 @@ from .closures import closure
 from .destinations import Discard, Return
 from .failures import is_worth_logging
 from .functions import finish
+from .names import word_for
 
 _VERDICTS = tuple(r.Builtin(name) for name in ("approve", "reject", "propagate", "pass"))
+_MOST_GATHERED = 4
 
 
 def handle(b: Builder, node: n.Handle) -> None:
@@ -28,6 +30,9 @@ def with_(b: Builder, node: n.With) -> None:
 
 def handled(b: Builder, handler: n.Block | n.Name | n.Member, lower: Callable[[], None]) -> None:
     """Emit what `lower` does, with `handler` hearing its interrupts."""
+    match handler:
+        case n.Block(_, [n.Return(n.Call(n.Name() as verdict, []))]):
+            handler = verdict if b.bindings.get(verdict) in _VERDICTS else handler
     b.handlers.add(handler)
     value = b.expression(handler)
     if not _takes_an_interrupt(b, handler):
@@ -67,6 +72,8 @@ def destructive(b: Builder, node: n.Destructive) -> None:
 
 
 def parallel(b: Builder, node: n.Parallel) -> None:
+    if _gather(b, node):
+        return
     opening = py.Call(b.runtime("parallel"), arguments(b, node.arguments))
     arms = b.temporary("arms")
     outer_line = b.line
@@ -84,24 +91,46 @@ def parallel(b: Builder, node: n.Parallel) -> None:
     )
 
 
+def _gather(b: Builder, node: n.Parallel) -> bool:
+    """Emit `a, b = await gather(f(), g())`, if each arm is a call that a variable takes."""
+    simple = [_simple_arm(b, statement) for statement in node.body]
+    arms = [(target, call) for target, call in simple if target and call]
+    if node.arguments or not 2 <= len(arms) == len(simple) <= _MOST_GATHERED:
+        return False
+    calls = [_arm_call(b, call) for _, call in arms]
+    targets = [
+        variables.bare_target(b, target, loose=call.loose)
+        for (target, _), call in zip(arms, calls, strict=True)
+    ]
+    b.emit(py.Assign(py.Display("", targets), b.awaited(b.helper("gather", *calls))))
+    return True
+
+
+def _arm_call(b: Builder, node: n.Call) -> py.Call:
+    """The call without its `await`."""
+    b.unread.add(node)
+    b.statement_calls.add(node)
+    lowered = b.expression(node)
+    assert isinstance(lowered, py.Prefix)
+    assert isinstance(lowered.value, py.Call)
+    lowered.value.loose = lowered.loose
+    return lowered.value
+
+
 def _start(b: Builder, start: py.Expr, statement: n.Statement) -> list[py.Statement]:
     """Start one arm, and give the statements that take its value after the join."""
     target, value = _simple_arm(b, statement)
     if value is None:
         exit = Return(t.NULL)
-        name = b.names.temporary("_arm")
+        name = b.names.temporary(f"{_word_for_arm(statement)}_arm")
         with closure(b, b.frame.scope, exit) as nested:
             b.body([statement])
             finish(b, exit)
         arm = nested.define(b, name, [], py.NONE, nested.block_decorators(b))
         b.emit(py.Evaluate(py.call(start, arm)))
         return []
-    b.unread.add(value)
-    b.statement_calls.add(value)
-    lowered = b.expression(value)
-    assert isinstance(lowered, py.Prefix)
-    assert isinstance(lowered.value, py.Call)
-    started = py.call(start, lowered.value.callee, *lowered.value.items)
+    lowered = _arm_call(b, value)
+    started = py.call(start, lowered.callee, *lowered.items)
     if target is None and not is_worth_logging(b, value):
         b.emit(py.Evaluate(started))
         return []
@@ -113,6 +142,15 @@ def _start(b: Builder, start: py.Expr, statement: n.Statement) -> list[py.Statem
         variable = variables.variable_of(b, target)
         variables.write(b, variable, target, py.with_looseness(result, lowered.loose))
     return joined
+
+
+def _word_for_arm(statement: n.Statement) -> str:
+    match statement:
+        case n.With(inner) | n.Seq((*_, inner)):
+            return _word_for_arm(inner)
+        case n.Declaration(named) | n.Assign(named) | n.ExpressionStatement(named):
+            return word_for(named)
+    return ""
 
 
 def _simple_arm(b: Builder, statement: n.Statement) -> tuple[n.NamePattern | None, n.Call | None]:

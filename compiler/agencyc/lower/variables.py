@@ -142,6 +142,8 @@ def needs_annotation(b: Builder, variable: r.Variable, value: py.Expr | None) ->
         return True
     if isinstance(value, py.Call):
         return not value.items or any(map(_is_empty, value.items))
+    if isinstance(value, py.Display) and {type(each) for each in value.items} == {py.String}:
+        return False
     if isinstance(value, py.Comprehension):
         value = value.element
     return isinstance(value, py.Display | py.Conditional)

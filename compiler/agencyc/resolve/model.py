@@ -295,6 +295,10 @@ class Module:
         return self.scopes[self.syntax]
 
     @property
+    def imports_python(self) -> bool:
+        return any(isinstance(each, PythonImport) for each in self.imported.values.values())
+
+    @property
     def pinned_fields(self) -> list[tuple[str, str, str]]:
         """The effect, field and tag for each name in an `@always` or `@alwaysUnder`."""
         return [

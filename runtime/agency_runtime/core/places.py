@@ -1,7 +1,8 @@
-"""Finding the Agency file and line that a Python frame stands for."""
+"""Finding the Agency file and line that a Python frame stands for, and what failed there."""
 
 import json
 import os
+import re
 import sys
 import traceback
 from bisect import bisect_right
@@ -11,6 +12,15 @@ from functools import lru_cache
 from pathlib import Path
 from types import FrameType
 from typing import Any
+
+_NO_STRING = r"Unknown format code 's' for object of type '(\w+)'|unsupported format \D+ to (\w+)\."
+_KINDS = {
+    "NoneType": "null",
+    "bool": "a boolean",
+    "int": "a number",
+    "float": "a number",
+    "list": "an array",
+}
 
 
 def root_package(namespace: Mapping[str, Any]) -> str:
@@ -47,6 +57,34 @@ def _place(frame: FrameType, line: int) -> str:
     pairs = line_maps(_build_folder(file, source)).get("modules", {}).get(source, [])
     found = agency_line(pairs, line)
     return f"{source}:{found}" if found else source
+
+
+def wrong_annotation(error: BaseException) -> str | None:
+    """In Agency's words, what Python says where generated code relied on a declared type."""
+    last = (
+        error.__traceback__ if isinstance(error, TypeError | ValueError | AttributeError) else None
+    )
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None or "__source__" not in last.tb_frame.f_globals:
+        return None
+    if found := re.match(_NO_STRING, str(error)):
+        kind = _KINDS.get(found[1] or found[2], "an object")
+        return f"A value that is declared a string is {kind}"
+    if not str(error).startswith("'NoneType' object"):
+        return None
+    import dis
+
+    steps = [e for e in dis.get_instructions(last.tb_frame.f_code) if e.opname == "LOAD_CONST"]
+    # The key comes before a subscript, and after the `get` that is looked up to take it.
+    if isinstance(error, AttributeError):
+        keys = [e for e in steps if e.offset > last.tb_lasti][:1] if error.name == "get" else []
+    else:
+        keys = [e for e in steps if 0 < last.tb_lasti - e.offset <= 4]
+    if not keys or not isinstance(key := keys[-1].argval, str):
+        return None
+    verb, doing = ("set", "setting") if "assignment" in str(error) else ("read", "reading")
+    return f"Cannot {verb} properties of null ({doing} '{key}')"
 
 
 def agency_line(line_map: list[list[int]], python_line: int) -> int | None:

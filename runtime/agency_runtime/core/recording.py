@@ -12,6 +12,7 @@ from agency_runtime.values import AgencyError
 from .branch import Branch, current_branch
 from .journal import BEGIN, NO_BRANCH, NOTE, OUTPUT, TURN, YIELD, Difference, JournalEntry
 from .ledger import Charge
+from .places import wrong_annotation
 from .run import Run
 from .signals import JournalEnded
 from .tasks import new_scope
@@ -213,7 +214,7 @@ def error_text(error: BaseException) -> str:
         return f"KeyError: {error}"
     if isinstance(error, BaseExceptionGroup):
         return "; ".join(map(error_text, error.exceptions))
-    return str(error) or type(error).__name__
+    return wrong_annotation(error) or str(error) or type(error).__name__
 
 
 def observe(kind: str, request: object, read: Callable[[], Any]) -> Any:

@@ -17,7 +17,7 @@ from agency_runtime.values import (
     parse_json,
 )
 from agency_runtime.values.instances import Instance
-from agency_runtime.values.results import as_result
+from agency_runtime.values.results import FailureUsed, as_result
 
 from . import shapes
 from .annotations import shape_of
@@ -199,6 +199,14 @@ async def validate(value: object, annotation: TypeForm[T], /) -> Result[T]: ...
 async def validate(value: object, annotation: TypeForm[Any], /) -> Result[Any]:
     """`T!`. See `Schema.parse`."""
     return await schema(annotation).parse(value)
+
+
+async def validated(value: object, annotation: TypeForm[T], /) -> T:
+    """A `T!` parameter. If it is not valid, its function gives that failure."""
+    result = await schema(annotation).parse(value)
+    if isinstance(result, Failure):
+        raise FailureUsed(result)
+    return result.value
 
 
 async def validated_answer(answer: object, annotation: TypeForm[Any], /) -> Result[Any]:

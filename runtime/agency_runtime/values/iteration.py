@@ -125,6 +125,11 @@ def unpack(value: object, length: int, /) -> list[Any]:
     return items + [None] * (length - len(items))
 
 
+def unpack_each(value: object, length: int, /) -> Iterable[list[Any]]:
+    """`for ([a, b] in value)`."""
+    return (unpack(item, length) for item in iterate(value))
+
+
 def unpack_rest(value: object, before: int, after: int = 0, /) -> list[Any]:
     """`[a, ...rest, z] = value`: `before` items, an array of the rest, then `after` items.
 

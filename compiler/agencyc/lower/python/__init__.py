@@ -50,6 +50,7 @@ from .shorthand import (
     with_looseness,
 )
 from .statements import (
+    Arm,
     Assign,
     Augment,
     Class,
@@ -63,6 +64,7 @@ from .statements import (
     Import,
     Jump,
     Leave,
+    Match,
     Nonlocal,
     Parameter,
     Return,
@@ -81,6 +83,7 @@ __all__ = [
     "NONE",
     "TRUE",
     "UNQUOTABLE",
+    "Arm",
     "Assign",
     "Attribute",
     "Augment",
@@ -106,6 +109,7 @@ __all__ = [
     "Jump",
     "Lambda",
     "Leave",
+    "Match",
     "Module",
     "Name",
     "Nonlocal",

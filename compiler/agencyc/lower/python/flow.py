@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from .expressions import FALSE, TRUE, Expr
 from .shorthand import joined, negation
 from .statements import (
+    Arm,
     Assign,
     Comment,
     Compound,
@@ -14,6 +15,7 @@ from .statements import (
     If,
     Jump,
     Leave,
+    Match,
     Return,
     Statement,
     While,
@@ -37,7 +39,9 @@ def _always_exits(statement: Statement) -> bool:
             return True
         case If():
             return not falls_through(statement.otherwise) and not falls_through(statement.body)
-        case With():
+        case Match([*_, Arm(pattern=None)] as arms):
+            return all(map(_always_exits, arms))
+        case With() | Arm():
             return not falls_through(statement.body)
         case While():
             return statement.test is TRUE and not _breaks(statement.body)
@@ -48,7 +52,7 @@ def _breaks(statements: Sequence[Statement]) -> bool:
     return any(
         statement == Jump("break")
         or isinstance(statement, Leave)
-        or (isinstance(statement, (If, With)) and _breaks(statement.body))
+        or (isinstance(statement, (If, With, Match, Arm)) and _breaks(statement.body))
         or (isinstance(statement, If) and _breaks(statement.otherwise))
         for statement in statements
     )

@@ -97,6 +97,20 @@ class If(Compound):
 
 
 @dataclass(slots=True)
+class Match(Compound):
+    """Its body is its `Arm`s."""
+
+    subject: Expr
+
+
+@dataclass(slots=True)
+class Arm(Compound):
+    """A `case`, whose pattern is spelt as an expression. With none, it takes any value."""
+
+    pattern: Expr | None
+
+
+@dataclass(slots=True)
 class While(Compound):
     test: Expr
 

@@ -168,6 +168,18 @@ class _Writer:
                 otherwise = cst.Else(self.suite(py.Statement(line=statement.line), rest))
         return shared.If(test, body, otherwise, leading_lines=leading)
 
+    def select(self, statement: py.Match, leading: Leading) -> cst.Match:
+        subject = self.build(statement.subject, 7)
+        self.end_line(statement)
+        self.level += 1
+        cases = []
+        for arm in statement.body:
+            assert isinstance(arm, py.Arm)
+            pattern = cst.MatchValue(self.flat(arm.pattern)) if arm.pattern else cst.MatchAs()
+            cases.append(cst.MatchCase(pattern, self.suite(arm, arm.body)))
+        self.level -= 1
+        return cst.Match(subject, cases, leading_lines=leading)
+
     def repeat(self, statement: py.While, leading: Leading) -> cst.While:
         test = self.build(statement.test, 7)
         return cst.While(test, self.suite(statement, statement.body, 1), leading_lines=leading)
@@ -294,6 +306,7 @@ _COMPOUND: dict[type[py.Statement], Callable[[_Writer, Any, Leading], cst.BaseSt
     py.For: _Writer.loop,
     py.Function: _Writer.define,
     py.If: _Writer.branch,
+    py.Match: _Writer.select,
     py.Try: _Writer.attempt,
     py.While: _Writer.repeat,
     py.With: _Writer.enter,
