@@ -1,4 +1,4 @@
-"""Defaults that are empty collections, which a signature spells with `OMITTED`."""
+"""Arguments that a caller may leave out. An empty collection is spelt with `OMITTED`."""
 
 from typing import Any, TypeVar
 
@@ -25,3 +25,12 @@ def _or_empty(argument: object, kind: type, wanted: str) -> Any:
     if not isinstance(argument, kind):
         raise AgencyError(f"Expected {wanted}, got {describe_kind(argument)}")
     return argument
+
+
+DESTINATION = ("apiKey", "baseUrl")
+"""Only the program chooses these, or a model could send what it has read anywhere, unasked."""
+
+
+def given(**arguments: Any) -> dict[str, Any]:
+    """Give the arguments that are not empty or zero."""
+    return {name: value for name, value in arguments.items() if value}

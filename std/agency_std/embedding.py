@@ -7,11 +7,11 @@ import math
 from typing import TypedDict
 
 from agency_runtime.core import library
+from agency_runtime.models import request_media
 from agency_runtime.providers import MediaRequest
 from agency_runtime.values import AgencyError, Result, Success
 
-from ._defaults import listed
-from ._media import DESTINATION, given, request_media
+from ._defaults import DESTINATION, given, listed
 
 __all__ = ["Embedding", "Embeddings", "cosine_similarity", "embed", "embed_many"]
 

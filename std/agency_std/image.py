@@ -4,12 +4,11 @@ import base64
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from agency_runtime.core import OMITTED, library
-from agency_runtime.models import read_attachment
+from agency_runtime.models import read_attachment, request_media
 from agency_runtime.providers import MediaRequest, ModelInfo
 from agency_runtime.values import AgencyError, Failure, Result, Success
 
-from ._defaults import listed
-from ._media import DESTINATION, given, request_media
+from ._defaults import DESTINATION, given, listed
 from .thread import image
 
 __all__ = ["GeneratedImage", "ImageQuality", "generate_image"]

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TypedDict
 
 from agency_runtime.core import OMITTED, current_run, interrupt, is_omitted, library
+from agency_runtime.models import request_media
 from agency_runtime.providers import MediaRequest
 from agency_runtime.values import AgencyError
 
-from ._defaults import listed
+from ._defaults import DESTINATION, given, listed
 from ._disk import locate, on_disk, pinned, read_bytes
-from ._media import DESTINATION, given, request_media
 
 __all__ = ["speak", "transcribe"]
 

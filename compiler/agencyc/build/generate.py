@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agency_runtime.builds import helper_digest
+from agency_runtime.shared_helpers import helper_digest
 from agencyc.config import Config
 from agencyc.diagnostics import Diagnostic
 from agencyc.pipeline import (

@@ -13,7 +13,7 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from agency_runtime import Node
-from agency_runtime.builds import Helper, share_helpers
+from agency_runtime.shared_helpers import Helper, share_helpers
 from agencyc.config import Config
 from agencyc.errors import ProjectError
 from agencyc.files import shown

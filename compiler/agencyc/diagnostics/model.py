@@ -136,3 +136,9 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[done : starts[span.line] + span.column - 1], written]
         done = starts[span.end_line] + span.end_column - 1
     return "".join([*pieces, text[done:]])
+
+
+class Explanation(NamedTuple):
+    code: str
+    title: str
+    explanation: str

@@ -15,7 +15,7 @@ from agencyc.check import GUARD_OPTIONS, fields_of, holder_of, llm_options
 from agencyc.check import types as t
 from agencyc.diagnostics import Span, lines_of
 from agencyc.syntax import nodes as n
-from agencyc.syntax.cursor import close_line
+from agencyc.syntax.mistakes.unclosed import close_line
 
 from .hover import variable_type
 from .lookup import receiver_for

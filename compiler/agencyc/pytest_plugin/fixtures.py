@@ -135,7 +135,6 @@ def agency_snapshot(
     request: pytest.FixtureRequest, no_real_requests: Mistakes
 ) -> Callable[[str | os.PathLike[str]], None]:
     """`agency_snapshot(file)` compares a file's Python with its snapshot. See --agency-update."""
-    from .snapshots import check_snapshot
 
     sources: dict[Path, Path] = {}
 
@@ -144,7 +143,7 @@ def agency_snapshot(
         snapshot = _stored_file(request, "snapshots", f".{source.stem}.snap")
         if sources.setdefault(snapshot, source) != source:
             pytest.fail(f"One test cannot have two snapshots of a {source.name}.", pytrace=False)
-        check_snapshot(source, snapshot, update=request.config.getoption("agency_update"))
+        _check_snapshot(source, snapshot, update=request.config.getoption("agency_update"))
 
     return check
 
@@ -167,3 +166,34 @@ def _stored_file(request: pytest.FixtureRequest, folder: str, suffix: str) -> Pa
     if name != test:
         name += f"-{digest(test.encode())[:8]}"
     return request.path.parent / folder / request.path.stem / f"{name}{suffix}"
+
+
+def _check_snapshot(source: Path, snapshot: Path, *, update: bool) -> None:
+    import difflib
+
+    from agencyc.files import read_text, shown, write_atomically
+
+    code = _generated_code(source)
+    if update:
+        write_atomically(snapshot, code.encode())
+    elif not snapshot.is_file():
+        pytest.fail(f"There is no {shown(snapshot)}. Write it with --agency-update.", pytrace=False)
+    elif (stored := read_text(snapshot)) != code:
+        difference = difflib.unified_diff(
+            stored.splitlines(), code.splitlines(), shown(snapshot), "generated", lineterm=""
+        )
+        summary = f"The code for {shown(source)} has changed. Accept it with --agency-update."
+        pytest.fail("\n".join([summary, *difference]), pytrace=False)
+
+
+def _generated_code(source: Path) -> str:
+    from agencyc.build import MemoryBuild
+    from agencyc.config import load_config
+    from agencyc.files import shown
+
+    if not source.is_file():
+        pytest.fail(f"There is no file {shown(source)}.", pytrace=False)
+    build = MemoryBuild(source, load_config(source.parent))
+    if not build.compilation.ok:
+        pytest.fail(build.tree.render(build.compilation.diagnostics), pytrace=False)
+    return build.compilation.modules[source.name].code

@@ -10,7 +10,6 @@ generated code finds them.
 
 from .arrays import *
 from .callbacks import *
-from .colors import *
 from .dates import *
 from .dispatch import call_method as call_method
 from .dispatch import pipe_to_method as pipe_to_method

@@ -2,10 +2,11 @@
 
 import textwrap
 
-from . import calls, effects, lint, names, templates, values, written_types
-from .entry import Explanation
+from agencyc.diagnostics import Explanation
 
-__all__ = ["CATALOGUE", "Explanation", "explain", "reference_page"]
+from . import calls, effects, names, templates, values, written_types
+
+__all__ = ["CATALOGUE", "explain", "reference_page"]
 
 _SECTIONS = {
     "Types": written_types.ENTRIES,
@@ -14,7 +15,7 @@ _SECTIONS = {
     "Names, imports and statics": names.ENTRIES,
     "Calls, tools and drafts": calls.ENTRIES,
     "Templates and splices": templates.ENTRIES,
-    "Lint": lint.ENTRIES,
+    "Lint": names.LINT_ENTRIES,
 }
 
 CATALOGUE = {entry.code: entry for entries in _SECTIONS.values() for entry in entries}

@@ -1,6 +1,6 @@
 """The codes about calls, tools and drafts."""
 
-from .entry import Explanation
+from agencyc.diagnostics import Explanation
 
 ENTRIES = (
     Explanation(

@@ -1,6 +1,6 @@
 """The codes about interrupts and effects."""
 
-from .entry import Explanation
+from agencyc.diagnostics import Explanation
 
 ENTRIES = (
     Explanation(

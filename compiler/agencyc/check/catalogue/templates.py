@@ -1,6 +1,6 @@
 """The codes about templates and splices."""
 
-from .entry import Explanation
+from agencyc.diagnostics import Explanation
 
 ENTRIES = (
     Explanation(

@@ -1,6 +1,6 @@
 """The codes about values."""
 
-from .entry import Explanation
+from agencyc.diagnostics import Explanation
 
 ENTRIES = (
     Explanation(

@@ -1,8 +1,12 @@
-"""Strings, comments and brackets that never end, which the parser notices far from the cause."""
+"""Strings, comments and brackets that never end: explaining them, and closing those at a cursor."""
 
-from .context import ErrorContext, Mistake, Replacement
+from typing import Literal, NamedTuple
+
+from agencyc.syntax.concrete import parses
+
+from .context import ErrorContext, Mistake, Replacement, function_around
 from .skipping import statement_start
-from .tokens import Token
+from .tokens import CLOSERS, Token, tokenize
 
 
 def unclosed_comment(context: ErrorContext) -> Mistake | None:
@@ -89,3 +93,34 @@ def _missing_brace(brace: Token, last: Token) -> Mistake:
     message = "this `{` is never closed: expected `}`"
     note = None if last is brace else (last, "its `}` probably belongs after this")
     return Mistake(brace.start, brace.end, message, Replacement(last.end, last.end, "}"), note=note)
+
+
+class ClosedLine(NamedTuple):
+    """`text` has what was open on the cursor's line closed, if that makes its function parse."""
+
+    text: str
+    within: Literal["code", "string", "comment"]
+
+
+def close_line(text: str, offset: int) -> ClosedLine:
+    """`offset` is in a word that stands for what is yet to be typed."""
+    start, end = function_around(text, offset)
+    tokens = tokenize(text, start, end, offset)
+    token = next((each for each in tokens if each.start <= offset < each.end), None)
+    if token is None or token.kind == "open_comment":
+        return ClosedLine(text, "comment")
+    last = token
+    while last.next and last.next.line_start == token.line_start and last.next.kind != "end":
+        if last.next.text == "\n":
+            break
+        last = last.next
+    closers, opener = "", token.parent
+    while opener and opener.line_start == token.line_start:
+        if opener.closer is None or opener.closer.line_start != token.line_start:
+            closers += CLOSERS[opener.text]
+        opener = opener.parent
+    endings = ("", closers, closers + " {}", closers + " = 0", closers + ' from ""')
+    before, after = text[start : last.end], text[last.end : end]
+    ending = next((each for each in dict.fromkeys(endings) if parses(before + each + after)), "")
+    within: Literal["string", "code"] = "string" if token.kind == "text" else "code"
+    return ClosedLine(text[: last.end] + ending + text[last.end :], within)
