@@ -350,6 +350,8 @@ def test_runs_are_filtered_and_paged(serve, visit, postgres_url):
     page.get_by_label("Tag").fill("team")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Give a tag as name=value.")).to_be_visible()
+    page.goto(f"{client.url}/#/runs/a+b%zz")
+    expect(page.get_by_text("no run with the id a+b%zz.")).to_be_visible()
 
 
 def test_a_mounted_console_asks_for_the_key(out, project, visit):

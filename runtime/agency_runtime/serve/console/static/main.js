@@ -40,9 +40,14 @@ function route() {
   fill(main, page);
   scrollTo(0, 0);
   const context = { signal: visit.signal, query: address.searchParams, program };
-  if (name === "runs" && id) runPage(page, { ...context, id: decodeURIComponent(id) });
+  if (name === "runs" && id) runPage(page, { ...context, id: decoded(id) });
   else PAGES[name](page, context);
   (document.getElementById(focused) ?? main).focus({ preventScroll: true });
+}
+
+// Unlike `decodeURIComponent`, this takes a stray `%` for itself.
+function decoded(text) {
+  return new URLSearchParams(`=${text.replace(/[+&]/g, encodeURIComponent)}`).get("");
 }
 
 function askForKey() {
