@@ -39,11 +39,12 @@ def measure(repeats):
 def _row(work, function, size, stated, workers, repeats):
     answer = workers[-1].time(function, size, expect=None).answers[0]
     samples = milliseconds(workers, repeats, function, size, expect=answer)
+    targets = (
+        [] if function == "forks" else [Target([_BY_HAND.name], 5 if function == "calls" else 3)]
+    )
     if stated is None:
-        return Row(work, "ms", samples)
-    targets = _of_reference(2 if function == "forks" else 20)
-    if function != "forks":
-        targets.append(Target([_BY_HAND.name], 3))
+        return Row(work, "ms", samples, targets)
+    targets += _of_reference(2 if function == "forks" else 20)
     return Row(work, "ms", samples | {REFERENCE: [stated]}, targets)
 
 

@@ -90,9 +90,33 @@ def call_row(b: Builder, row: Row, given: Sequence[n.Argument], *receiver: n.Exp
     items = arguments(b, [*receiver, *given])
     if has_lambda(items):
         return without_await(b, b.method(row.helper.removesuffix(_ASYNC)), items)
+    if native := _native(b, row, [*receiver, *given], items):
+        return py.with_looseness(native, False)
     value: py.Expr = py.Call(implementation(b, row), items)
     value = b.awaited(value) if row.is_async else value
     return py.with_looseness(value, row.returns not in _KNOWN_RESULTS)
+
+
+def _native(
+    b: Builder, row: Row, nodes: Sequence[n.Argument], items: Sequence[py.Expr]
+) -> py.Expr | None:
+    """Python's own spelling of a string's method, where that does just the same."""
+    if any(isinstance(e, n.Spread | n.NamedArgument) or not _is_text(b, e) for e in nodes):
+        return None
+    match row.helper, items:
+        case "to_upper_case", [text]:
+            return py.call(py.Attribute(text, "upper"))
+        case "to_lower_case", [text]:
+            return py.call(py.Attribute(text, "lower"))
+        case "includes_text", [text, part] if py.is_stable(part) and not (
+            py.is_constant(text) or text == part
+        ):
+            return py.infix(part, "in", text)
+    return None
+
+
+def _is_text(b: Builder, node: n.Expression) -> bool:
+    return b.kinds.certain(node) is Kind.STRING
 
 
 def _is_data(b: Builder, node: n.Argument) -> bool:

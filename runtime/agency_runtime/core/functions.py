@@ -168,10 +168,12 @@ async def call({given}):
     branch = current(None)
     if branch is None{failures}:
         return await framed({given})
-    depth = branch.depth + 1
-    if depth & {_LAST_OF_64} == {_LAST_OF_64} or depth + {_CALLS_SHOWN} > branch.plain_depth:
-        return await framed({given})
-    branch.depth = depth
+    depth = branch.depth
+    if depth > 50 or branch.plain_depth < 64:  # a quicker test, which most calls fail
+        needs_stack = depth & {_LAST_OF_64} == {_LAST_OF_64 - 1}
+        if needs_stack or depth + {_CALLS_SHOWN} >= branch.plain_depth:
+            return await framed({given})
+    branch.depth = depth + 1
     try:
         if next(branch.ticks):
             await rest()
@@ -179,7 +181,7 @@ async def call({given}):
     except caught as error:
         return await recover(error, {given})
     finally:
-        branch.depth = depth - 1
+        branch.depth = depth
 """
     code: CodeType = compile(source, "<pure call>", "exec").co_consts[0]
     return code

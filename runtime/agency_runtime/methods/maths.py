@@ -10,6 +10,8 @@ from .table import GLOBAL
 
 _UNARY = "(x: number): number"
 
+_PLAIN = (int, float)
+
 
 def _constant(name: str, value: float) -> float:
     return GLOBAL.number(f"Math.{name}", value, __name__, name)
@@ -27,7 +29,9 @@ SQRT1_2 = _constant("SQRT1_2", math.sqrt(0.5))
 
 def _rounding(name: str, to_whole: Callable[[float], int]) -> Callable[[float], float]:
     def rounded(x: float) -> float:
-        if is_exact(x) and as_decimal(x).is_finite():
+        if type(x) is float and x >= 1.0 and x < 1e15:
+            return to_whole(x)
+        if type(x) is int or (is_exact(x) and as_decimal(x).is_finite()):
             return to_whole(x)
         x = to_number(x)
         if not math.isfinite(x):
@@ -88,6 +92,8 @@ math_tanh = _total("tanh", math.tanh)
 
 @GLOBAL.row("Math.abs", _UNARY)
 def math_abs(x: float) -> float:
+    if type(x) is int:
+        return abs(x)
     if is_exact(x):
         return negate(x) if as_decimal(x).is_signed() else x
     return normalize(math.fabs(to_number(x)))
@@ -110,12 +116,22 @@ def math_hypot(*sides: float) -> float:
 
 @GLOBAL.row("Math.max", "(...values: number): number")
 def math_max(*values: float) -> float:
+    if len(values) == 2 and _differ(*values):
+        return values[0] if values[0] > values[1] else values[1]
     return max(map(_kept, values), key=lambda x: _rank(x, math.inf), default=-math.inf)
 
 
 @GLOBAL.row("Math.min", "(...values: number): number")
 def math_min(*values: float) -> float:
+    if len(values) == 2 and _differ(*values):
+        return values[0] if values[0] < values[1] else values[1]
     return min(map(_kept, values), key=lambda x: _rank(x, -math.inf), default=math.inf)
+
+
+def _differ(first: float, second: float) -> bool:
+    """Whether these are plain numbers, one less than the other."""
+    are_plain = type(first) in _PLAIN and type(second) in _PLAIN
+    return are_plain and (first < second or first > second)
 
 
 def _kept(x: float) -> float:

@@ -38,6 +38,8 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "<=": cst.LessThanEqual,
     ">": cst.GreaterThan,
     ">=": cst.GreaterThanEqual,
+    "in": cst.In,
+    "not in": cst.NotIn,
     "is": cst.Is,
     "is not": cst.IsNot,
 }

@@ -21,6 +21,7 @@ from .expressions import (
 )
 
 _OPPOSITES = {"==": "!=", "!=": "==", "is": "is not", "is not": "is"}
+_OPPOSITES |= {"in": "not in", "not in": "in"}
 
 
 def string(text: str) -> String:
