@@ -24,6 +24,16 @@ __all__ = [
 _PROVIDER_SETTINGS = ("_API_KEY", "_AUTH_TOKEN", "_API_BASE", "_BASE_URL")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full-size", action="store_true", help="give stress tests their full size")
+
+
+@pytest.fixture
+def sized(pytestconfig):
+    """`sized(40, full=1000)` chooses the size of a stress test."""
+    return lambda usual, *, full: full if pytestconfig.getoption("--full-size") else usual
+
+
 @pytest.fixture(autouse=True, scope="session")
 def isolated_environment(tmp_path_factory):
     """Keeps tests away from the user's claimed checkpoints, keys and providers."""

@@ -105,11 +105,11 @@ async def test_every_fault_leaves_the_thread_the_ledger_and_the_sockets_right(
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-async def test_ten_thousand_runs_against_a_server_that_fails_one_request_in_five(model_server):
+async def test_a_crowd_of_runs_against_a_server_that_fails_one_request_in_five(model_server, sized):
+    runs, at_once = sized((500, 200), full=(10_000, 500))
     model_server.default = unreliable(FAULTS, share=0.2)
-    failed = await run_many(model_server, runs=10_000, at_once=500, timeout=600_000)
-    assert 0 < failed < 2000
-    print(failed, len(model_server.requests), model_server.bill)
+    failed = await run_many(model_server, runs=runs, at_once=at_once, timeout=600_000)
+    assert 0 < failed < runs / 5
 
 
 async def test_a_reply_that_trickles_byte_by_byte_arrives_whole(model_server):

@@ -105,13 +105,11 @@ def test_with_a_task_queue_runs_go_to_workers(sources, temporal_address, monkeyp
                 worker.terminate()
 
 
-CLIENTS = int(os.environ.get("AGENCY_TEST_CLIENTS", 40))
-
-
 @pytest.mark.anyio
 @pytest.mark.timeout(600)
-async def test_a_crowd_streams_while_the_server_is_killed(sources, model_server):
+async def test_a_crowd_streams_while_the_server_is_killed(sources, model_server, sized):
     """Each client has a refund approved. One in three drops its stream after every event."""
+    clients = sized(40, full=1000)
     all_are_streaming = asyncio.Event()
     streaming, waits = set(), random.Random(0)
 
@@ -137,7 +135,7 @@ async def test_a_crowd_streams_while_the_server_is_killed(sources, model_server)
             try:
                 async with http.get(f"/runs/r{number}/events?after={len(heard)}") as response:
                     streaming.add(number)
-                    if len(streaming) == CLIENTS:
+                    if len(streaming) == clients:
                         all_are_streaming.set()
                     while block := (await response.content.readuntil(b"\n\n")).decode():
                         fields = dict(line.split(": ", 1) for line in block.strip().split("\n"))
@@ -174,13 +172,13 @@ async def test_a_crowd_streams_while_the_server_is_killed(sources, model_server)
         first = servers.enter_context(in_a_process(*command))
         unlimited = aiohttp.TCPConnector(limit=0)
         async with aiohttp.ClientSession(first.url, connector=unlimited) as http:
-            crowd = asyncio.gather(*map(be_a_client, range(CLIENTS)))
-            await asyncio.to_thread(wait_until, lambda: len(effects()) >= CLIENTS // 3, 300)
+            crowd = asyncio.gather(*map(be_a_client, range(clients)))
+            await asyncio.to_thread(wait_until, lambda: len(effects()) >= clients // 3, 300)
             first.process.kill()
             first.process.wait()
             second = in_a_process(*command, "--port", first.url.rpartition(":")[2])
             await asyncio.to_thread(servers.enter_context, second)
             ended = await crowd
-    replies = [f"So I have refunded {number}." for number in range(CLIENTS)]
+    replies = [f"So I have refunded {number}." for number in range(clients)]
     assert ended == [("finished", reply, reply) for reply in replies]
-    assert Counter(effects()) == {f"refund {number}": 1 for number in range(CLIENTS)}
+    assert Counter(effects()) == {f"refund {number}": 1 for number in range(clients)}

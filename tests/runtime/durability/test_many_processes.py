@@ -17,8 +17,9 @@ def told(heard, wanted):
     return [value for kind, value in heard if kind == wanted]
 
 
-def test_200_kills_lose_nothing_and_repeat_nothing_unsafe(shop_out, store_url):
-    orders = in_new_process(kill_at_random, shop_out, store_url, 200)
+def test_kills_lose_nothing_and_repeat_nothing_unsafe(shop_out, store_url, sized):
+    kills = sized(40, full=200)
+    orders = in_new_process(kill_at_random, shop_out, store_url, kills)
 
     expected = [
         action for order in [*orders, "warm", "measure"] for action in shop.actions_of(order)
@@ -28,8 +29,8 @@ def test_200_kills_lose_nothing_and_repeat_nothing_unsafe(shop_out, store_url):
         assert told(heard, "finished")[-1] == (shop.RESULT, dollars(shop.REPLIES))
         assert told(heard, "cost") == sorted(told(heard, "cost"))
     everything = [message for heard in orders.values() for message in heard]
-    assert len(told(everything, "killed")) == 200
-    assert sum("std::recover" in effects for effects in told(everything, "asked")) >= 10
+    assert len(told(everything, "killed")) == kills
+    assert sum("std::recover" in effects for effects in told(everything, "asked")) >= kills / 20
 
 
 def test_an_owner_that_wakes_after_a_takeover_does_nothing(shop_out, store_url, model_server):

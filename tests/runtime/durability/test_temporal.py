@@ -244,7 +244,10 @@ async def test_a_terminated_workflow_is_reported_and_can_be_replaced(client, ask
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-async def test_200_runs_finish_while_workers_are_killed(temporal_address, postgres_url, shop_out):
+async def test_runs_finish_while_workers_are_killed(
+    temporal_address, postgres_url, shop_out, sized
+):
+    runs, kills = sized((24, 2), full=(200, 8))
     queue, buy, chance = secrets.token_hex(4), shop.buy_node(shop_out), random.Random(7)
     temporal = await connect(temporal_address)
     client = RunClient(temporal, store=postgres_url, task_queue=queue, worker_timeout=5)
@@ -265,9 +268,11 @@ async def test_200_runs_finish_while_workers_are_killed(temporal_address, postgr
         patient = await start("patient")
         await patient.wait()
         async with asyncio.TaskGroup() as tasks:
-            for number in range(199):
+            for number in range(runs - 1):
                 tasks.create_task(complete(await start(f"order{number}")))
-            for kill, actions in enumerate(sorted(chance.sample(range(50, 950), 8))):
+            in_all = runs * len(shop.actions_of("any"))
+            moments = chance.sample(range(in_all // 20, in_all * 19 // 20), kills)
+            for kill, actions in enumerate(sorted(moments)):
                 await eventually(lambda least=actions: _has_done(least))
                 workers[kill % 2].kill()
                 workers[kill % 2].wait()
@@ -278,10 +283,10 @@ async def test_200_runs_finish_while_workers_are_killed(temporal_address, postgr
             worker.terminate()
         statuses = [worker.wait() for worker in workers]
 
-    assert list(results.values()) == [(shop.RESULT, dollars(shop.REPLIES))] * 200
+    assert list(results.values()) == [(shop.RESULT, dollars(shop.REPLIES))] * runs
     expected = [action for order in results for action in shop.actions_of(order)]
     assert sorted(shop.actions_done()) == sorted(expected)
-    assert len(await open_store(postgres_url).runs("finished")) == 200
+    assert len(await open_store(postgres_url).runs("finished")) == runs
     assert statuses == [0, 0]
 
 

@@ -1,6 +1,5 @@
 """A parent that is killed while its child runs."""
 
-import os
 import random
 import signal
 import subprocess
@@ -17,8 +16,6 @@ from agencyc.config import Config
 from tests.support.programs import write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc")
-
-KILLS = int(os.environ.get("AGENCY_TEST_KILLS", "3"))
 
 FILES = {
     "src/main.agency": """
@@ -90,14 +87,15 @@ def app(tmp_path):
     return start
 
 
-def test_killing_the_parent_at_random_points_repeats_no_effect(app, tmp_path):
-    chance, source = random.Random(1), CHILD.replace("KILLS", str(KILLS))
-    for _ in range(KILLS):
+def test_killing_the_parent_at_random_points_repeats_no_effect(app, tmp_path, sized):
+    kills = sized(3, full=10)
+    chance, source = random.Random(1), CHILD.replace("KILLS", str(kills))
+    for _ in range(kills):
         process = app(source, chance.randrange(1, 400))
         process.communicate()
         assert process.returncode == -signal.SIGKILL
     returned = app(source).communicate()[0].splitlines()
-    assert len(returned) == KILLS * 15
+    assert len(returned) == kills * 15
     book = (tmp_path / "book.txt").read_text().splitlines()
     assert max(Counter(line.split()[0] for line in book).values()) == 1
     assert set(returned) - {"in doubt"} <= set(book)
