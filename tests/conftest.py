@@ -1,8 +1,10 @@
+import gc
 import os
 import signal
 
 import pytest
 
+from tests.support.programs import unload_programs
 from tests.support.project import project
 from tests.support.servers import (
     pgbouncer_url,
@@ -19,6 +21,7 @@ __all__ = [
     "sqlite_url",
     "store_url",
     "temporal_address",
+    "unload_programs",
 ]
 
 _PROVIDER_SETTINGS = ("_API_KEY", "_AUTH_TOKEN", "_API_BASE", "_BASE_URL")
@@ -26,6 +29,21 @@ _PROVIDER_SETTINGS = ("_API_KEY", "_AUTH_TOKEN", "_API_BASE", "_BASE_URL")
 
 def pytest_addoption(parser):
     parser.addoption("--full-size", action="store_true", help="give stress tests their full size")
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More workers than cores, which stay busy while tests wait for servers and timeouts."""
+    return (yield) + 2
+
+
+def pytest_configure():
+    # A worker holds millions of objects, of libraries and of tests, that never become garbage.
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture

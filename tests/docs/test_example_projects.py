@@ -1,6 +1,5 @@
 """Every example builds without warnings, to Python that passes ruff and mypy."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +8,7 @@ import pytest
 
 from agencyc.build import build
 from agencyc.config import load_config
+from tests.support.linters import assert_passes_mypy
 from tests.support.pages import ROOT
 
 EXAMPLES = sorted(path.name for path in (ROOT / "examples").iterdir() if path.is_dir())
@@ -27,11 +27,6 @@ def builds(tmp_path_factory):
     return folder, diagnostics
 
 
-def run_tool(folder, *arguments):
-    command = [sys.executable, "-m", *arguments, *EXAMPLES]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
-
-
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_builds_without_warnings(name, builds):
     folder, diagnostics = builds
@@ -40,16 +35,10 @@ def test_an_example_builds_without_warnings(name, builds):
 
 
 def test_the_generated_python_passes_ruff(builds):
-    checked = run_tool(builds[0], "ruff", "check", "--no-cache")
+    command = [sys.executable, "-m", "ruff", "check", "--no-cache", *EXAMPLES]
+    checked = subprocess.run(command, cwd=builds[0], capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
 
 
-def test_the_generated_python_passes_mypy(builds, monkeypatch):
-    monkeypatch.setenv("MYPYPATH", os.pathsep.join(str(ROOT / each) for each in ("runtime", "std")))
-    options = [
-        "--strict",
-        "--follow-imports=silent",
-        f"--cache-dir={ROOT / '.mypy_cache' / 'examples'}",
-    ]
-    checked = run_tool(builds[0], "mypy", *options)
-    assert checked.returncode == 0, checked.stdout
+def test_the_generated_python_passes_mypy(builds):
+    assert_passes_mypy(*EXAMPLES, cwd=builds[0])

@@ -6,22 +6,22 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.linters import mypy
+
 HERE = Path(__file__).parent
 
-CHECKERS = {
-    "mypy": ["mypy", "--strict"],
-    "pyright": ["pyright", "--pythonpath", sys.executable],
-}
+
+def pyright(*paths, cwd):
+    command = [sys.executable, "-m", "pyright", "--pythonpath", sys.executable, *paths]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("checker", CHECKERS)
+@pytest.mark.parametrize("checker", [mypy, pyright])
 def test_exactly_the_wrong_uses_are_reported(checker, tmp_path):
     usage = shutil.copy(HERE / "usage.py", tmp_path)
-    python = [sys.executable, "-m"]
-    build = ["agencyc", "build", HERE / "shop.agency", "-o", "out"]
-    subprocess.run([*python, *build], cwd=tmp_path, check=True)
-    command = [*python, *CHECKERS[checker], "usage.py", "out"]
-    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    build = [sys.executable, "-m", "agencyc", "build", HERE / "shop.agency", "-o", "out"]
+    subprocess.run(build, cwd=tmp_path, check=True)
+    report = checker("usage.py", "out", cwd=tmp_path).stdout
 
     lines = Path(usage).read_text().splitlines()
     marked = {("usage", str(n)) for n, line in enumerate(lines, 1) if line.endswith("# wrong")}

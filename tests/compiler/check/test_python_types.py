@@ -2,13 +2,13 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from agencyc.build import build
 from agencyc.config import Config
 from agencyc.pipeline import compile_sources
+from tests.support.linters import assert_passes_mypy
 from tests.support.programs import write
 
 SHOP = """
@@ -246,10 +246,10 @@ def test_generated_code_names_the_classes_and_passes_ruff_and_mypy(tmp_path):
     code = (tmp_path / "out/a.py").read_text()
     assert "async def ask(q: Quote) -> Quote:" in code
     assert 'llm("Quote it", output=Quote' in code
-    for tool in ("ruff check --isolated --no-cache", "mypy --strict --follow-imports=silent"):
-        command = [sys.executable, "-m", *tool.split(), str(tmp_path / "out/a.py")]
-        done = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True)
-        assert done.returncode == 0, done.stdout.decode()
+    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "out/a.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    assert_passes_mypy("out/a.py", cwd=tmp_path)
 
 
 @pytest.fixture

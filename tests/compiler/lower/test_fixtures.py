@@ -9,6 +9,7 @@ import pytest
 
 from agencyc.lower.python import layout
 from agencyc.pipeline import compile_sources
+from tests.support.linters import assert_passes_mypy
 
 ROOT = Path(__file__).parents[3]
 PROGRAMS = ROOT / "fixtures" / "programs"
@@ -47,7 +48,7 @@ def test_the_snapshots_pass_ruff():
 
 
 def test_the_snapshots_pass_mypy():
-    run_tool("mypy", "--strict", "--follow-imports=silent", str(PROGRAMS))
+    assert_passes_mypy(PROGRAMS, cwd=ROOT)
 
 
 def test_a_short_program_stays_short(compiled):

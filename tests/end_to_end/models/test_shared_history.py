@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.support.agents import dollars, echo, run
+from tests.support.linters import assert_passes_mypy
 from tests.support.model_server import Say
 
 pytestmark = pytest.mark.anyio
@@ -215,15 +216,12 @@ def test_their_python_is_short_and_passes_the_linters(tmp_path):
     (tmp_path / "src").mkdir()
     for number, source in enumerate(sources):
         (tmp_path / f"src/program{number}.agency").write_text(imports + source)
-    for command in (
-        "agencyc build src -o out",
-        "ruff check --isolated out",
-        "mypy --strict --follow-imports=silent out",
-    ):
+    for command in ("agencyc build src -o out", "ruff check --isolated out"):
         done = subprocess.run(
             [sys.executable, "-m", *command.split()], cwd=tmp_path, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
+    assert_passes_mypy("out", cwd=tmp_path)
     outputs = [(tmp_path / f"out/program{n}.py").read_text() for n in range(len(sources))]
     for source, output in zip(sources, outputs, strict=True):
         lines = [line for line in output.splitlines() if not line.startswith(("from ", "import "))]
