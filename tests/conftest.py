@@ -38,7 +38,7 @@ def pytest_xdist_auto_num_workers():
 
 
 def pytest_configure():
-    # A worker holds millions of objects, of libraries and of tests, that never become garbage.
+    # A worker holds many objects, of libraries and of tests, that never become garbage.
     gc.set_threshold(50_000)
 
 

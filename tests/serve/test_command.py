@@ -106,6 +106,7 @@ def test_with_a_task_queue_runs_go_to_workers(sources, temporal_address, monkeyp
 
 
 @pytest.mark.anyio
+@pytest.mark.slow
 @pytest.mark.timeout(600)
 async def test_a_crowd_streams_while_the_server_is_killed(sources, model_server, sized):
     """Each client has a refund approved. One in three drops its stream after every event."""

@@ -27,15 +27,19 @@ def in_new_process(scenario, *arguments):
         return pool.submit(scenario, *arguments).result()
 
 
-def kill_at_random(out, url, kills, lanes=4):
-    """Place orders until `kills` processes have died. Gives what each order's processes told."""
+def kill_at_random(out, url, kills, lanes):
+    """Place orders until `kills` processes have died. Gives what each order's processes told.
+
+    Each lane begins with one kill more, in an unsafe action, which chance might never hit.
+    """
     buy = _warm(out, url)
     _, steps = _fork(_work, buy, url, "measure", 0)()[-1]
 
     def place_orders(tell, lane, kills):
         chance = random.Random(lane)
         for number in count():
-            order, heard = f"order{lane}-{number}", []
+            order = f"order{lane}-{number}"
+            heard = [] if number else _fork(_work, buy, url, order, "act")()
             while not heard or heard[-1][0] != "steps":
                 # Later attempts have a journal to replay first, and can be killed in that too.
                 heard += _fork(_work, buy, url, order, chance.randint(1, steps) if kills else 0)()
@@ -140,12 +144,16 @@ def _fork(work, *arguments):
 def _work(tell, buy, url, order, last_step):
     """Take an order as far as it goes. The process is killed at its `last_step`, if it gets there.
 
-    A step is a call or a return in the store, the journal or the program's helpers.
+    A step is a call or a return in the store, the journal or the program's helpers. It is given
+    by its number, or by its function's name.
     """
     steps = count(1)
 
     def on_step(frame, event, _):
-        if _is_watched(frame.f_code.co_filename) and next(steps) == last_step:
+        if _is_watched(frame.f_code.co_filename) and last_step in (
+            next(steps),
+            frame.f_code.co_name,
+        ):
             os.kill(os.getpid(), signal.SIGKILL)
 
     async def complete():

@@ -18,8 +18,8 @@ def told(heard, wanted):
 
 
 def test_kills_lose_nothing_and_repeat_nothing_unsafe(shop_out, store_url, sized):
-    kills = sized(40, full=200)
-    orders = in_new_process(kill_at_random, shop_out, store_url, kills)
+    lanes, (kills, by_chance) = 4, sized((24, 0), full=(200, 10))
+    orders = in_new_process(kill_at_random, shop_out, store_url, kills, lanes)
 
     expected = [
         action for order in [*orders, "warm", "measure"] for action in shop.actions_of(order)
@@ -29,8 +29,10 @@ def test_kills_lose_nothing_and_repeat_nothing_unsafe(shop_out, store_url, sized
         assert told(heard, "finished")[-1] == (shop.RESULT, dollars(shop.REPLIES))
         assert told(heard, "cost") == sorted(told(heard, "cost"))
     everything = [message for heard in orders.values() for message in heard]
-    assert len(told(everything, "killed")) == kills
-    assert sum("std::recover" in effects for effects in told(everything, "asked")) >= kills / 20
+    assert len(told(everything, "killed")) == lanes + kills
+    assert (
+        sum("std::recover" in effects for effects in told(everything, "asked")) >= lanes + by_chance
+    )
 
 
 def test_an_owner_that_wakes_after_a_takeover_does_nothing(shop_out, store_url, model_server):

@@ -263,7 +263,15 @@ async def test_runs_finish_while_workers_are_killed(
     async def start(order):
         return await client.start(buy.with_options(run_id=order), order)
 
-    workers = [subprocess.Popen(command) for _ in range(2)]  # noqa: ASYNC220
+    def start_worker(log):
+        with log.open("w") as file:
+            return subprocess.Popen(command, stderr=file)
+
+    async def both_are_serving():
+        return all("Serving" in log.read_text() for log in logs)
+
+    logs = [shop_out.with_name(f"worker{number}.log") for number in range(2)]
+    workers = [start_worker(log) for log in logs]
     try:
         patient = await start("patient")
         await patient.wait()
@@ -276,8 +284,9 @@ async def test_runs_finish_while_workers_are_killed(
                 await eventually(lambda least=actions: _has_done(least))
                 workers[kill % 2].kill()
                 workers[kill % 2].wait()
-                workers[kill % 2] = subprocess.Popen(command)  # noqa: ASYNC220
+                workers[kill % 2] = start_worker(logs[kill % 2])
         await complete(patient)
+        await eventually(both_are_serving)
     finally:
         for worker in workers:
             worker.terminate()
@@ -287,7 +296,7 @@ async def test_runs_finish_while_workers_are_killed(
     expected = [action for order in results for action in shop.actions_of(order)]
     assert sorted(shop.actions_done()) == sorted(expected)
     assert len(await open_store(postgres_url).runs("finished")) == runs
-    assert statuses == [0, 0]
+    assert statuses == [0, 0], [log.read_text() for log in logs]
 
 
 async def _has_done(actions):

@@ -87,6 +87,7 @@ def app(tmp_path):
     return start
 
 
+@pytest.mark.slow
 def test_killing_the_parent_at_random_points_repeats_no_effect(app, tmp_path, sized):
     kills = sized(3, full=10)
     chance, source = random.Random(1), CHILD.replace("KILLS", str(kills))
