@@ -11,7 +11,8 @@ from textwrap import dedent
 
 import pytest
 
-from agency_runtime.builds import share_helpers, state_folder
+from agency_runtime.builds import state_folder
+from agency_runtime.shared_helpers import share_helpers
 from agencyc.build import build
 from agencyc.config import Config
 
