@@ -1,4 +1,8 @@
-"""Checks the shape of a JSON file that people write by hand."""
+"""Checks the shape of a JSON file that people write by hand.
+
+A build that has nothing to do reads `agency.json` too. Importing pydantic for that, or the runtime
+for its `validation`, would double the time that it takes.
+"""
 
 import json
 from collections.abc import Callable, Iterator, Mapping

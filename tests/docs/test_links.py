@@ -35,3 +35,15 @@ def is_broken(link, page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_no_link_is_broken(page):
     assert [link for link in links_of(page) if is_broken(link, page)] == []
+
+
+def test_every_path_that_the_architecture_names_exists():
+    text = (ROOT / "docs/architecture.md").read_text()
+    named = re.findall(r"`([\w./]+(?:/|\.(?:py|js|c|md|lock)))`", text)
+    packages = re.findall(r"`(agency\w+(?:\.\w+)+)`", text)
+    beneath = (ROOT / name for name in ("compiler", "runtime", "std", "tests", "fixtures"))
+    paths = [*ROOT.glob("*"), *ROOT.glob("[de]*/*"), *(p for b in beneath for p in b.rglob("*"))]
+    existing = "".join(f"{path.as_posix().removesuffix('.py')}\n" for path in paths)
+    assert len(named) > 50
+    for name in named + [package.replace(".", "/") for package in packages]:
+        assert f"/{name.removesuffix('.py').rstrip('/')}\n" in existing, name

@@ -5,6 +5,7 @@ to all that this may run in turn. A summary is what lies beyond a vertex.
 
 A function's summary leaves out the functions that it is given, which are charged to each caller
 that gives one. So a helper such as `apply(f)` does not taint one caller with another's argument.
+Building the graph and summarizing it are both linear.
 """
 
 from __future__ import annotations

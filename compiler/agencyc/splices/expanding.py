@@ -1,4 +1,8 @@
-"""Putting generated code in the place of each splice of a file."""
+"""Putting generated code in the place of each splice of a file.
+
+This happens as the file is loaded, through `Loader.expand`, so the passes see ordinary code. The
+pipeline moves that code's diagnostics to the splice. `build/generators.py` is the impure part.
+"""
 
 from dataclasses import replace
 from typing import Any, NoReturn, TypeVar

@@ -1,4 +1,8 @@
-"""Templates: checking code literals, and filling holes. Everything here is pure."""
+"""Templates: checking code literals, and filling holes. Everything here is pure.
+
+A code literal is a leaf of the syntax tree, so no pass over a file enters it. At run time `Code` is
+formatted source, and `fill` asks a compiler process to edit that text.
+"""
 
 from .checks import check_templates, resolve_literal
 from .fragments import Fragment, TemplateError

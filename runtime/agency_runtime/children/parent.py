@@ -6,6 +6,7 @@ own run, so that handlers, guards, locks and the journal apply as they do to any
 Each message from the child is an effect, and carries what the child has added to its own journal.
 A replay therefore needs no process. If it ends while the child was under way, a new process is
 given that journal and the replies so far. Calls have ids, so that none is made twice.
+The messages are therefore part of the checkpoint format.
 """
 
 import asyncio

@@ -1,4 +1,8 @@
-"""The values that a program has asked to keep out of traces, logs and the console."""
+"""The values that a program has asked to keep out of traces, logs and the console.
+
+A live run has the texts. The journal has only each one's first character, length and hash, by which
+the console finds it in stored data.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
