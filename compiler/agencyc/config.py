@@ -140,10 +140,12 @@ class Config:
 
     def check_run_settings(self) -> None:
         """Let the runtime judge the values that only it understands."""
+        if not (settings := self.run_settings()):
+            return
         from agency_runtime.models.settings import ModelSettings
 
         try:
-            ModelSettings.from_config(self.run_settings())
+            ModelSettings.from_config(settings)
         except ValueError as problem:
             raise self._error(str(problem)) from None
 

@@ -24,9 +24,13 @@ class InvalidSetting(ValueError):
 class Rule:
     def __init__(self, kind: str, **settings: Any) -> None:
         self.schema = {"type": kind, **settings}
+        self._passes: type | tuple[()] = settings.get("cls", ())
+        """Values of this type need no look, so the commonest options do not import pydantic."""
 
     def check(self, value: object, name: str) -> Any:
         """Give the value as the rule reads it, or raise `InvalidSetting`."""
+        if isinstance(value, self._passes):
+            return value
         try:
             return self._validate(value)
         except ValueError as error:
@@ -36,12 +40,14 @@ class Rule:
 
     def called(self, wanted: str) -> "Rule":
         """Whatever is wrong with a value, say that it must be `wanted`."""
-        return Rule(
+        rule = Rule(
             "custom-error",
             schema=self.schema,
             custom_error_type="expected",
             custom_error_message=wanted,
         )
+        rule._passes = self._passes
+        return rule
 
     def then(self, convert: Callable[[Any], Any]) -> "Rule":
         return Rule("function-after", function=_plain(convert), schema=self.schema)

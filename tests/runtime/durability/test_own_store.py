@@ -88,3 +88,16 @@ async def test_it_keeps_runs_and_conversations(model_server):
     assert said == [text for each in "acbd" for text in (each, f"re: {each}")]
     with pytest.raises(StoreError, match="Tagging a run needs an SQLite or PostgreSQL store"):
         await chat.with_options(tags={"team": "a"})("e")
+
+
+async def test_one_call_is_saved_at_its_start_its_reply_and_its_end(model_server):
+    saved = []
+
+    class WatchedStore(MemoryStore):
+        async def advance(self, run_id, owner, progress):
+            saved.append((progress.state.status, len(model_server.requests)))
+            return await super().advance(run_id, owner, progress)
+
+    model_server.default = echo
+    await agent('node main() { return llm("a") }', store=WatchedStore())()
+    assert saved == [("running", 0), ("running", 1), ("finished", 1)]

@@ -1,5 +1,7 @@
+import asyncio
 from dataclasses import dataclass
 
+import anyio
 import pytest
 
 from agency_runtime import RunFailed, approve
@@ -129,3 +131,38 @@ def test_a_failure_that_a_node_passes_on_names_the_line_that_it_came_from(body, 
         load(source).main.with_options(model=ScriptedModel([{"return": "no"}])).sync()
     assert raised.value.place == place
     assert (raised.value.__cause__ is not None) == body.startswith("throw")
+
+
+@pytest.mark.anyio
+async def test_a_cancellation_that_escapes_a_callback_is_no_result(program):
+    async def wait_for_what_was_cancelled(_):
+        (cancelled := asyncio.Future()).cancel()
+        await cancelled
+
+    with pytest.raises(asyncio.CancelledError):
+        await program.hop.with_options(callbacks={"onNodeStart": wait_for_what_was_cancelled})()
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("by", ["task", "scope"])
+async def test_a_run_that_is_cancelled_again_and_again_tidies_up_first(program, by):
+    scope, tidied = anyio.CancelScope(), []
+
+    async def hang(_):
+        cancel = scope.cancel if by == "scope" else task.cancel
+        cancel()
+        try:
+            await anyio.sleep_forever()
+        finally:
+            with anyio.CancelScope(shield=True):
+                cancel()
+                await anyio.sleep(0.01)
+                tidied.append(task.done())
+
+    async def call():
+        with scope:
+            await program.hop.with_options(callbacks={"onNodeStart": hang})()
+
+    await asyncio.wait([task := asyncio.create_task(call())])
+    assert tidied == [False]
+    assert scope.cancelled_caught if by == "scope" else task.cancelled()

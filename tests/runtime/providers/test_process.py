@@ -40,7 +40,7 @@ left_open.run_until_complete(ask())
 running = asyncio.new_event_loop()
 threading.Thread(target=running.run_forever, daemon=True).start()
 asyncio.run_coroutine_threadsafe(ask(), running).result()
-print("litellm" in sys.modules)
+print("litellm" in sys.modules or "pydantic_core" in sys.modules)
 """
     assert run(program) == ["False", *["ok"] * 5, "False"]
 

@@ -23,6 +23,15 @@ async def test_a_calls_key_beats_the_settings_which_beat_the_environment(transpo
     assert keys == ["Bearer from-settings", "Bearer from-the-call"]
 
 
+async def test_a_key_that_is_rotated_is_used_at_once(auto, model_server, monkeypatch):
+    await ask(auto)
+    monkeypatch.setenv("OPENAI_API_KEY", "the-rotated-key")
+    await ask(auto)
+    keys = [request.headers["Authorization"] for request in model_server.requests]
+    assert keys == [f"Bearer {API_KEY}", "Bearer the-rotated-key"]
+    assert provider_keys()["OPENAI_API_KEY"] == "the-rotated-key"
+
+
 @pytest.mark.parametrize(
     ("setting", "provider"),
     [
