@@ -172,9 +172,9 @@ class _Walk:
             return
         self._visit(node)
         match node:
-            case n.Binary(n.Name() as name, "<", end) if self._kinds.is_natural(name):
+            case n.Binary(n.Name() as name, "<", end) if self._kinds.least(name) >= 0:
                 if size := self._size(end):
-                    self._bound(name, _Range(0, size))
+                    self._bound(name, _Range(self._kinds.least(name), size))
 
     def _bound(self, name: n.Node, within: _Range) -> None:
         variable = self._variable(name)
@@ -186,8 +186,10 @@ class _Walk:
         match self._kinds.counted_range(loop):
             case [end]:
                 least = 0
-            case [start, end] if self._kinds.is_natural(start):
-                least = int(start.value) if isinstance(start, n.Number) else 0
+            case [start, end] if self._kinds.least(start) >= 0:
+                least = (
+                    int(start.value) if isinstance(start, n.Number) else self._kinds.least(start)
+                )
             case _:
                 return None
         size = self._size(end)
@@ -243,7 +245,7 @@ class _Walk:
         match key:
             case n.Number(int(position)):
                 return _Range(position, _Size(None, position + 1))
-            case n.Binary(left, "%", n.Number(int(divisor))) if self._kinds.is_natural(key):
+            case n.Binary(left, "%", n.Number(int(divisor))) if self._kinds.least(key) >= 0:
                 return _Range(0, _Size(None, divisor)) if self._is_int(left) else None
             case n.Binary(left, "+" | "-" as sign, n.Number(int(step))):
                 within, step = self._position(left), step if sign == "+" else -step

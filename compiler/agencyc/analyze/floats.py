@@ -57,15 +57,16 @@ def works_on_floats(kinds: Kinds, left: n.Expression, operator: str, right: n.Ex
     )
 
 
-def is_nonzero_literal(node: n.Node) -> bool:
-    return isinstance(node, n.Number) and node.value != 0
+def is_never_zero(kinds: Kinds, node: n.Expression) -> bool:
+    literal = kinds.number(node)
+    return literal.value != 0 if literal else kinds.least(node) > 0
 
 
-def is_divisibility_test(left: n.Node, operator: str, right: n.Node) -> bool:
+def is_divisibility_test(kinds: Kinds, left: n.Node, operator: str, right: n.Node) -> bool:
     """`x % 2 == 0`, to which the sign of a remainder makes no difference."""
     match left, operator, right:
         case n.Binary(_, "%", divisor), "==" | "!=", n.Number(0):
-            return is_nonzero_literal(divisor)
+            return is_never_zero(kinds, divisor)
     return False
 
 
@@ -216,7 +217,7 @@ class _Choice:
             return cost + _FROM_FLOAT * (is_first + is_second) + _HELPER * (not is_native), False
         for side, is_float in ((left, is_first), (right, is_second)):
             cost += _TO_FLOAT * (not is_float and kinds.certain(side) not in PLAIN)
-        if operator == "%" or (operator == "/" and not is_nonzero_literal(right)):
+        if operator == "%" or (operator == "/" and not is_never_zero(kinds, right)):
             cost += _HELPER
-        cost -= _HELPER * is_divisibility_test(left, operator, right)
+        cost -= _HELPER * is_divisibility_test(kinds, left, operator, right)
         return cost, operator in ARITHMETIC

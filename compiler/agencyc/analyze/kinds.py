@@ -78,14 +78,11 @@ class Kinds:
         """New arrays that change at the front, and are otherwise only pushed to and looked at."""
         self.of_variable |= dict.fromkeys(self.queues, Kind.ARRAY)
         self._known.clear()
-        self._naturals = {each for each in candidates if self.of_variable.get(each) is Kind.COUNT}
-        for _ in range(_MAX_ROUNDS):
-            falling = [v for v in self._naturals if not all(map(self.is_natural, candidates[v]))]
-            self._naturals.difference_update(falling)
-            if not falling:
-                break
-        else:
-            self._naturals.clear()
+        self._least_of: dict[n.Node, int] = {}
+        self._counts = {v: 1 for v in candidates if self.of_variable.get(v) is Kind.COUNT}
+        """For each count, its `least`."""
+        if not any(self._refine_counts() for _ in range(_MAX_ROUNDS)):
+            self._counts.clear()
 
     def _is_queue(self, variable: r.Variable) -> bool:
         usage = self._usages[variable]
@@ -166,21 +163,37 @@ class Kinds:
     def _has_value_always(self, node: n.Match) -> bool:
         return isinstance(node.arms[-1].pattern, n.WildcardPattern) and not node.arms[-1].guard
 
-    def is_natural(self, node: Source) -> bool:
-        """Whether `node` is a small `int` that is never negative."""
-        match node:
+    def _refine_counts(self) -> bool:
+        assumed = self._counts
+        self._counts = {v: min(map(self.least, self._usages[v].sources)) for v in assumed}
+        self._least_of.clear()
+        return self._counts == assumed
+
+    def least(self, node: Source) -> int:
+        """1 for a small `int` that is always positive, 0 for one never negative, and else -1."""
+        if node is None:
+            return -1
+        if node not in self._least_of:
+            self._least_of[node] = self._prove_least(node)
+        return self._least_of[node]
+
+    def _prove_least(self, node: n.Expression | n.For) -> int:
+        match self.number(node) or node:
             case n.Binary(left, operator, right) | n.CompoundAssign(left, operator, right):
-                keeps_sign = operator in ("+", "*", "%") and self.is_exact(left, operator, right)
-                return keeps_sign and self.is_natural(left) and self.is_natural(right)
+                sides = (self.least(left), self.least(right))
+                if min(sides) >= 0 and self.is_exact(left, operator, right):
+                    return {"+": max(sides), "*": min(sides), "%": 0}.get(operator, -1)
             case n.Update(target, "++"):
-                return self.is_natural(target)
-            case n.For():
-                return all(map(self.is_natural, self.counted_range(node)[:-1]))
-            case n.Name() if literal := self.number(node):
-                return self.is_natural(literal)
-            case n.Name():
-                return self._bindings.get(node) in self._naturals
-        return isinstance(node, n.Number | n.Member) and self.certain(node) is Kind.COUNT
+                return self.least(target)
+            case n.For() as loop:
+                return min(map(self.least, self.counted_range(loop)[:-1]), default=0)
+            case n.Name() if isinstance(variable := self._bindings.get(node), r.Variable):
+                return self._counts.get(variable, -1)
+            case n.Number(value) if self.certain(node) is Kind.COUNT:
+                return int(value > 0)
+            case n.Member() if self.certain(node) is Kind.COUNT:
+                return 0
+        return -1
 
     def number(self, node: n.Node) -> n.Number | None:
         """The literal that `node` is, or that it names."""
@@ -196,9 +209,7 @@ class Kinds:
         """
         kinds = (self.certain(left), self.certain(right))
         if operator == "%":
-            divisor = self.number(right)
-            is_whole = divisor is not None and kinds[1] is Kind.COUNT and divisor.value > 0
-            return is_whole and self.is_natural(left)
+            return self.least(left) >= 0 and self.least(right) > 0
         if operator not in ("+", "-", "*"):
             return False
         literals = [each.value for each in map(self.number, (left, right)) if each]

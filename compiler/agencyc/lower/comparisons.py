@@ -42,9 +42,21 @@ def ordering(b: Builder, node: n.Binary, left: py.Expr, right: py.Expr) -> py.Ex
     """`<` and its kin. Python's throw unless both sides are numbers or both are strings."""
     are_texts = b.kinds.primitive(node.left) is b.kinds.primitive(node.right) is t.STRING
     is_native = are_texts or b.kinds.is_native(node.left, node.operator, node.right)
-    if is_native and not _is_foregone(left, right):
-        return py.infix(left, node.operator, right)
-    return b.helper(ORDERINGS[node.operator], left, right)
+    if not is_native or _is_foregone(left, right):
+        return b.helper(ORDERINGS[node.operator], left, right)
+    if b.kinds.certain(node.right) is Kind.COUNT:
+        left = _unrounded(b, node.left, left)
+    return py.infix(left, node.operator, right)
+
+
+def _unrounded(b: Builder, node: n.Expression, value: py.Expr) -> py.Expr:
+    """`i * i`, to be compared with a count: a product that would be rounded is far beyond any."""
+    match node, value:
+        case n.Binary(first, "*", second), py.Call(_, [left, right]) if (
+            b.kinds.certain(first) is b.kinds.certain(second) is Kind.COUNT
+        ):
+            return py.infix(left, "*", right) if value.callee == b.runtime("multiply") else value
+    return value
 
 
 def _agree(left: py.Expr, right: py.Expr, first: Kind | None, second: Kind | None) -> bool:

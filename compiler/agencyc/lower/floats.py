@@ -7,7 +7,7 @@ that can use the float itself takes it out again.
 from agencyc.analyze.floats import (
     ARITHMETIC,
     is_divisibility_test,
-    is_nonzero_literal,
+    is_never_zero,
     works_on_floats,
 )
 from agencyc.analyze.kinds import PLAIN
@@ -49,18 +49,26 @@ def operation(
     if not works_on_floats(b.kinds, first, operator, second):
         return None
     left, right = _side(b, first, left), _side(b, second, right)
-    if is_divisibility_test(first, operator, second) and isinstance(left, py.Call):
+    if is_divisibility_test(b.kinds, first, operator, second) and isinstance(left, py.Call):
         left = py.infix(left.items[0], "%", left.items[1])
     if operator not in ARITHMETIC:
         return None if left == right else py.infix(left, operator, right)
     if operator == "%":
         return from_float(b, b.helper("float_remainder", left, right))
-    if operator == "/" and not is_nonzero_literal(second):
+    if operator == "/" and not is_never_zero(b.kinds, second):
         return from_float(b, b.helper("float_divide", left, right))
     return from_float(b, py.infix(left, operator, right))
 
 
 def _side(b: Builder, node: n.Expression, value: py.Expr) -> py.Expr:
     # Python's operators are fastest on two floats, so a literal is written as one.
-    is_plain = b.kinds.certain(node) in PLAIN and not py.is_constant(value)
-    return float_in(b, value) or (value if is_plain else to_float(b, value))
+    if float_in(b, value) or b.kinds.certain(node) not in PLAIN or py.is_constant(value):
+        return to_float(b, value)
+    match node, value:
+        case n.Binary(_, "*"), py.Call(callee, [left, right]) if callee == b.runtime("multiply"):
+            return py.infix(b.builtin("float", left), "*", right)
+        case n.Binary(_, "/", divisor), py.Call(callee, [left, right]) if callee == b.runtime(
+            "divide"
+        ) and is_never_zero(b.kinds, divisor):
+            return py.infix(left, "/", right)
+    return value

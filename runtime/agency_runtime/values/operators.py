@@ -93,19 +93,15 @@ def _is_numeric(value: object) -> bool:
 
 def subtract(left: Any, right: Any, /) -> float:
     """`-`."""
-    difference: float
-    if type(left) is int and type(right) is int:
-        difference = left - right
-        if difference < _SMALL and difference > _MINUS_SMALL:
-            return difference
-    elif type(left) is float and type(right) is float:
-        return left - right
-    try:
+    try:  # trying costs less than testing both types
         difference = left - right
         if type(difference) is int:
-            if abs(difference) <= MAX_EXACT:
+            if (difference < _SMALL and difference > _MINUS_SMALL) or abs(difference) <= MAX_EXACT:
                 return difference
-        elif type(difference) is float and _LOW <= difference <= _HIGH and abs(left) <= MAX_EXACT:
+        elif type(difference) is float and (
+            type(left) is type(right) is float
+            or (_LOW <= difference <= _HIGH and abs(left) <= MAX_EXACT)
+        ):
             return difference
     except (TypeError, ArithmeticError):
         pass

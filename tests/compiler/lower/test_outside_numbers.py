@@ -20,6 +20,11 @@ CASES = {
     "let sum = 0\nfor (i in range(3)) { sum += x * 1 }\nreturn sum": Decimal("0.3"),
     "let sum = 0\nfor (i in range(1)) { sum += long() - 1 }\nreturn sum": 1311768467463790320,
     "let id = long()\nid++\nreturn id": 1311768467463790322,
+    "for (i in range(3)) { x = x * y + 0.5 }\nreturn x": Decimal("0.5551"),
+    "for (i in range(2)) { x = -x / 4 % y }\nreturn x": Decimal("0.00625"),
+    "let id = long()\nwhile (id % 2 != 0) { id = id * 3 + 1 }\nreturn id": 3935305402391370964,
+    "let top = 0\nfor (i in range(2)) {\n x = x * 2 + y\n if (x > top) { top = x }\n}\n"
+    "return top": Decimal("0.7"),
     "return long() * 0.5": Decimal("655884233731895160.5"),
 }
 
