@@ -13,7 +13,8 @@ from .output import BuildResult
 from .sources import SourceTree, agency_files
 
 if TYPE_CHECKING:
-    from .memory import MemoryBuild, check_files, check_syntax
+    from .checking import check_files, check_syntax
+    from .memory import MemoryBuild
     from .runnable import Runnable
 
 __all__ = [
@@ -32,7 +33,8 @@ __all__ = [
 
 
 _LAZY = {
-    **dict.fromkeys(("MemoryBuild", "check_files", "check_syntax"), ".memory"),
+    **dict.fromkeys(("check_files", "check_syntax"), ".checking"),
+    "MemoryBuild": ".memory",
     "Runnable": ".runnable",
 }
 

@@ -291,7 +291,8 @@ async def test_a_child_cannot_say_where_a_request_with_a_key_goes(run, model_ser
     imports = 'import { embed } from "std::embedding"\nimport { generateImage } from "std::image"'
     result = await run(main(f"return {call.replace('URL', model_server.base_url)}", imports))
     assert not model_server.requests
-    assert "A child program cannot" in result["failed"]
+    refusal = "A child program cannot" if "baseUrl" in call else "named by its address"
+    assert refusal in result["failed"]
 
 
 async def test_nothing_of_one_child_is_left_for_the_next(run):
