@@ -29,7 +29,7 @@ class Trust(IntEnum):
 _Holder = n.Node | r.Variable | Trust | str
 """An expression, what a function or a block returns, a variable, or every field of one name."""
 
-_LLM, _FAILURE = r.Builtin("llm"), r.Builtin("failure")
+_LLM, _FAILURE, _DIRNAME = r.Builtin("llm"), r.Builtin("failure"), r.Builtin("__dirname")
 _STORING = frozenset({"add", "fill", "push", "set", "splice", "unshift"})
 
 
@@ -89,6 +89,8 @@ class Texts:
         if isinstance(variable := self._bindings.get(holder), r.Variable):
             return [variable]
         match holder:
+            case n.Name() if self._bindings.get(holder) == _DIRNAME:
+                return ()
             case n.Conditional(_, first, second):
                 return [first, second]
             case n.Binary(left, sign, right) | n.CompoundAssign(left, sign, right):

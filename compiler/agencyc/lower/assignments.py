@@ -104,25 +104,42 @@ def _set_element(b: Builder, target: n.Index, owner: py.Expr, key: py.Expr, valu
         b.emit(py.Evaluate(b.helper("set_index", owner, key, value)))
 
 
-def _setter(b: Builder, target: n.Name | n.Member | n.Index) -> Setter:
+def _setter(
+    b: Builder, target: n.Name | n.Member | n.Index, *, is_statement: bool = False
+) -> Setter:
     """Evaluate the parts of a target once, for both reading and assigning it."""
     if isinstance(target, n.Name):
         if isinstance(variable := b.bindings[target], r.Variable):
             return lambda value: variables.write(b, variable, target, value)
         message = f"Cannot assign to {target.text}"
         return lambda _: b.emit(py.Evaluate(references.throw(b, message)))
-    owner = b.evaluated[target.value] = b.settled(
-        b.expression(target.value), name_for(target.value, b.checked.type_of(target.value))
-    )
+    owner = b.evaluated[target.value] = _owner(b, target.value, is_statement=is_statement)
     if isinstance(target, n.Member):
         return lambda value: _set_field(b, target, owner, value)
     key = b.evaluated[target.index] = b.settled(b.expression(target.index), "key")
     return lambda value: _set_element(b, target, owner, key, value)
 
 
+def _owner(b: Builder, node: n.Expression, *, is_statement: bool) -> py.Expr:
+    """What a target is a part of. Simple statements in a row can keep theirs under one name."""
+    value, type = b.expression(node), b.checked.type_of(node)
+    if py.is_stable(value):
+        return value
+    is_shared = is_statement and not value.loose and is_declared_object(b, type)
+    if is_shared and (name := b.frame.owners.get(type)):
+        b.emit(py.Assign(name, value))
+        return name
+    name = b.save(value, name_for(node, type), name_for(node, t.ANY))
+    if is_shared:
+        b.frame.owners[type] = name
+    return name
+
+
 def compound(b: Builder, node: n.CompoundAssign, destination: Destination) -> None:
     """`target += value` and its kin."""
-    target, store = node.target, _setter(b, node.target)
+    has_statements = any(isinstance(e, n.Match | n.Thread) for e in n.walk(node))
+    is_statement = isinstance(destination, Discard) and not has_statements
+    target, store = node.target, _setter(b, node.target, is_statement=is_statement)
     if node.operator in LOGICAL:
         _assign_if_needed(b, node, store)
     elif not grow_in_place(b, node):
@@ -147,7 +164,8 @@ def _assign_if_needed(b: Builder, node: n.CompoundAssign, store: Setter) -> None
 
 def update(b: Builder, node: n.Update, destination: Destination) -> None:
     """`target++` and `target--`, whose value is the old one."""
-    store, old = _setter(b, node.target), operand(b, node.target)
+    store = _setter(b, node.target, is_statement=isinstance(destination, Discard))
+    old = operand(b, node.target)
     operator, one = node.operator[0], py.constant(1)
     is_count = b.kinds.certain(node.target) is Kind.COUNT or node in b.bounds.steps
     is_number = is_count or b.kinds.certain(node.target) in NUMERIC

@@ -95,6 +95,8 @@ class Frame:
     """The variables of enclosing functions that it uses, and whether it assigns to each."""
     changed: set[r.Variable] = field(default_factory=set)
     """Those of them that it, or a function inside it, assigns to."""
+    owners: dict[t.Type, py.Expr] = field(default_factory=dict)
+    """The name under which `xs[i].total += 1` keeps `xs[i]`, for each type."""
     awaits: bool = False
     """It waits, or calls the library. Either way a guard must be able to stop it."""
 

@@ -67,10 +67,14 @@ def arguments(
     if not named:
         return items
     are_named = [isinstance(node, n.NamedArgument) for node in nodes]
-    if are_named == sorted(are_named):
-        return items
-    settled = zip(are_named, [b.settled(item) for item in items], strict=True)
-    return [item for _, item in sorted(settled, key=lambda pair: pair[0])]
+    late = (
+        node for node in nodes[are_named.index(True) :] if not isinstance(node, n.NamedArgument)
+    )
+    # Making a block does nothing that the arguments before it could notice.
+    if not all(isinstance(node, n.Block) for node in late):
+        items = [b.settled(item) for item in items]
+    pairs = zip(are_named, items, strict=True)
+    return [item for _, item in sorted(pairs, key=lambda pair: pair[0])]
 
 
 def direct_arguments(b: Builder, node: n.Call, slots: Sequence[Slot]) -> list[py.Expr] | None:
@@ -160,6 +164,11 @@ def values_given(node: n.Call) -> list[n.Node]:
     return [*values, *([node.block] if node.block else [])]
 
 
+def allow_lambdas(b: Builder, node: n.Call) -> None:
+    """For a call that the runtime makes, since it takes a plain function for any block."""
+    b.lambdas.update(() if b.in_comprehension else values_given(node))
+
+
 def has_lambda(items: Sequence[py.Expr]) -> bool:
     return any(isinstance(e.value if isinstance(e, py.Item) else e, py.Lambda) for e in items)
 
@@ -182,6 +191,7 @@ def _note_expected_types(b: Builder, node: n.Call, callee: n.Function) -> None:
 
 def call_value(b: Builder, node: n.Call) -> py.Expr:
     """Call any function value."""
+    allow_lambdas(b, node)
     if node.block:
         items = arguments(b, [node.callee, node.block, *node.arguments])
     else:

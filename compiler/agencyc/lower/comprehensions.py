@@ -15,7 +15,7 @@ from .builder import Builder
 from .closures import add_locals, closure
 from .conditions import test
 from .destinations import Return
-from .functions import calls_a_def
+from .functions import block_result, calls_a_def
 from .loops import inside, iterable_of, loop_target, tick
 from .names import word_for
 from .patterns import Test, bind, destructure
@@ -153,8 +153,14 @@ def _branch(b: Builder, node: n.Comprehension, carried: Sequence[r.Variable]) ->
         for position, variable in enumerate(carried, 1):
             variables.write(b, variable, node, py.Subscript(item, [py.constant(position)]))
         b.deliver(node.element, exit)
-    parameters = [py.Parameter(item.text, b.typing("Any"))]
-    is_call = calls_a_def(b, node.element) and not b.in_comprehension
-    if is_call and (short := nested.as_call(b, parameters)):
-        return short
-    return nested.define(b, name, parameters, b.typing("Any"), nested.block_decorators(b))
+    only = None if node.second or carried else b.bindings.get(node.target)
+    type: t.Type = t.ANY
+    if isinstance(only, r.Variable) and only.writes < 2:
+        type = variables.type_of_variable(b, only)
+    parameters = [py.Parameter(item.text, spell(b, type))]
+    if not b.in_comprehension:
+        is_call = calls_a_def(b, node.element)
+        if short := (nested.as_call if is_call else nested.as_lambda)(b, parameters):
+            return short
+    returns = spell(b, block_result(nested, exit))
+    return nested.define(b, name, parameters, returns, nested.block_decorators(b))

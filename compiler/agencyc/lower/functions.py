@@ -131,7 +131,7 @@ def block(b: Builder, node: n.Block) -> py.Expr:
     if is_call and (short := nested.as_call(b, parameters)):
         return short
     name = target.text if target else b.names.temporary(*b.block_names.get(node, ["block"]))
-    returns = spell(b, _block_result(b, nested, exit))
+    returns = spell(b, block_result(nested, exit))
     return nested.define(b, name, parameters, returns, nested.block_decorators(b))
 
 
@@ -147,7 +147,7 @@ def calls_a_def(b: Builder, node: n.Expression | None) -> bool:
     return isinstance(node, n.Call) and isinstance(b.bindings.get(node.callee), r.Definition)
 
 
-def _block_result(b: Builder, nested: Closure, exit: Return) -> t.Type:
+def block_result(nested: Closure, exit: Return) -> t.Type:
     """The one type that mypy finds for all that a block returns."""
     if not exit.given:
         return t.NULL

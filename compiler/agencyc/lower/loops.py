@@ -112,6 +112,8 @@ def loop_target(b: Builder, node: n.For | n.Comprehension, iterable: py.Expr) ->
             nested.append((pattern, targets[-1]))
         elif isinstance(pattern, n.NamePattern) and pattern is node.target:
             targets.append(variables.bare_target(b, pattern, loose=not is_known))
+        elif isinstance(pattern, n.NamePattern) and pattern is node.second and is_known:
+            targets.append(variables.bare_target(b, pattern, loose=False))
         else:
             targets.append(target_for(b, pattern, nested))
     for pattern, value in nested:

@@ -10,7 +10,7 @@ from agencyc.syntax import nodes as n
 
 from . import python as py
 from .builder import Builder
-from .calls import arguments, can_skip_await, has_lambda, is_function, without_await
+from .calls import allow_lambdas, arguments, can_skip_await, has_lambda, is_function, without_await
 from .references import implementation
 from .variance import mentions_python
 
@@ -29,6 +29,7 @@ def given_to(node: n.Call) -> list[n.Argument]:
 def call_method(b: Builder, node: n.Call, callee: n.Member) -> py.Expr:
     name, given = callee.name.text, given_to(node)
     if name in _FUNCTION_METHODS and _is_function(b, callee.value):
+        allow_lambdas(b, node)
         items = arguments(b, [callee.value, *given])
         return py.with_looseness(py.Call(b.runtime(name), items), True)
     if name == "shift" and b.bindings.get(callee.value) in b.kinds.queues:
@@ -45,6 +46,7 @@ def call_method(b: Builder, node: n.Call, callee: n.Member) -> py.Expr:
         if row.helper.endswith(_ASYNC) and can_skip_await(b, node):
             b.lambdas.update(given[:1])
         return call_row(b, row, given, callee.value)
+    allow_lambdas(b, node)
     value, *items = arguments(b, [callee.value, *given])
     if receiver == "Schema" and name in _SCHEMA_METHODS and len(given) == 1:
         return b.awaited(py.Call(py.Attribute(value, _SCHEMA_METHODS[name]), items))

@@ -41,7 +41,18 @@ def module(b: Builder) -> py.Module:
 
 def _docstring(b: Builder) -> str:
     comments = [each for each in b.module.syntax.body if isinstance(each, n.Comment)]
-    return "\n\n".join(each.text for each in comments if each.kind == "module").strip()
+    described = "\n\n".join(each.text for each in comments if each.kind == "module").strip()
+    return described or "\n".join(each.text for each in _heading(b)).strip()
+
+
+def _heading(b: Builder) -> list[n.Comment]:
+    """The comments above a file's first import, which describe it if no `@module` does."""
+    body = b.module.syntax.body
+    comments = [each for each in body if isinstance(each, n.Comment)]
+    first = next((each for each in body if not isinstance(each, n.Comment)), None)
+    if not isinstance(first, n.Import) or any(each.kind == "module" for each in comments):
+        return []
+    return [each for each in comments[: body.index(first)] if "@tc-" not in each.text]
 
 
 def _constants(b: Builder) -> Iterator[py.Statement]:
@@ -123,12 +134,13 @@ def _comments_above(b: Builder) -> tuple[dict[n.Statement, list[n.Comment]], lis
     """Each top-level statement with the comments above and beside it, and those at the end."""
     above: dict[n.Statement, list[n.Comment]] = {}
     comments: list[n.Comment] = []
+    heading = set(_heading(b))
     for statement in b.module.syntax.body:
         if not isinstance(statement, n.Comment):
             above[statement], comments = comments, []
         elif statement.trailing and above and not comments:
             next(reversed(above.values())).append(replace(statement, trailing=False))
-        elif statement.kind != "module":
+        elif statement.kind != "module" and statement not in heading:
             comments.append(statement)
     return above, comments
 

@@ -4,7 +4,7 @@ import keyword
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
 
 from agency_runtime.methods.table import snake_case
@@ -108,20 +108,51 @@ def block_names(module: r.Module) -> dict[n.Node, list[str]]:
                 user, target = "", word_for(place)
             case n.NamedArgument(n.Identifier(key)) | n.Entry(n.String(key)):
                 user, target = "", key
+            case n.Call(n.Name("callback"), (n.String(event), *_)):
+                user, target = "callback", event
             case n.Call(callee):
                 user = snake_case(word_for(callee))
-            case n.Guard() | n.Handle() | n.With():
-                user = "guard" if isinstance(node, n.Guard) else "handle"
+            case n.Guard():
+                user = "guard"
+            case n.Handle(body):
+                user, target = "handle", topic(body)
             case n.Block():
-                item = node.parameters[-1].name.text if node.parameters else ""
-                words = [each for each in (item, target) if each] or ["body"]
-                own = [f"{target}_block" if target else "block"]
-                names[node] = [f"{user}_{each}" for each in words] if user else own
+                names[node] = _names_of_block(node, user, target)
                 user = target = ""
             case n.Return() | n.ExpressionStatement():
                 user = ""
         pending += [(child, user, target) for child in n.children(node)]
     return names
+
+
+def _names_of_block(node: n.Block, user: str, target: str) -> list[str]:
+    item = node.parameters[-1].name.text if node.parameters else ""
+    if user == "callback" and target.startswith("on"):
+        return [snake_case(target)]
+    if not user:
+        return [f"{each}_block" for each in (target, topic(node.body)) if each] or ["block"]
+    return [f"{user}_{each}" for each in (item, target, topic(node.body), "body") if each]
+
+
+def topic(body: Sequence[n.Statement]) -> str:
+    """The author's word for the last thing that some statements call or keep."""
+    for statement in reversed(body):
+        match statement:
+            case n.Declaration(named) | n.Assign(named) | n.Return(named):
+                word = word_for(named)
+            case n.ExpressionStatement(n.Interrupt(effect)) if effect != "unknown":
+                word = effect.rpartition(":")[2]
+            case n.With(inner):
+                word = topic([inner])
+            case n.Seq(inside):
+                word = topic(inside)
+            case n.ExpressionStatement(value):
+                word = word_for(value)
+            case _:
+                continue
+        if word:
+            return snake_case(word)
+    return ""
 
 
 class PublicNames:

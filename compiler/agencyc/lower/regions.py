@@ -14,7 +14,7 @@ from .closures import closure
 from .destinations import Discard, Return
 from .failures import is_worth_logging
 from .functions import finish
-from .names import word_for
+from .names import topic
 
 _VERDICTS = tuple(r.Builtin(name) for name in ("approve", "reject", "propagate", "pass"))
 _MOST_GATHERED = 4
@@ -34,6 +34,7 @@ def handled(b: Builder, handler: n.Block | n.Name | n.Member, lower: Callable[[]
         case n.Block(_, [n.Return(n.Call(n.Name() as verdict, []))]):
             handler = verdict if b.bindings.get(verdict) in _VERDICTS else handler
     b.handlers.add(handler)
+    b.lambdas.add(handler)
     value = b.expression(handler)
     if not _takes_an_interrupt(b, handler):
         value = py.call(b.runtime("adapt"), value, py.constant(1))
@@ -122,7 +123,7 @@ def _start(b: Builder, start: py.Expr, statement: n.Statement) -> list[py.Statem
     target, value = _simple_arm(b, statement)
     if value is None:
         exit = Return(t.NULL)
-        name = b.names.temporary(f"{_word_for_arm(statement)}_arm")
+        name = b.names.temporary(f"{topic([statement])}_arm")
         with closure(b, b.frame.scope, exit) as nested:
             b.body([statement])
             finish(b, exit)
@@ -142,15 +143,6 @@ def _start(b: Builder, start: py.Expr, statement: n.Statement) -> list[py.Statem
         variable = variables.variable_of(b, target)
         variables.write(b, variable, target, py.with_looseness(result, lowered.loose))
     return joined
-
-
-def _word_for_arm(statement: n.Statement) -> str:
-    match statement:
-        case n.With(inner) | n.Seq((*_, inner)):
-            return _word_for_arm(inner)
-        case n.Declaration(named) | n.Assign(named) | n.ExpressionStatement(named):
-            return word_for(named)
-    return ""
 
 
 def _simple_arm(b: Builder, statement: n.Statement) -> tuple[n.NamePattern | None, n.Call | None]:

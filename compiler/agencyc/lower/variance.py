@@ -44,5 +44,5 @@ def _is_invariant(shape: t.Type) -> bool:
 def _is_same(first: t.Type, second: t.Type) -> bool:
     match first, second:
         case (t.Array(one), t.Array(other)) | (t.Record(_, one), t.Record(_, other)):
-            return t.ANY in (one, other) or t.shape(one) == t.shape(other)
+            return t.ANY in (one, other) or t.shape(other) in (t.shape(one), t.shape(t.widen(one)))
     return first == second

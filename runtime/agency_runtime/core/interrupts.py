@@ -1,8 +1,9 @@
 """Raising an interrupt, and asking the handlers and then the host about it."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from inspect import isawaitable
 from typing import Any
 
 from agency_runtime.values import AgencyError, Failure, deep_copy, to_plain, to_text
@@ -31,10 +32,10 @@ MAX_HANDLER_NESTING = 10
 
 
 @contextmanager
-def handle(decide: Callable[..., Awaitable[Any] | Verdict]) -> Iterator[None]:
+def handle(decide: Callable[..., Any]) -> Iterator[None]:
     """Let `decide` hear the interrupts raised beneath this block, in this branch and its own.
 
-    It is an async function of the interrupt, or `approve`, `reject`, `propagate` or `pass_`.
+    It is a function of the interrupt, async or not, or `approve`, `reject`, `propagate` or `pass_`.
     """
     branch = current_branch()
     outer = branch.handlers
@@ -45,15 +46,8 @@ def handle(decide: Callable[..., Awaitable[Any] | Verdict]) -> Iterator[None]:
         branch.handlers = outer
 
 
-def _always(verdict: Callable[[], Verdict]) -> Callable[[InterruptInfo], Awaitable[Verdict]]:
-    async def decide(_: InterruptInfo) -> Verdict:
-        return verdict()
-
-    return decide
-
-
 _FIXED_VERDICTS: dict[Any, Any] = {
-    verdict: _always(verdict) for verdict in (approve, reject, propagate, pass_)
+    verdict: lambda _, give=verdict: give() for verdict in (approve, reject, propagate, pass_)
 }
 
 
@@ -139,7 +133,8 @@ async def ask_handlers(
         if handler not in branch.running:
             with branch.inside(handler), branch.metered_by(handler.guards):
                 # A copy each, so that no handler can change what the next one is asked to allow.
-                verdicts.add(handler, await handler.decide(deep_copy(info)))
+                verdict = handler.decide(deep_copy(info))
+                verdicts.add(handler, await verdict if isawaitable(verdict) else verdict)
             if verdicts.rejection is not None:
                 return verdicts
     verdicts.add(None, await _ask_host_handler(branch, info))

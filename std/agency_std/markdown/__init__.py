@@ -6,6 +6,7 @@ It is CommonMark, with tables, strikethrough, task lists, footnotes and YAML fro
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from agency_runtime.calls import adapt
 from agency_runtime.core import library
 from agency_runtime.values import AgencyError, Result, Success, deep_copy
 from agency_std._defaults import listed
@@ -106,7 +107,7 @@ async def walk(blocks: list[Any], block: Callable[[Any], Awaitable[Any]]) -> lis
     """
 
     async def visit(node: Any) -> Any:
-        given = await block(node)
+        given = await adapt(block, 1)(node)
         return await descend(node if given is None else given)
 
     async def descend(node: Any) -> Any:

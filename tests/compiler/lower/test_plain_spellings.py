@@ -15,6 +15,7 @@ from tests.support.programs import load, write
 PRELUDE = """
 type User = { name: string, tags: string[] }
 type Pet = { kind: string }
+type Tally = { n: number }
 type Box = { label: string }
 static const TITLE = "Dr"
 const LIMIT = 2
@@ -70,6 +71,18 @@ CASES = {
         "let all = []\nfor ([a, b] in [[1, 2, 3], [4]]) { all.push([b, a]) }\nreturn all",
         [[2, 1], [None, 4]],
         "for a, b in unpack_each(",
+    ),
+    "counted": (
+        "const all: Tally[] = [{ n: 1 }, { n: 5 }]\nall[0].n += all[1].n++\n"
+        "all[1].n *= 2\nreturn all",
+        [{"n": 6}, {"n": 12}],
+        'tally["n"] = multiply(tally["n"], 2)',
+    ),
+    "unknown": ("return (user() as any).tags.map(\\tag -> [tag])", [["a"]], "lambda tag: [tag]"),
+    "answered": (
+        'handle { return [interrupt("Sure?")] } with (_) { return approve(7) }',
+        [7],
+        "handle(lambda _: approve(7))",
     ),
     "handler": (
         'handle { return [interrupt shop::ask("Sure?")] } with (it) { return approve(it.message) }',
@@ -138,6 +151,21 @@ def test_what_another_module_or_a_helper_gives_is_not_taken_for_a_string():
     assert module.main.sync().data == [f"{date.min}!", "Hi null"]
     with pytest.raises(RunFailed, match="'name' of welcome must be a string, not null"):
         module.leave.sync()
+
+
+def test_a_lambda_is_a_block_to_the_library_and_to_python():
+    module = load(
+        """
+        import { walk } from "std::markdown"
+        import { twice, later } from "./helpers.py"
+        def visit(each: any): any { return walk([{ type: "text", content: "a" }], each) }
+        node main(): any {
+          const doubled = [twice(\\x -> x * 2), later(\\x -> x + 1)]
+          return [doubled, visit(\\part -> ({ ...part, content: "b" }))[0].content]
+        }""",
+        {"helpers.py": "def twice(f): return f(f(1))\nasync def later(f): return await f(1)"},
+    )
+    assert module.main.sync().data == [[4, 2], "b"]
 
 
 TALK = """
