@@ -1,6 +1,6 @@
 """Rules for options and settings, which pydantic's core applies.
 
-Its schemas are plain data, so it is imported only once there is something to check.
+Its schemas are plain data, so it is imported only by the first check that needs it.
 """
 
 from collections.abc import Callable, Collection
@@ -22,14 +22,14 @@ class InvalidSetting(ValueError):
 
 
 class Rule:
-    def __init__(self, kind: str, **settings: Any) -> None:
+    def __init__(self, kind: str, passes: type | tuple[()] = (), /, **settings: Any) -> None:
         self.schema = {"type": kind, **settings}
-        self._passes: type | tuple[()] = settings.get("cls", ())
+        self.passes = passes
         """Values of this type need no look, so the commonest options do not import pydantic."""
 
     def check(self, value: object, name: str) -> Any:
         """Give the value as the rule reads it, or raise `InvalidSetting`."""
-        if isinstance(value, self._passes):
+        if isinstance(value, self.passes):
             return value
         try:
             return self._validate(value)
@@ -40,14 +40,13 @@ class Rule:
 
     def called(self, wanted: str) -> "Rule":
         """Whatever is wrong with a value, say that it must be `wanted`."""
-        rule = Rule(
+        return Rule(
             "custom-error",
+            self.passes,
             schema=self.schema,
             custom_error_type="expected",
             custom_error_message=wanted,
         )
-        rule._passes = self._passes
-        return rule
 
     def then(self, convert: Callable[[Any], Any]) -> "Rule":
         return Rule("function-after", function=_plain(convert), schema=self.schema)
@@ -79,7 +78,7 @@ def _kind_of(value: object) -> str:
 
 
 def instance_of(kind: type) -> Rule:
-    return Rule("is-instance", cls=kind)
+    return Rule("is-instance", kind, cls=kind)
 
 
 def number(**bounds: float) -> Rule:
@@ -98,7 +97,8 @@ def one_of(*choices: str) -> Rule:
 
 
 def either(*rules: Rule) -> Rule:
-    return Rule("union", choices=[each.schema for each in rules], mode="left_to_right")
+    choices = [each.schema for each in rules]
+    return Rule("union", rules[0].passes, choices=choices, mode="left_to_right")
 
 
 def array_of(items: Rule, *, at_least: int = 0) -> Rule:

@@ -11,20 +11,17 @@ from agency_runtime.core.branch import helpers_branch
 from agency_runtime.core.run import Run
 from agency_runtime.values import AgencyError, Failure, Success, field, too_deep
 from agency_runtime.values.classes import current_build
-from agency_runtime.values.crossing import (
-    Converter,
-    Method,
+from agency_runtime.values.crossing import Converter, Method, check_saved, to_python
+from agency_runtime.values.errors import Replay, Unsaved
+from agency_runtime.values.forms import form_of
+from agency_runtime.values.readings import (
     Reading,
     attribute_from,
     attribute_reading,
-    check_saved,
     needs_reading,
     read_directly,
     reader,
-    to_python,
 )
-from agency_runtime.values.errors import Replay, Unsaved
-from agency_runtime.values.forms import form_of
 from agency_runtime.values.records import CallableHandle, Handle, python_kind
 from agency_runtime.values.scalars import is_scalar
 from agency_runtime.values.storage import decode, encode

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from agency_runtime.calls.deriving import bound_values
 from agency_runtime.core import Global, signature_of
 from agency_runtime.values import Map, Set, Success
-from agency_runtime.values.crossing import needs_reading
+from agency_runtime.values.readings import needs_reading
 from agency_runtime.values.records import Handle, PythonRecord
 
 _READERS = ("field", "optional_field", "attribute", "index")

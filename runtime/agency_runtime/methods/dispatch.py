@@ -11,7 +11,8 @@ from agency_runtime.calls.foreign import attribute
 from agency_runtime.calls.invoking import call
 from agency_runtime.schemas.parsing import Schema
 from agency_runtime.values import AgencyError, Date, Failure, Result, Success, to_number, to_text
-from agency_runtime.values.crossing import Method, needs_reading
+from agency_runtime.values.crossing import Method
+from agency_runtime.values.readings import needs_reading
 from agency_runtime.values.records import PythonRecord
 from agency_runtime.values.results import as_result, unwrap
 

@@ -97,6 +97,8 @@ class LlmOptions:
                     attribute, checked = _read(name, value)
                     if checked != "":
                         setattr(self, attribute, checked)
+        if isinstance(self.models, str):
+            self.models = (self.models,)
         if self.tool_choice and not self.tools:
             # The first layer is the defaults, which are also for calls that have no tools.
             self.tool_choice = next(
@@ -141,11 +143,9 @@ def _kept_secret(given: dict[str, str | None]) -> dict[str, str]:
     return keys
 
 
-_MODELS = (
-    either(TEXT.then(lambda name: [name]), array_of(TEXT, at_least=1))
-    .called("a string, or an array of one or more strings")
-    .then(lambda names: tuple(filter(None, names)) or "")
-)
+_MODELS = either(
+    TEXT, array_of(TEXT, at_least=1).then(lambda names: tuple(filter(None, names)) or "")
+).called("a string, or an array of one or more strings")
 _API_KEYS = (
     object_of(TEXT.or_null()).called('an object such as { openAi: "..." }').then(_kept_secret)
 )

@@ -16,13 +16,8 @@ from agency_runtime.values import (
     to_plain,
     too_deep,
 )
-from agency_runtime.values.crossing import (
-    from_python,
-    read_directly,
-    reader,
-    stands_for_python,
-    to_python,
-)
+from agency_runtime.values.crossing import from_python, stands_for_python, to_python
+from agency_runtime.values.readings import read_directly, reader
 from agency_runtime.values.records import Classed, PythonRecord
 from agency_runtime.values.rewriting import DESCEND, SCALARS, rewrite, rewrite_contents
 from agency_runtime.values.scalars import is_scalar

@@ -5,7 +5,8 @@ from typing import Any
 
 from agency_runtime.calls.parameters import holds_pydantic_class, runs_own_code, validated
 from agency_runtime.values import AgencyError, Failure, Success
-from agency_runtime.values.crossing import Reading, read_directly, reader, to_python
+from agency_runtime.values.crossing import to_python
+from agency_runtime.values.readings import Reading, read_directly, reader
 from agency_runtime.values.records import Classed, Handle, PythonRecord
 
 from . import shapes

@@ -15,7 +15,7 @@ from agency_runtime.host import Finished, Node, Paused, RunHandle
 from agency_runtime.host.handles import RunReader
 from agency_runtime.stores import RunStore, StoreError, open_store
 
-from .workflow import DEFAULT_QUEUE, WAKE, Order, RunWorkflow
+from .workflow import DEFAULT_QUEUE, WAKE, RunWorkflow, WorkflowInput
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -144,7 +144,7 @@ class _Workers:
         try:
             await client.temporal.start_workflow(
                 RunWorkflow.run,
-                Order(self._stored_run.id, client.worker_timeout),
+                WorkflowInput(self._stored_run.id, client.worker_timeout),
                 id=self._workflow.id,
                 task_queue=self._task_queue,
                 task_timeout=timedelta(seconds=timeout),

@@ -21,8 +21,8 @@ from .workflow import (
     CANCEL,
     DEFAULT_QUEUE,
     VERSION,
-    Order,
     RunWorkflow,
+    WorkflowInput,
 )
 
 logger = logging.getLogger("agency_runtime")
@@ -69,7 +69,7 @@ class _Activities:
         self._last_chance = asyncio.Lock()
 
     @activity.defn(name=ADVANCE)
-    async def advance(self, order: Order) -> str:
+    async def advance(self, order: WorkflowInput) -> str:
         beating = asyncio.create_task(_beat(order.worker_timeout))
         try:
             return await self._advance(order)
@@ -82,11 +82,11 @@ class _Activities:
             beating.cancel()
 
     @activity.defn(name=CANCEL)
-    async def cancel(self, order: Order) -> str:
+    async def cancel(self, order: WorkflowInput) -> str:
         await self._store.cancel(order.run_id)
         return "cancelled"
 
-    async def _advance(self, order: Order) -> str:
+    async def _advance(self, order: WorkflowInput) -> str:
         stored_run = RunReader(self._store, order.run_id, {})
         if order.version > VERSION:
             problem = (

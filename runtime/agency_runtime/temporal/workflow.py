@@ -13,7 +13,7 @@ ADVANCE = "agency-advance"
 CANCEL = "agency-cancel"
 WAKE = "wake"
 VERSION = 1
-"""Of an `Order`, and of the steps that the workflow takes for it, which Temporal replays."""
+"""Of a `WorkflowInput`, and of the workflow's steps for it, which Temporal replays."""
 
 # Retrying is always safe, and never ends: the next worker may have the right code, or the store.
 _RETRIES = RetryPolicy(timedelta(milliseconds=250), maximum_interval=timedelta(seconds=10))
@@ -23,7 +23,7 @@ _LONGEST_HISTORY = 60
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkflowInput:
     run_id: str
     worker_timeout: float
     """The seconds for which a worker may be silent before the run goes to another."""
@@ -43,7 +43,7 @@ class RunWorkflow:
         self._is_woken = True
 
     @workflow.run
-    async def run(self, order: Order) -> str:
+    async def run(self, order: WorkflowInput) -> str:
         try:
             # A run that has failed may have been recovered while its activity was ending.
             while (status := await self._advance(order)) == "paused" or (
@@ -60,12 +60,12 @@ class RunWorkflow:
             raise ApplicationError("The run failed. The run store has the reason.")
         return status
 
-    async def _advance(self, order: Order) -> str:
+    async def _advance(self, order: WorkflowInput) -> str:
         self._is_woken = False
         return await _perform(ADVANCE, order)
 
 
-async def _perform(name: str, order: Order) -> str:
+async def _perform(name: str, order: WorkflowInput) -> str:
     status: str = await workflow.execute_activity(
         name,
         order,

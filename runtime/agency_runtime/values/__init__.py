@@ -3,7 +3,7 @@
 from .access import checked_length, field, has_key, index, length
 from .conversions import describe_kind, to_integer, to_number, to_text, truthy, type_of
 from .copying import deep_copy, freeze
-from .crossing import read, restore
+from .crossing import restore
 from .dates import Date, local_zone
 from .errors import AgencyError, too_deep
 from .growing import add_to, add_to_item, add_to_variable
@@ -28,6 +28,7 @@ from .operators import (
     subtract,
 )
 from .origins import written
+from .readings import read
 from .regexes import Regex
 from .results import Failure, Result, Success, as_object, catch, or_else, usable
 from .templates import Code, code, is_code

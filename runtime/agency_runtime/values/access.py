@@ -4,20 +4,11 @@ from collections.abc import Mapping, Sized
 from typing import Any, TypeVar, overload
 
 from .conversions import describe_kind, to_integer, to_text
-from .crossing import (
-    Reading,
-    attribute_from,
-    attribute_reading,
-    from_python,
-    needs_reading,
-    plain_scalar,
-    read,
-    reader,
-    to_python,
-)
+from .crossing import from_python, plain_scalar, to_python
 from .errors import AgencyError
 from .instances import Instance
 from .iteration import spread
+from .readings import Reading, attribute_from, attribute_reading, needs_reading, read, reader
 from .records import Classed, Handle, PythonRecord
 from .regexes import Match
 from .results import Failure, StructuredError, Success, result_fields, usable

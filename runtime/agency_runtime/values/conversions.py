@@ -5,13 +5,14 @@ import math
 from decimal import Decimal
 from typing import TypeGuard, TypeVar
 
-from .crossing import plain_scalar, python_truth
+from .crossing import plain_scalar
 from .dates import Date
 from .errors import AgencyError, too_deep
 from .instances import Instance
 from .json_text import stand_in, to_json
 from .keyed import Map, Set
 from .numbers import MAX_EXACT, format_number, normalize, parse_number
+from .readings import python_truth
 from .records import Handle, PythonRecord, python_kind
 from .results import Failure, Success, usable
 from .scalars import instant_of_day, is_scalar, scalar_text

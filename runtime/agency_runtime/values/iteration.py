@@ -6,12 +6,13 @@ from itertools import count
 from typing import Any, TypeVar, overload
 
 from .conversions import describe_kind, to_number, type_of
-from .crossing import from_python, read
+from .crossing import from_python
 from .errors import AgencyError, Replay
 from .instances import Instance
 from .json_text import stand_in
 from .keyed import Map, Set
 from .numbers import MAX_EXACT
+from .readings import read
 from .records import Handle, PythonRecord, python_kind
 from .results import Failure, Success, usable
 

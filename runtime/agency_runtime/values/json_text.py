@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from json.encoder import encode_basestring as quote
 from typing import Any, NoReturn
 
-from .crossing import from_python, read, record_json
+from .crossing import from_python, record_json
 from .errors import AgencyError, Unshowable, too_deep
 from .forms import has_own_json, own_json
 from .instances import Instance
 from .numbers import MAX_EXACT, format_number, normalize, parse_integer
+from .readings import read
 from .records import Classed, Handle, PythonRecord, python_kind
 from .results import Failure, Success, result_fields, revived
 from .scalars import is_scalar, scalar_json

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, overload
 
 from .conversions import describe_kind, to_number, to_text, type_of
-from .crossing import plain_scalar, read
+from .crossing import plain_scalar
 from .dates import Date
 from .errors import AgencyError
 from .instances import Error, Instance
@@ -19,6 +19,7 @@ from .python_operators import (
     python_negation,
     python_ordering,
 )
+from .readings import read
 from .records import Classed, Handle, PythonRecord
 from .regexes import Regex
 from .results import Failure, usable

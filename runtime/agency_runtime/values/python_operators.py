@@ -9,11 +9,12 @@ from functools import partial
 from typing import Any
 
 from .conversions import describe_kind, to_number
-from .crossing import from_python, plain_scalar, read
+from .crossing import from_python, plain_scalar
 from .dates import Date
 from .errors import AgencyError
 from .instances import Instance
 from .numbers import MAX_EXACT
+from .readings import read
 from .records import Classed, Handle, PythonRecord, same_data
 from .results import Failure, Success, usable
 from .scalars import instant_of_day, is_scalar

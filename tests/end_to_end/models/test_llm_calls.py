@@ -31,7 +31,7 @@ async def test_options_reach_the_request_and_named_ones_win(server, transport):
         ("{ maxToken: 1 }", 'llm() has no option "maxToken". Did you mean "maxTokens"?'),
         (
             "{ retries: -1 }",
-            'option "retries" must be a whole number, 0 or more, not -1.',
+            'The llm() option "retries" must be a whole number, 0 or more, not -1.',
         ),
         ("{ memory: 1 }", 'The llm() option "memory" must be true or false, not 1.'),
         ('{ apiKey: "sk-x" }', 'The llm() option "apiKey" must be an object such as'),

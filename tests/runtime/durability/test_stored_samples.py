@@ -13,7 +13,7 @@ from temporalio.worker import Replayer
 
 from agency_runtime import BudgetExceeded, CheckpointError, RunFailed, approve, events
 from agency_runtime.stores import open_store, schema
-from agency_runtime.temporal.workflow import Order, RunWorkflow
+from agency_runtime.temporal.workflow import RunWorkflow, WorkflowInput
 from agency_runtime.values import to_text
 from tests.support.agents import MODEL, dollars
 from tests.support.programs import load
@@ -188,6 +188,8 @@ async def test_a_conversation_keeps_every_thread_and_session(model_server):
 async def test_a_workflows_history_replays(ending):
     history = WorkflowHistory.from_json(ending, sample(f"workflows-v1/{ending}.json"))
     given = history.events[0].workflow_execution_started_event_attributes.input.payloads
-    assert await DataConverter.default.decode(given, [Order]) == [Order(f"w-{ending}", 30, 1)]
+    assert await DataConverter.default.decode(given, [WorkflowInput]) == [
+        WorkflowInput(f"w-{ending}", 30, 1)
+    ]
     replayed = await Replayer(workflows=[RunWorkflow]).replay_workflow(history)
     assert replayed.replay_failure is None

@@ -23,7 +23,7 @@ from agency_runtime import (
 )
 from agency_runtime.stores import StoreError, open_store
 from agency_runtime.temporal import RunClient, connect, create_worker
-from agency_runtime.temporal.workflow import VERSION, Order, RunWorkflow
+from agency_runtime.temporal.workflow import VERSION, RunWorkflow, WorkflowInput
 from tests.support import shop
 from tests.support.agents import MODEL, dollars
 from tests.support.model_server import Stall, error
@@ -207,7 +207,7 @@ async def test_a_run_that_keeps_killing_workers_is_parked(temporal_address, sqli
 
 async def test_a_worker_refuses_a_workflow_from_a_later_release(client, asking):
     kept = await asking.with_options(store=client.store).submit(client.task_queue, "Hi")
-    order, queue = Order(kept.id, 4, VERSION + 1), client.task_queue
+    order, queue = WorkflowInput(kept.id, 4, VERSION + 1), client.task_queue
     await client.temporal.start_workflow(
         RunWorkflow.run, order, id=f"{queue}/{kept.id}", task_queue=queue
     )
