@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -28,8 +28,21 @@ _MOST_IN_A_COMMIT = 200
 
 class _Job(NamedTuple):
     work: Callable[[Database], Any]
-    outcome: Future[Any]
+    outcome: asyncio.Future[Any]
     asked_at: float
+
+    def end(self, value: object = None, error: Exception | None = None) -> None:
+        """Tell the caller, from the store's thread."""
+        with suppress(RuntimeError):  # its loop has closed
+            self.outcome.get_loop().call_soon_threadsafe(self._settle, value, error)
+
+    def _settle(self, value: object, error: Exception | None) -> None:
+        if self.outcome.cancelled():
+            return
+        if error is None:
+            self.outcome.set_result(value)
+        else:
+            self.outcome.set_exception(error)
 
 
 class SqliteStore(SqlStore):
@@ -67,10 +80,10 @@ class SqliteStore(SqlStore):
     async def _transact(self, work: Callable[[Database], T], *, writes: bool = True) -> T:
         if not writes:
             return await self._on_own_thread(partial(_read, work))
-        outcome = Future[T]()
+        outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._writes.append(_Job(work, outcome, time.monotonic()))
         self._thread.submit(self._write_all)
-        return await asyncio.wrap_future(outcome)
+        return await outcome
 
     async def _on_own_thread(self, work: Callable[[sqlite3.Connection], T]) -> T:
         def connected(asked_at: float) -> T:
@@ -82,18 +95,18 @@ class SqliteStore(SqlStore):
     def _write_all(self) -> None:
         """The writes that queued up during one commit share the next, and so its wait for disk."""
         queued = [self._writes.popleft() for _ in range(min(len(self._writes), _MOST_IN_A_COMMIT))]
-        if not (jobs := [job for job in queued if job.outcome.set_running_or_notify_cancel()]):
+        if not (jobs := [job for job in queued if not job.outcome.cancelled()]):
             return
         try:
             with self._connected(jobs[-1].asked_at) as connection, connection:
                 self._show_life()
                 connection.execute("BEGIN IMMEDIATE")
                 if len(jobs) == 1:
-                    endings = [partial(jobs[0].outcome.set_result, jobs[0].work(connection))]
+                    endings = [partial(jobs[0].end, jobs[0].work(connection))]
                 else:
                     endings = [_write(connection, job) for job in jobs]
         except Exception as error:
-            endings = [partial(job.outcome.set_exception, error) for job in jobs]
+            endings = [partial(job.end, error=error) for job in jobs]
         for end in endings:
             end()
 
@@ -187,15 +200,13 @@ def _write(connection: sqlite3.Connection, job: _Job) -> partial[None]:
     """Gives what tells the job's caller, once the commit is made."""
     connection.execute("SAVEPOINT job")
     try:
-        ending = partial(job.outcome.set_result, job.work(connection))
+        ending = partial(job.end, job.work(connection))
     except sqlite3.DatabaseError:
         raise
     except Exception as error:
         connection.execute("ROLLBACK TO job")
         problem = StoreError(f"The run store failed: {error}")
-        ending = partial(
-            job.outcome.set_exception, problem if isinstance(error, UnicodeError) else error
-        )
+        ending = partial(job.end, error=problem if isinstance(error, UnicodeError) else error)
     connection.execute("RELEASE job")
     return ending
 
