@@ -3,7 +3,7 @@
 from agency_runtime.calls import adapt, describe, fork, partial, rename
 from agency_runtime.calls.deriving import preapprove
 from agency_runtime.calls.foreign import attribute
-from agency_runtime.calls.invoking import call, call_with_block, gather, pipe, race
+from agency_runtime.calls.invoking import call, call_with_block, pipe, race
 from agency_runtime.calls.matching import matches
 from agency_runtime.core import (
     OMITTED,
@@ -171,7 +171,6 @@ __all__ = [
     "forward",
     "from_float",
     "function",
-    "gather",
     "get_checkpoint",
     "goto",
     "greater",

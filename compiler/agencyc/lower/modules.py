@@ -1,5 +1,6 @@
 """A whole module: its header, then its definitions in the author's order."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -36,23 +37,26 @@ def module(b: Builder) -> py.Module:
         *exports,
         *body,
     ]
-    return py.Module(_docstring(b), b.imports.entries, b.imports.kept, body)
+    with b.capture() as heading:
+        b.body(_heading(b))
+    return py.Module(heading, _docstring(b), b.imports.entries, b.imports.kept, body)
 
 
 def _docstring(b: Builder) -> str:
     comments = [each for each in b.module.syntax.body if isinstance(each, n.Comment)]
-    described = "\n\n".join(each.text for each in comments if each.kind == "module").strip()
-    return described or "\n".join(each.text for each in _heading(b)).strip()
+    return "\n\n".join(each.text for each in comments if each.kind == "module").strip()
 
 
 def _heading(b: Builder) -> list[n.Comment]:
-    """The comments above a file's first import, which describe it if no `@module` does."""
+    """The comments above a file's first import, which stay above the imports."""
     body = b.module.syntax.body
     comments = [each for each in body if isinstance(each, n.Comment)]
     first = next((each for each in body if not isinstance(each, n.Comment)), None)
     if not isinstance(first, n.Import) or any(each.kind == "module" for each in comments):
         return []
-    return [each for each in comments[: body.index(first)] if "@tc-" not in each.text]
+    heading = comments[: body.index(first)]
+    # Up there, Python would take that for the file's encoding.
+    return [] if any(re.search("coding[:=]", each.text) for each in heading) else heading
 
 
 def _constants(b: Builder) -> Iterator[py.Statement]:

@@ -17,7 +17,6 @@ from .functions import finish
 from .names import topic
 
 _VERDICTS = tuple(r.Builtin(name) for name in ("approve", "reject", "propagate", "pass"))
-_MOST_GATHERED = 4
 
 
 def handle(b: Builder, node: n.Handle) -> None:
@@ -73,8 +72,6 @@ def destructive(b: Builder, node: n.Destructive) -> None:
 
 
 def parallel(b: Builder, node: n.Parallel) -> None:
-    if _gather(b, node):
-        return
     opening = py.Call(b.runtime("parallel"), arguments(b, node.arguments))
     arms = b.temporary("arms")
     outer_line = b.line
@@ -92,32 +89,6 @@ def parallel(b: Builder, node: n.Parallel) -> None:
     )
 
 
-def _gather(b: Builder, node: n.Parallel) -> bool:
-    """Emit `a, b = await gather(f(), g())`, if each arm is a call that a variable takes."""
-    simple = [_simple_arm(b, statement) for statement in node.body]
-    arms = [(target, call) for target, call in simple if target and call]
-    if node.arguments or not 2 <= len(arms) == len(simple) <= _MOST_GATHERED:
-        return False
-    calls = [_arm_call(b, call) for _, call in arms]
-    targets = [
-        variables.bare_target(b, target, loose=call.loose)
-        for (target, _), call in zip(arms, calls, strict=True)
-    ]
-    b.emit(py.Assign(py.Display("", targets), b.awaited(b.helper("gather", *calls))))
-    return True
-
-
-def _arm_call(b: Builder, node: n.Call) -> py.Call:
-    """The call without its `await`."""
-    b.unread.add(node)
-    b.statement_calls.add(node)
-    lowered = b.expression(node)
-    assert isinstance(lowered, py.Prefix)
-    assert isinstance(lowered.value, py.Call)
-    lowered.value.loose = lowered.loose
-    return lowered.value
-
-
 def _start(b: Builder, start: py.Expr, statement: n.Statement) -> list[py.Statement]:
     """Start one arm, and give the statements that take its value after the join."""
     target, value = _simple_arm(b, statement)
@@ -130,8 +101,12 @@ def _start(b: Builder, start: py.Expr, statement: n.Statement) -> list[py.Statem
         arm = nested.define(b, name, [], py.NONE, nested.block_decorators(b))
         b.emit(py.Evaluate(py.call(start, arm)))
         return []
-    lowered = _arm_call(b, value)
-    started = py.call(start, lowered.callee, *lowered.items)
+    b.unread.add(value)
+    b.statement_calls.add(value)
+    lowered = b.expression(value)
+    assert isinstance(lowered, py.Prefix)
+    assert isinstance(lowered.value, py.Call)
+    started = py.call(start, lowered.value.callee, *lowered.value.items)
     if target is None and not is_worth_logging(b, value):
         b.emit(py.Evaluate(started))
         return []

@@ -1,7 +1,7 @@
 """Calling a function value that is known only at run time: once, or in a branch for each item."""
 
 import sys
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from inspect import CO_COROUTINE, CO_VARARGS, isawaitable
 from typing import Any, TypeVar, overload
 
@@ -17,20 +17,15 @@ from agency_runtime.values.results import as_result, unwrap
 from .foreign import is_native
 from .python import call_python, python_signature
 
-A = TypeVar("A")
-B = TypeVar("B")
-C = TypeVar("C")
-D = TypeVar("D")
 Simple = TypeVar("Simple", bound=str | float)
 AsyncFunction = Callable[..., Awaitable[Any]]
-_Call = Coroutine[Any, Any, A]
 
 
 @overload
 async def call(function: Callable[..., Simple], /, *arguments: Any, **named: Any) -> Simple: ...
 @overload
 async def call(
-    function: Callable[..., _Call[Simple]], /, *arguments: Any, **named: Any
+    function: Callable[..., Awaitable[Simple]], /, *arguments: Any, **named: Any
 ) -> Simple: ...
 @overload
 async def call(function: Any, /, *arguments: Any, **named: Any) -> Any: ...
@@ -179,26 +174,3 @@ def _start(branches: Branches, items: Any, body: Callable[..., Any]) -> list[Arm
     count = 2 if is_block and code is not None and code.co_argcount > 1 else 1
     run = adapt(body, count)
     return [branches.start(run, *pair[:count]) for pair in pairs]
-
-
-@overload
-async def gather(first: _Call[A], second: _Call[B], /) -> tuple[A, B]: ...
-@overload
-async def gather(first: _Call[A], second: _Call[B], third: _Call[C], /) -> tuple[A, B, C]: ...
-@overload
-async def gather(
-    first: _Call[A], second: _Call[B], third: _Call[C], fourth: _Call[D], /
-) -> tuple[A, B, C, D]: ...
-async def gather(*calls: _Call[Any]) -> tuple[Any, ...]:
-    """A `parallel` block in which each arm is one call."""
-    try:
-        async with Branches() as branches:
-            arms = [branches.start(_given, each) for each in calls]
-    finally:
-        for each in calls:
-            each.close()  # An arm that is cancelled before its turn never awaits its call.
-    return tuple(arm.value for arm in arms)
-
-
-def _given(call: _Call[A]) -> _Call[A]:
-    return call

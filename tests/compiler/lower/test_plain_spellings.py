@@ -60,11 +60,6 @@ CASES = {
         "case Failure(why):",
     ),
     "noArm": ('return match (greet("x")) { "a" => 1\n"b" => 2 }', None, 'case "b":'),
-    "together": (
-        'parallel {\nconst a = greet("a")\nconst b = user()\n}\nreturn [a, b.name]',
-        ["Hi a", "Ann"],
-        "a, b = await gather(",
-    ),
     "invalid": ("return isFailure(even(nothing()))", True, "n = await validated(n, float)"),
     "parts": ("const { name, tags } = user()\nreturn [name, tags]", ["Ann", ["a"]], '["tags"]'),
     "pairs": (

@@ -16,13 +16,14 @@ Entry = tuple[str, str]
 class Module(NamedTuple):
     """`imports` has what `body` may need, by module. The `kept` names stay even if unused."""
 
+    heading: Sequence[py.Statement]
     docstring: str
     imports: Mapping[str | None, Sequence[Entry]]
     kept: set[str]
     body: Sequence[py.Statement]
 
     def opening(self, used: set[str]) -> list[py.Statement]:
-        """The docstring, and the imports of the `used` names."""
+        """The first comments, the docstring, and the imports of the `used` names."""
         used = used | self.kept
         imports = [
             py.Import(module, entries)
@@ -32,7 +33,8 @@ class Module(NamedTuple):
         imports.sort(key=_order)
         for _, section in groupby(imports, _section):
             next(section).spaced = True
-        return [*([py.Docstring(self.docstring)] if self.docstring else []), *imports]
+        docstring = [py.Docstring(self.docstring)] if self.docstring else []
+        return [*self.heading, *docstring, *imports]
 
 
 class Written(NamedTuple):

@@ -36,11 +36,11 @@ Leading = Sequence[cst.EmptyLine]
 def write(module: Module) -> Written:
     writer, top = _Writer(), _Writer()
     body, footer = writer.sequence(module.body)
-    head, _ = top.sequence(module.opening(writer.layout.names))
-    if head:
-        body[0] = body[0].with_changes(leading_lines=[_BLANK, *body[0].leading_lines])
+    head, comments = top.sequence(module.opening(writer.layout.names))
+    gap = [*comments, _BLANK] if head or comments else []
+    body[0] = body[0].with_changes(leading_lines=[*gap, *body[0].leading_lines])
     code = cst.Module([*head, *body], footer=footer).code
-    return Written(code, [*top.origins, *[0] * bool(head), *writer.origins])
+    return Written(code, [*top.origins, *[0] * bool(gap), *writer.origins])
 
 
 class _Writer:
