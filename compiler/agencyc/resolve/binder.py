@@ -17,7 +17,7 @@ from .model import (
     Definition,
     EffectSetAlias,
     Module,
-    Names,
+    NameTable,
     Scope,
     ScopeKind,
     StdFunction,
@@ -44,7 +44,7 @@ class _Binder:
         self.module = module
         self.lookup = lookup
         self.report = report
-        names = Names(dict(module.declared.values), dict(module.declared.types))
+        names = NameTable(dict(module.declared.values), dict(module.declared.types))
         self.environment = Environment("scope", module.scope, None, names)
         self.writes: list[Callable[[], None]] = []
         self.uses: list[Callable[[], None]] = []
@@ -151,7 +151,7 @@ class _Binder:
             self.visit_all(node.type_parameters)
             self.parameters(node.parameters)
             # A description is made outside any call, so only the parameters hide globals from it.
-            outside = Names(dict(self.environment.names.values))
+            outside = NameTable(dict(self.environment.names.values))
             with self.inside(Environment("scope", self.scope, self.environment.parent, outside)):
                 self.visit_all([node.docstring])
             self.visit_all((node.return_type, node.raises, *node.body))

@@ -11,8 +11,8 @@ from .model import (
     Binding,
     Definition,
     Module,
-    Names,
     Namespace,
+    NameTable,
     PythonImport,
     StdModule,
     Undefined,
@@ -87,7 +87,7 @@ class Linker:
         if statement.namespace:
             self._bind(statement.namespace, _whole(target, statement.namespace.text))
 
-    def _bind(self, local: n.Identifier, found: Names) -> None:
+    def _bind(self, local: n.Identifier, found: NameTable) -> None:
         refuse_reserved_prefix(local, self.report)
         self.module.bindings[local] = found.values.get("") or found.types[""]
         if not _add(self.module.imported, local.text, found):
@@ -100,7 +100,7 @@ class Linker:
 
     def _missing(
         self, statement: n.Import | n.ReExport, target: Target | None, name: n.Identifier
-    ) -> Names:
+    ) -> NameTable:
         report_missing(self.report, name, name.text, target, statement.source.value)
         return _both(Undefined(name.text))
 
@@ -135,7 +135,9 @@ def report_missing(
 # Between these functions a value and a type of one name travel together, under the key "".
 
 
-def _find(target: Target | None, name: n.ImportedName, *, private: bool = False) -> Names | None:
+def _find(
+    target: Target | None, name: n.ImportedName, *, private: bool = False
+) -> NameTable | None:
     text = name.name.text
     match target:
         case None:
@@ -157,7 +159,7 @@ def _surely_exports(target: Target | None, name: str) -> bool:
     return isinstance(target, Module | StdModule)
 
 
-def _whole(target: Target | None, name: str) -> Names:
+def _whole(target: Target | None, name: str) -> NameTable:
     match target:
         case None:
             return _both(Undefined(name))
@@ -167,17 +169,17 @@ def _whole(target: Target | None, name: str) -> Names:
             return _both(PythonImport(name, target.source, None, symbol=target))
 
 
-def _both(binding: Binding) -> Names:
-    return Names({"": binding}, {"": binding})
+def _both(binding: Binding) -> NameTable:
+    return NameTable({"": binding}, {"": binding})
 
 
-def _select(names: Names, name: str) -> Names:
-    return Names(
+def _select(names: NameTable, name: str) -> NameTable:
+    return NameTable(
         *({"": table[name]} if name in table else {} for table in (names.values, names.types))
     )
 
 
-def _add(names: Names, name: str, found: Names) -> bool:
+def _add(names: NameTable, name: str, found: NameTable) -> bool:
     """Add `found` under `name`. False if that name already means something else."""
     agrees = True
     for table, selected in ((names.values, found.values), (names.types, found.types)):

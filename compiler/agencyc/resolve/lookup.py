@@ -19,8 +19,8 @@ from .model import (
     EffectSetAlias,
     JsGlobal,
     Module,
-    Names,
     Namespace,
+    NameTable,
     PythonImport,
     Scope,
     StdEffectSet,
@@ -50,7 +50,7 @@ class Environment:
     kind: Literal["scope", "binders", "arm"]
     scope: Scope
     parent: Environment | None
-    names: Names = field(default_factory=Names)
+    names: NameTable = field(default_factory=NameTable)
     # For an arm: which arm of its `parallel` first declared each name.
     claims: dict[str, Environment] = field(default_factory=dict)
 

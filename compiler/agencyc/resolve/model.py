@@ -211,7 +211,7 @@ class Scope:
 
 
 @dataclass(eq=False, slots=True)
-class Names:
+class NameTable:
     """Values and types have separate names. Effect sets count as types."""
 
     values: dict[str, Binding] = field(default_factory=dict)
@@ -233,8 +233,8 @@ class StdModule:
 
     name: str
     python_module: str
-    exports: Names = field(default_factory=Names, repr=False)
-    test_only: Names = field(default_factory=Names, repr=False)
+    exports: NameTable = field(default_factory=NameTable, repr=False)
+    test_only: NameTable = field(default_factory=NameTable, repr=False)
     effects: Mapping[str, Any] = field(default_factory=dict, repr=False)
     unavailable: Mapping[str, str] = field(default_factory=dict, repr=False)
 
@@ -264,9 +264,9 @@ class Module:
     syntax: n.Module
     bindings: dict[n.Node, Binding] = field(default_factory=dict)
     scopes: dict[n.Node, Scope] = field(default_factory=dict)
-    declared: Names = field(default_factory=Names)
-    imported: Names = field(default_factory=Names)
-    exports: Names = field(default_factory=Names)
+    declared: NameTable = field(default_factory=NameTable)
+    imported: NameTable = field(default_factory=NameTable)
+    exports: NameTable = field(default_factory=NameTable)
     aliases: list[Alias] = field(default_factory=list)
     effects: list[n.EffectDeclaration] = field(default_factory=list)
     interrupts: list[n.Interrupt] = field(default_factory=list)
