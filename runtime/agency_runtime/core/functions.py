@@ -130,39 +130,55 @@ def activate(signature: Signature) -> Callable[..., Coroutine[Any, Any, Any]]:
 
 def pure(body: Body, /) -> Body:
     """Define a `def` that has no effects and makes no Results, and so rarely needs a frame."""
-    framed = function(body)
+    framed, code, defaults = function(body), body.__code__, body.__defaults__ or ()
     signature = signature_of(framed)
     assert signature is not None
-    code = body.__code__
+    if code.co_flags & CO_VARARGS:
+        return framed
     names = code.co_varnames[: code.co_argcount]
-    is_fixed = not (body.__defaults__ or code.co_kwonlyargcount or code.co_flags & CO_VARARGS)
-    shared = _pure_call(len(names) if is_fixed else None)
-    names = names if is_fixed else ()
-    # Each function has its own copy, which takes its names and which Python adapts to it.
-    own = shared.replace(co_varnames=names + shared.co_varnames[len(names) :])
 
-    async def recover(error: Any, /, *arguments: Any, **named: Any) -> Failure:
+    def by_name(values: tuple[Any, ...]) -> dict[str, Any]:
+        return {name: e for name, e in zip(names, values, strict=True) if e is not _LEFT_OUT}
+
+    async def recover(error: Any, *values: Any) -> Failure:
         branch = current_branch()
-        return await _recover(branch, _next_frame(branch, signature, arguments, named), error)
+        return await _recover(branch, _next_frame(branch, signature, (), by_name(values)), error)
 
-    known = {"body": body, "framed": framed, "recover": recover, "current": branch_variable.get}
-    caught = (Exception, Rejection, GuardTripped)
-    call = FunctionType(own, known | {"Failure": Failure, "caught": caught, "rest": rest})
+    namespace = {
+        "body": body,
+        "defaults": defaults,
+        "framed": (lambda *values: framed(**by_name(values))) if defaults else framed,
+        "recover": recover,
+        **_FOR_PURE_CALLS,
+    }
+    # Each function has its own copy of the code, which takes its names and adapts to it.
+    shared = _pure_call(len(names), len(defaults))
+    own = shared.replace(co_varnames=names + shared.co_varnames[len(names) :])
+    call = FunctionType(own, namespace, argdefs=(_LEFT_OUT,) * len(defaults))
     signature.attach_to(call)
     return cast(Body, functools.update_wrapper(call, body, updated=()))
 
 
+_LEFT_OUT = object()
+_FOR_PURE_CALLS = {
+    "current": branch_variable.get,
+    "rest": rest,
+    "caught": (Exception, Rejection, GuardTripped),
+    "Failure": Failure,
+    "LEFT_OUT": _LEFT_OUT,
+}
+
+
 @functools.cache
-def _pure_call(count: int | None) -> CodeType:
-    """The code that calls a `pure` function with `count` parameters, or with any arguments.
+def _pure_call(count: int, optional: int) -> CodeType:
+    """The code that calls a function with `count` parameters, `optional` of them at the end.
 
     It is written out as `dataclasses` writes `__init__`, since `*arguments` doubles its cost.
     """
-    if count is None:
-        given, failures = "*arguments, **named", " or named or Failure in map(type, arguments)"
-    else:
-        given = ", ".join(f"_{place}" for place in range(count))
-        failures = "".join(f" or type(_{place}) is Failure" for place in range(count))
+    names = [f"_{place}" for place in range(count)]
+    given, failures = ", ".join(names), "".join(f" or type({e}) is Failure" for e in names)
+    for place in range(-optional, 0):
+        names[place] += f" if {names[place]} is not LEFT_OUT else defaults[{place}]"
     source = f"""
 async def call({given}):
     branch = current(None)
@@ -177,7 +193,7 @@ async def call({given}):
     try:
         if next(branch.ticks):
             await rest()
-        return await body({given})
+        return await body({", ".join(names)})
     except caught as error:
         return await recover(error, {given})
     finally:

@@ -17,6 +17,8 @@ from .scalars import is_scalar
 
 Item = TypeVar("Item")
 
+_SEQUENCES = (list, str, tuple, bytes)
+
 MAX_LENGTH = 100_000_000
 """The longest array or string that one operation makes from a number."""
 
@@ -41,7 +43,7 @@ def field(target: object, name: str, /) -> Any:
     """
     if type(target) is dict:
         return target.get(name)
-    if name == "length" and isinstance(target, (list, str, tuple, bytes)):
+    if name == "length" and isinstance(target, _SEQUENCES):
         return len(target)
     if isinstance(target, (PythonRecord, Handle, Classed)):
         return _python_field(target, name)
