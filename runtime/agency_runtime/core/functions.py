@@ -21,11 +21,12 @@ from .outcomes import failure_from, report
 from .signals import Rejection, TooDeep, Unwind
 from .signatures import Signature, camel_case, signature_of
 from .ticks import replayable, rest
+from .trampoline import on_the_trampoline
 from .trips import GuardTripped
 
 Body = TypeVar("Body", bound=Callable[..., Coroutine[Any, Any, Any]])
 
-# Nested coroutines use Python's stack, so every 64th call goes on in a task of its own.
+# Nested coroutines use Python's stack, so every 64th call goes on in a task, or on a trampoline.
 _LAST_OF_64 = 63
 _CALLS_SHOWN = 8
 
@@ -163,6 +164,7 @@ _LEFT_OUT = object()
 _FOR_PURE_CALLS = {
     "current": branch_variable.get,
     "rest": rest,
+    "on_the_trampoline": on_the_trampoline,
     "caught": (Exception, Rejection, GuardTripped),
     "Failure": Failure,
     "LEFT_OUT": _LEFT_OUT,
@@ -185,14 +187,19 @@ async def call({given}):
     if branch is None{failures}:
         return await framed({given})
     depth = branch.depth
+    needs_stack = False
     if depth > 50 or branch.plain_depth < 64:  # a quicker test, which most calls fail
         needs_stack = depth & {_LAST_OF_64} == {_LAST_OF_64 - 1}
-        if needs_stack or depth + {_CALLS_SHOWN} >= branch.plain_depth:
+        if depth + {_CALLS_SHOWN} >= branch.plain_depth or (
+            needs_stack and branch.run.journal.has_old_yields  # greenlets bypass a trampoline
+        ):
             return await framed({given})
     branch.depth = depth + 1
     try:
         if next(branch.ticks):
             await rest()
+        if needs_stack:
+            return await on_the_trampoline(body({", ".join(names)}))
         return await body({", ".join(names)})
     except caught as error:
         return await recover(error, {given})
