@@ -48,7 +48,8 @@ else:
         The first release had those of `lang` here too, so they are still found.
         """
         if name in __all__:
-            value = globals()[name] = getattr(import_module("agency_runtime.host"), name)
+            host = __import__("agency_runtime.host", fromlist=[name])  # which may be a module
+            value = globals()[name] = getattr(host, name)
             return value
         # Python asks for a subpackage here, before it imports it.
         if not name.startswith("_") and not find_spec(f"{__name__}.{name}"):

@@ -1,9 +1,10 @@
-"""Spending less on what the whole process shares: its environment and its garbage collector."""
+"""Spending less on what the whole process shares: its environment, imports and collector."""
 
 import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -19,6 +20,17 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def imported_on_use(package: str, **modules: str) -> Callable[[str], object]:
+    """A `__getattr__` for `package`, which takes each of these names from its module."""
+
+    def find(name: str) -> object:
+        if name not in modules:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(modules[name], package), name)
+
+    return find
 
 
 def while_environment_lasts(read: Callable[[], T]) -> Callable[[], T]:

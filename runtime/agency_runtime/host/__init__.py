@@ -1,9 +1,10 @@
 """What a Python application uses to run, pause and resume compiled nodes."""
 
-from agency_runtime.host import events
+from typing import TYPE_CHECKING
+
+from agency_runtime.process import imported_on_use
 
 from .checkpoints import Checkpoint, read_checkpoint
-from .handles import RunHandle
 from .nodes import Node, recover_abandoned
 from .options import Options, override_options, run_config, run_context
 from .results import (
@@ -14,8 +15,14 @@ from .results import (
     RunFailed,
     Usage,
 )
-from .streams import Stream
 from .sync import run_sync
+
+if TYPE_CHECKING:
+    from . import events
+    from .handles import RunHandle
+    from .streams import Stream
+else:
+    __getattr__ = imported_on_use(__name__, RunHandle=".handles", Stream=".streams")
 
 __all__ = [
     "BudgetExceeded",

@@ -12,10 +12,10 @@ from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.stores import Labels, RunStore, RunSummary, Status
 
 from .events import Event
-from .persistence import StorePersistence, new_pause_id
 from .polling import in_background, tell_watchers, watch
 from .records import RunRecord, no_such_run, read_record, sql_store
 from .results import CheckpointError, Finished, Paused, check_answers
+from .store_persistence import StorePersistence, new_pause_id
 from .streams import event_from_row
 
 T_co = TypeVar("T_co", covariant=True)

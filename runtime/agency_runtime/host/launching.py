@@ -1,17 +1,19 @@
 """The ways into a run: starting, resuming and recovering it, with a store or without."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agency_runtime.core import Signature
 from agency_runtime.providers import Model
 from agency_runtime.providers.keys import argument_name, is_worth_hiding, provider_keys
 from agency_runtime.schemas.arguments import InvalidArguments
-from agency_runtime.stores import Labels, RunStore, StoreError, open_store
+from agency_runtime.stores import StoreError
 from agency_runtime.stores.conversations import read_conversation
 from agency_runtime.values.dates import zone_name
 from agency_runtime.values.errors import NotStorable
@@ -19,13 +21,19 @@ from agency_runtime.values.storage import encode
 
 from .checkpoints import Checkpoint, Start, read_checkpoint
 from .goto_boundaries import NodeCode
-from .handles import RunReader
 from .options import Options, Settings
-from .persistence import MemoryPersistence, Persistence, StorePersistence, already_answered
-from .records import RunRecord, sql_store
+from .persistence import MemoryPersistence, Persistence, already_answered
 from .results import Answers, Paused, Refused, Transcript, worth_hiding
 from .running import Ending, Running
-from .streams import EventMaker, EventSink
+
+# What only stored and streamed runs need is imported where it is used, to start sooner.
+if TYPE_CHECKING:
+    from agency_runtime.stores import RunStore
+
+    from .handles import RunReader
+    from .records import RunRecord
+    from .store_persistence import StorePersistence
+    from .streams import EventSink
 
 _KEY_PARAMETERS = ("apiKey", "ApiKey", "api_key")
 
@@ -48,6 +56,11 @@ class Launch:
     @cached_property
     def stored(self) -> StorePersistence:
         """From its first use on, the store has the run."""
+        from agency_runtime.stores import Labels
+
+        from .records import sql_store
+        from .store_persistence import StorePersistence
+
         options, store = self._options, self._store()
         tags = {name: str(value) for name, value in (options.get("tags") or {}).items()}
         if tags:
@@ -88,6 +101,8 @@ class Launch:
         return self.stored_run(persistence.run_id)
 
     def stored_run(self, run_id: str) -> RunReader:
+        from .handles import RunReader
+
         return RunReader(self._store(), run_id, self._keys)
 
     async def resume(self, text: str, answers: Answers, *, partial: bool) -> Ending:
@@ -177,6 +192,8 @@ class Launch:
         )
 
     def _store(self) -> RunStore:
+        from agency_runtime.stores import open_store
+
         store = self._options.get("store")
         if store is None:
             raise ValueError("This needs a run store: give one with with_options(store=...).")
@@ -201,13 +218,18 @@ class Launch:
             self._reader.transcript = Transcript(
                 lambda: persistence.threads or start.conversation.threads(), self._keys
             )
-        if isinstance(persistence, StorePersistence) and persistence.header.has_events:
-            readers.insert(0, persistence.hear)
+        if persistence.store is not None and self.stored.header.has_events:
+            readers.insert(0, self.stored.hear)
+        stream = None
+        if readers:
+            from .streams import EventMaker
+
+            stream = EventMaker(readers).callbacks()
         return Running(
             self._code,
             self._options,
             self._settings,
-            EventMaker(readers).callbacks() if readers else None,
+            stream,
             self._keys,
             persistence,
             start,

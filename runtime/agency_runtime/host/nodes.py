@@ -1,5 +1,7 @@
 """Nodes: the entry points that a Python application calls."""
 
+from __future__ import annotations
+
 import asyncio
 import sys
 from collections.abc import Callable, Coroutine, Mapping, Sequence
@@ -7,7 +9,18 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from types import ModuleType
-from typing import Any, Generic, Literal, NoReturn, ParamSpec, TypeVar, Unpack, cast, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Generic,
+    Literal,
+    NoReturn,
+    ParamSpec,
+    TypeVar,
+    Unpack,
+    cast,
+    overload,
+)
 
 from typing_extensions import TypeForm
 
@@ -17,19 +30,21 @@ from agency_runtime.core.signals import Transfer
 from agency_runtime.core.signatures import REQUIRED
 from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.schemas.arguments import InvalidArguments, host_arguments
-from agency_runtime.stores import RunStore
 from agency_runtime.values import AgencyError, Failure, describe_kind
 from agency_runtime.values.classes import note_build
 
-from .background import InProcess, start_run, take_up
 from .goto_boundaries import NodeCode
-from .handles import MOST_ATTEMPTS, RunHandle, RunReader
 from .launching import Launch
 from .options import Options, Settings, built_config, check_options, with_overrides
-from .records import sql_store
 from .results import Answers, Finished, Paused, RunFailed
-from .streams import EventSink, Stream
 from .sync import run_sync, with_moved_functions
+
+# What only stored and streamed runs need is imported where it is used, to start sooner.
+if TYPE_CHECKING:
+    from agency_runtime.stores import RunStore
+
+    from .handles import RunHandle, RunReader
+    from .streams import EventSink, Stream
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -49,7 +64,7 @@ class Node(Generic[P, R_co]):
     """
 
     def __init__(
-        self, code: NodeCode, options: Options, inherits_from: "Node[P, R_co] | None" = None
+        self, code: NodeCode, options: Options, inherits_from: Node[P, R_co] | None = None
     ) -> None:
         self._code = code
         self._options = options
@@ -73,7 +88,7 @@ class Node(Generic[P, R_co]):
     def signature(self) -> Signature:
         return self._code.signature
 
-    def with_options(self, **options: Unpack[Options]) -> "Node[P, R_co]":
+    def with_options(self, **options: Unpack[Options]) -> Node[P, R_co]:
         """This node with other settings for its runs. It is itself unchanged."""
         check_options(options)
         inherits_from = None if "settings" in options else self._inherits_from or self
@@ -88,7 +103,7 @@ class Node(Generic[P, R_co]):
 
     def stream(self, *arguments: P.args, **named: P.kwargs) -> Stream[R_co]:
         """Run with every reply streamed, and read the run's events as they happen."""
-        return Stream(lambda reader: self._start(self._launch(reader), arguments, named))
+        return self._streaming(lambda launch: self._start(launch, arguments, named))
 
     async def run(
         self,
@@ -105,13 +120,18 @@ class Node(Generic[P, R_co]):
         return cast(R_co, await self._launch().start(given))
 
     async def start(
-        self: "Node[P, Finished[T] | Paused]", /, *arguments: P.args, **named: P.kwargs
+        self: Node[P, Finished[T] | Paused], /, *arguments: P.args, **named: P.kwargs
     ) -> RunHandle[T]:
         """Store a run, and carry it out on this event loop whether or not anybody waits for it."""
+        from .background import start_run
+
         return await start_run(self._launch, self._checked(arguments, named))
 
-    async def attach(self: "Node[P, Finished[T] | Paused]", run_id: str) -> RunHandle[T]:
+    async def attach(self: Node[P, Finished[T] | Paused], run_id: str) -> RunHandle[T]:
         """A run in this node's store, whichever process works on it. This does not take it over."""
+        from .background import InProcess
+        from .handles import RunHandle
+
         await (stored_run := self.stored_run(run_id)).summary()
         return RunHandle(stored_run, InProcess(self._launch, stored_run))
 
@@ -181,6 +201,8 @@ class Node(Generic[P, R_co]):
         return checked_arguments(self.signature, arguments, named)
 
     def _streaming(self, go: Callable[[Launch], Coroutine[Any, Any, Any]]) -> Stream[R_co]:
+        from .streams import Stream
+
         return Stream(lambda reader: go(self._launch(reader)))
 
     def _launch(self, reader: EventSink | None = None) -> Launch:
@@ -199,6 +221,10 @@ async def recover_abandoned(*nodes: Node[..., Any]) -> list[RunHandle[Any]]:
 
     It takes none from a live process, and any number of processes can call it at once.
     """
+    from .background import take_up
+    from .handles import MOST_ATTEMPTS
+    from .records import sql_store
+
     by_store: dict[RunStore, dict[tuple[str, str], Node[..., Any]]] = {}
     for each in nodes:
         by_store.setdefault(each.stored_run("").store, {})[each.source, each.name] = each

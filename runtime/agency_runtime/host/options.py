@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from agency_runtime.core import current_run
 from agency_runtime.core.callbacks import check_event
@@ -16,8 +16,10 @@ from agency_runtime.core.places import root_package
 from agency_runtime.core.setup import Answerer, HostHandler
 from agency_runtime.models.settings import ModelSettings
 from agency_runtime.providers import Model
-from agency_runtime.stores import RunStore
 from agency_runtime.values import AgencyError, is_number, to_number
+
+if TYPE_CHECKING:
+    from agency_runtime.stores import RunStore
 
 
 class Options(TypedDict, total=False):
@@ -29,7 +31,7 @@ class Options(TypedDict, total=False):
     """A hard limit on working time, in seconds. Waiting for a person does not count."""
     conversation: str | Sequence[Mapping[str, Any]] | None
     """What to go on with: an earlier result's `conversation`, or messages such as its own."""
-    store: str | RunStore | None
+    store: "str | RunStore | None"
     """Makes runs durable: a `RunStore`, or a URL such as "sqlite:///runs.db"."""
     run_id: str | None
     """The id under which the store keeps the next run. By default it is random."""

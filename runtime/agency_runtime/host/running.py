@@ -1,8 +1,9 @@
 """Carrying out one run for its host, from its start or from a journal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from inspect import isawaitable
 from typing import Any
 
 from agency_runtime.calls.foreign import enter_build, pack, to_agency, unpack
@@ -18,7 +19,8 @@ from agency_runtime.core.signals import JournalEnded, Unwind
 from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.schemas.arguments import host_result
 from agency_runtime.tracing import start_trace
-from agency_runtime.values import Failure
+from agency_runtime.values import Failure, deep_copy
+from agency_runtime.values.crossing import for_onlooker
 from agency_runtime.values.dates import keep_zone
 
 from .checkpoints import (
@@ -44,9 +46,12 @@ from .results import (
     raise_if_refused,
     usage_of,
 )
-from .streams import Callbacks, combine, for_host, on_copies
 
 Ending = Finished[Any] | Paused
+Callbacks = Mapping[str, Callable[[Any], object]]
+
+_FROM_MODELS = frozenset({"onStream", "onThinking"})
+"""These are many, and hold no value of the program's that would need converting."""
 
 
 @dataclass(slots=True)
@@ -97,7 +102,7 @@ class Running:
         self.apply_options()
         trace = start_trace(start.node, with_text=self.options.get("trace_text"))
         callbacks = self.options.get("callbacks")
-        listeners = (trace and trace.callbacks, self.stream, callbacks and on_copies(callbacks))
+        listeners = (trace and trace.callbacks, self.stream, callbacks and _on_copies(callbacks))
         ending = problem = None
         try:
             setup = self._setup([each for each in listeners if each])
@@ -198,7 +203,7 @@ class Running:
             answer=self._answer,
             claim=self._claim,
             may_ask_again=self.code.succeeds(start),
-            callbacks=combine(listeners),
+            callbacks=_combine(listeners),
             new_threads=partial(self.persistence.new_threads, start),
             secrets=self.keys,
             snapshot=self._snapshot,
@@ -208,7 +213,7 @@ class Running:
             services=(*options.get("services", ()), models, self.persistence.store),
         )
         if handler := options.get("handler"):
-            setup.handler = for_host(handler)
+            setup.handler = _for_host(handler)
         setup.clock = options.get("clock", setup.clock)
         setup.output = options.get("output", setup.output)
         return setup
@@ -257,3 +262,33 @@ class Running:
         if self._unclaimed is not None:
             await self.persistence.claim(self._unclaimed)
             self._unclaimed = None
+
+
+def _for_host(action: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda data: action(for_onlooker(data))
+
+
+def _on_copies(callbacks: Callbacks) -> Callbacks:
+    """A replay is silent, so whatever these changed in the run's own values it would miss."""
+
+    def on_a_copy(action: Callable[[Any], object]) -> Callable[[Any], object]:
+        return lambda data: action(deep_copy(data))
+
+    return {event: on_a_copy(action) for event, action in callbacks.items()}
+
+
+def _combine(listeners: Sequence[Callbacks]) -> Callbacks:
+    actions: dict[str, Callable[[Any], object]] = {}
+    for listener in listeners:
+        for event, action in listener.items():
+            actions[event] = _in_turn(actions[event], action) if event in actions else action
+    return actions | {event: _for_host(actions[event]) for event in actions.keys() - _FROM_MODELS}
+
+
+def _in_turn(*actions: Callable[[Any], object]) -> Callable[[Any], object]:
+    async def hear(data: Any) -> None:
+        for action in actions:
+            if isawaitable(heard := action(data)):
+                await heard
+
+    return hear

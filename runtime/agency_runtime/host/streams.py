@@ -1,8 +1,7 @@
 """A run's events as they happen: for the host's callbacks, and for readers of a stream."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from inspect import isawaitable
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, Generic, Self, TypeVar
 
 import anyio
@@ -10,7 +9,6 @@ import anyio
 from agency_runtime.core import current_branch
 from agency_runtime.core.verdicts import Interrupt
 from agency_runtime.host import events
-from agency_runtime.values import deep_copy
 from agency_runtime.values.crossing import for_onlooker
 from agency_runtime.values.errors import NotStorable
 from agency_runtime.values.rewriting import SCALARS
@@ -20,44 +18,11 @@ from .checkpoints import fields_of
 from .events import Event
 from .records import as_data
 from .results import Transcript, WithConversation
-
-Callbacks = Mapping[str, Callable[[Any], object]]
+from .running import Callbacks
 
 R_co = TypeVar("R_co", covariant=True)
 
 _BUFFERED_EVENTS = 64
-_FROM_MODELS = frozenset({"onStream", "onThinking"})
-"""These are many, and hold no value of the program's that would need converting."""
-
-
-def for_host(action: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda data: action(for_onlooker(data))
-
-
-def on_copies(callbacks: Callbacks) -> Callbacks:
-    """A replay is silent, so whatever these changed in the run's own values it would miss."""
-
-    def on_a_copy(action: Callable[[Any], object]) -> Callable[[Any], object]:
-        return lambda data: action(deep_copy(data))
-
-    return {event: on_a_copy(action) for event, action in callbacks.items()}
-
-
-def combine(listeners: Sequence[Callbacks]) -> Callbacks:
-    actions: dict[str, Callable[[Any], object]] = {}
-    for listener in listeners:
-        for event, action in listener.items():
-            actions[event] = _in_turn(actions[event], action) if event in actions else action
-    return actions | {event: for_host(actions[event]) for event in actions.keys() - _FROM_MODELS}
-
-
-def _in_turn(*actions: Callable[[Any], object]) -> Callable[[Any], object]:
-    async def hear(data: Any) -> None:
-        for action in actions:
-            if isawaitable(heard := action(data)):
-                await heard
-
-    return hear
 
 
 class EventSink:
