@@ -23,7 +23,7 @@ MAX_RANGE = 100_000_000
 
 T = TypeVar("T")
 U = TypeVar("U")
-OfItem: TypeAlias = Callable[[T], Awaitable[Any]]
+OfItem: TypeAlias = Callable[[T], Any]
 
 
 @library(idempotent=True)
@@ -133,7 +133,7 @@ async def find_index(arr: list[T], func: OfItem[T]) -> float:
 
 
 @library
-async def reduce(arr: list[T], initial: Any, func: Callable[[Any, T], Awaitable[Any]]) -> Any:
+async def reduce(arr: list[T], initial: Any, func: Callable[[Any, T], Any]) -> Any:
     """Fold the items into one value, from first to last.
 
     @param arr - The items

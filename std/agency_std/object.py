@@ -39,7 +39,7 @@ async def entries(obj: Any) -> list[Any]:
 
 
 @library
-async def map_values(obj: Any, func: Callable[[Any, str], Awaitable[Any]]) -> Any:
+async def map_values(obj: Any, func: Callable[[Any, str], Any]) -> Any:
     """Make an object with the same keys and new values.
 
     @param func - Takes a value and its key, and gives the new value
@@ -49,7 +49,7 @@ async def map_values(obj: Any, func: Callable[[Any, str], Awaitable[Any]]) -> An
 
 
 @library
-async def map_entries(obj: Any, func: Callable[[Any, str], Awaitable[Any]]) -> Any:
+async def map_entries(obj: Any, func: Callable[[Any, str], Any]) -> Any:
     """Make an object with new keys and new values.
 
     @param func - Takes a value and its key, and gives `{ key, value }`

@@ -13,10 +13,11 @@ class Constants:
     def __init__(self) -> None:
         self._first_values: dict[r.Module, dict[r.Variable, n.Expression]] = {}
         self._restores: dict[r.Module, bool] = {}
+        self._with_children: dict[r.Module, bool] = {}
 
     def literal(self, variable: r.Variable) -> n.Expression | None:
         """The string, number or boolean that is all that a global or a static ever holds."""
-        if variable.kind == "static":
+        if variable.kind == "static" and not self._runs_programs(variable.module):
             value = _literal_data(variable.statement)
         elif variable.kind == "global" and variable.constant and not self._may_be_set(variable):
             value = self.first_value(variable)
@@ -28,7 +29,8 @@ class Constants:
     def first_value(self, variable: r.Variable) -> n.Expression | None:
         """The data that a global is given before any code could have read it."""
         if (module := variable.module) not in self._first_values:
-            statements = () if module.cycle else (step.statement for step in module.top_level)
+            needs_code = module.cycle or self._runs_programs(module)
+            statements = () if needs_code else (step.statement for step in module.top_level)
             found = self._first_values[module] = {}
             for statement in takewhile(_literal_data, statements):
                 assert isinstance(statement, n.Declaration)
@@ -37,6 +39,13 @@ class Constants:
                     assert statement.value
                     found[declared] = statement.value
         return self._first_values[module].get(variable)
+
+    def _runs_programs(self, module: r.Module) -> bool:
+        """A child program counts as the author's only if a function of the module spells it."""
+        if module not in self._with_children:
+            library = (e for e in module.bindings.values() if isinstance(e, r.StdFunction))
+            self._with_children[module] = any(e.module.name == "std::agency" for e in library)
+        return self._with_children[module]
 
     def _may_be_set(self, variable: r.Variable) -> bool:
         """`restore` can set any global that is in sight of a checkpoint."""

@@ -47,7 +47,7 @@ def declaration(b: Builder, node: n.Declaration) -> None:
         value = initial_value(b, node, node.value)
         if isinstance(target, n.ObjectPattern) and (len(target.fields) > 1 or target.rest):
             value = b.settled(value, name_for(node.value, type))
-        destructure(b, target, value, type if is_declared_object(b, type) else t.ANY)
+        destructure(b, target, value, t.ANY if b.module.imports_python else type)
 
 
 def _declare_queue(b: Builder, variable: r.Variable, source: n.Expression) -> None:

@@ -17,6 +17,9 @@ from .functions import result_type
 from .literals import element
 from .names import PURE_LIBRARY, is_plain
 
+_MAPPING = ("map", "mapWithIndex")
+"""mypy finds the type of their results only from a block that is async."""
+
 
 @dataclass(frozen=True, slots=True)
 class Slot:
@@ -125,9 +128,10 @@ def call_known(b: Builder, node: n.Call, callee: r.Definition | r.StdFunction) -
     slots = slots_of(b, callee)
     is_pure = isinstance(callee, r.StdFunction) and _has_pure_form(b, callee)
     may_skip_await = is_pure and can_skip_await(b, node)
-    # Such a function takes at most one block, as its last parameter.
-    takes_block = may_skip_await and slots[-1].name == "func"
-    b.lambdas.update(values_given(node)[-1:] if takes_block else ())
+    # The functions of arrays and objects take at most one block, as their last parameter.
+    takes_block = isinstance(callee, r.StdFunction) and any(e.name == "func" for e in slots[-1:])
+    if takes_block and (may_skip_await or not (b.in_comprehension or callee.name in _MAPPING)):
+        b.lambdas.update(values_given(node)[-1:])
     items = direct_arguments(b, node, slots)
     if items is None:
         return call_value(b, node)

@@ -45,15 +45,19 @@ def comprehension(b: Builder, node: n.Comprehension) -> py.Expr:
 
 
 def _idle_names(b: Builder, node: n.Comprehension) -> set[str]:
-    """The comprehension's name for its items, if only `for` loops elsewhere have that name too."""
+    """The comprehension's name for its items, if only `for` loops and later code have that too."""
     name = word_for(node.target)
     if name not in b.frame.names or b.frame.loops:
         return set()
     owned = (each for each in b.frame.scope.variables if each in b.locals)
-    usages = [b.usages.of[each] for each in owned if b.locals[each].name == name]
+    usages = {each: b.usages.of[each] for each in owned if b.locals[each].name == name}
     is_idle = all(
-        not usage.may_be_unset and all(isinstance(each, n.For) for each in usage.sources)
-        for usage in usages
+        not usage.may_be_unset
+        and (
+            variable.declaration.span.line > node.span.end_line
+            or all(isinstance(each, n.For) for each in usage.sources)
+        )
+        for variable, usage in usages.items()
     )
     return {name} if usages and is_idle else set()
 

@@ -15,6 +15,7 @@ from .builder import Builder
 from .calls import arguments, call_known, call_value
 from .closures import closure
 from .destinations import Return
+from .fields import is_declared_object
 from .methods import call_method, call_row, given_to
 from .names import word_for
 from .output import printed_samples
@@ -57,7 +58,7 @@ def _llm(b: Builder, node: n.Call, _: str) -> py.Expr:
     if site := b.prompts.site(node):
         items.append(py.Item("site", py.string(site)))
     value = b.awaited(py.Call(b.runtime("llm"), items))
-    return py.with_looseness(value, not is_text)
+    return py.with_looseness(value, not (is_text or (output and is_declared_object(b, output))))
 
 
 def _checkpoint(b: Builder, node: n.Call, _: str) -> py.Expr:
