@@ -30,6 +30,13 @@ _Holder = n.Node | r.Variable | Trust | str
 """An expression, what a function or a block returns, a variable, or every field of one name."""
 
 _LLM, _FAILURE, _DIRNAME = r.Builtin("llm"), r.Builtin("failure"), r.Builtin("__dirname")
+_LEAVES = frozenset({n.Name, n.Identifier, n.String, n.Number, n.Comment})
+_MENTIONS = frozenset({n.Name, n.Member})
+_RETURNING = frozenset({n.Function, n.Block, n.Finalize})
+_GIVING = _RETURNING | {
+    *(n.Call, n.Declaration, n.Assign, n.Entry, n.CompoundAssign, n.Update),
+    *(n.For, n.Comprehension, n.Is, n.Match, n.Return),
+}
 _STORING = frozenset({"add", "fill", "push", "set", "splice", "unshift"})
 
 
@@ -166,13 +173,18 @@ class _Flows:
         pending: list[tuple[n.Node, n.Node]] = [(module.syntax, module.syntax)]
         while pending:
             node, exit = pending.pop()
-            self._visit(node, exit)
+            if type(node) in _GIVING:
+                self._visit(node, exit)
+            inner = node if type(node) in _RETURNING else exit
             for child in n.children(node):
-                is_inner = isinstance(node, n.Function | n.Block | n.Finalize)
-                pending.append((child, node if is_inner or type(child) is n.MatchArm else exit))
+                if type(child) not in _LEAVES:
+                    pending.append((child, node if type(child) is n.MatchArm else inner))
         for node, binding in self._bindings.items():
-            is_mention = isinstance(node, n.Name | n.Member) and node not in self._followed
-            if is_mention and isinstance(binding, r.Definition):
+            if (
+                type(binding) is r.Definition
+                and type(node) in _MENTIONS
+                and node not in self._followed
+            ):
                 self._pass(binding.syntax, [Trust.NONE])
         for variables in usages.at_checkpoint.values():
             for variable in variables:
@@ -180,8 +192,6 @@ class _Flows:
 
     def _visit(self, node: n.Node, exit: n.Node) -> None:
         match node:
-            case n.Name() | n.Identifier() | n.String() | n.Member():
-                pass
             case n.Call():
                 self._call(node)
             case n.Declaration(target, _, value, validated=validated):

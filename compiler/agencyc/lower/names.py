@@ -121,7 +121,11 @@ def block_names(module: r.Module) -> dict[n.Node, list[str]]:
                 user = target = ""
             case n.Return() | n.ExpressionStatement():
                 user = ""
-        pending += [(child, user, target) for child in n.children(node)]
+        pending += [
+            (child, user, target)
+            for child in n.children(node)
+            if n.children(child) or type(child) is n.Block
+        ]
     return names
 
 

@@ -66,7 +66,9 @@ def _call_names(module: r.Module) -> dict[n.Node, dict[n.Call, str]]:
                 target = ".".join(_words(node.target)).replace(" ", "_")
             elif isinstance(node, n.Call):
                 calls[node] = statement, f"{owner}.{target}".strip(".")
-            pending += [(child, target) for child in reversed(n.children(node))]
+            pending += [
+                (child, target) for child in reversed(n.children(node)) if n.children(child)
+            ]
     askers = {asker[0] for call in calls if (asker := _asker(module, call))}
     names, uses = defaultdict[n.Node, dict[n.Call, str]](dict), Counter[str]()
     for call, (place, name) in calls.items():
