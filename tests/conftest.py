@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -24,6 +25,7 @@ __all__ = [
     "unload_programs",
 ]
 
+_STARTUP = Path(__file__).parent / "support" / "startup"
 _PROVIDER_SETTINGS = ("_API_KEY", "_AUTH_TOKEN", "_API_BASE", "_BASE_URL")
 
 
@@ -33,8 +35,8 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(wrapper=True, optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    """More workers than cores, which stay busy while tests wait for servers and timeouts."""
-    return (yield) + 2
+    """One worker more than there are cores, as tests often wait for servers and timeouts."""
+    return (yield) + 1
 
 
 def pytest_configure():
@@ -62,6 +64,7 @@ def isolated_environment(tmp_path_factory):
         for name in ("AGENCY_CHECKPOINT_KEY", "AGENCY_TRANSPORT"):
             patch.delenv(name, raising=False)
         patch.setenv("AGENCY_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("PYTHONPATH", str(_STARTUP), prepend=os.pathsep)
         yield
 
 

@@ -45,7 +45,7 @@ def answer(request):
 
 
 @pytest.mark.anyio
-async def test_memory_does_not_grow_with_the_number_of_runs(model_server):
+async def test_memory_does_not_grow_with_the_number_of_runs(model_server, sized):
     main = load(PROGRAM, {"helpers.py": "def shout(text):\n    return text.upper()\n"}).main
     model_server.default = answer
 
@@ -71,8 +71,9 @@ async def test_memory_does_not_grow_with_the_number_of_runs(model_server):
         sys._clear_type_cache()
         return sys.getallocatedblocks()
 
+    runs = sized(400, full=1000)
     early = await blocks_after(range(100))
-    late = await blocks_after(range(100, 1100))
+    late = await blocks_after(range(100, 100 + runs))
 
-    # Keeping even one object for each run would add 1,000.
-    assert late - early < 800
+    # Keeping even one object for each run would add more.
+    assert late - early < 0.8 * runs

@@ -150,7 +150,11 @@ def histories(result):
     return sorted(json.dumps(thread.messages()) for thread in threads)
 
 
-@pytest.mark.parametrize("seed", range(30))
+def pytest_generate_tests(metafunc):
+    if "seed" in metafunc.fixturenames:
+        metafunc.parametrize("seed", range(30 if metafunc.config.getoption("--full-size") else 10))
+
+
 async def test_each_effect_happens_once_however_the_run_pauses(seed):
     chance = random.Random(seed)
     trial = Trial(Generator(seed, wild=True).program(), seed)
@@ -161,8 +165,8 @@ async def test_each_effect_happens_once_however_the_run_pauses(seed):
     assert result.usage.cost == result.data[2] == len(trial.model.happened) + estimated
 
 
-@pytest.mark.parametrize("seed", range(100, 130))
 async def test_pausing_equals_answering_from_a_handler(seed):
+    seed += 100
     source = Generator(seed, wild=False).program()
     paused, handled = Trial(source, seed), Trial(source, seed + 1)
     expected = await handled.main.with_options(

@@ -18,7 +18,7 @@ def told(heard, wanted):
 
 
 def test_kills_lose_nothing_and_repeat_nothing_unsafe(shop_out, store_url, sized):
-    lanes, (kills, by_chance) = 4, sized((24, 0), full=(200, 10))
+    lanes, (kills, by_chance) = 4, sized((12, 0), full=(200, 10))
     orders = in_new_process(kill_at_random, shop_out, store_url, kills, lanes)
 
     expected = [
