@@ -19,8 +19,6 @@ from agency_runtime.core import (
     pass_,
     propagate,
     reject,
-    rest,
-    this_branch,
 )
 from agency_runtime.core.branches import parallel
 from agency_runtime.core.effects import for_output
@@ -30,6 +28,7 @@ from agency_runtime.core.outcomes import discard, is_failure, is_success, succes
 from agency_runtime.core.places import dirname
 from agency_runtime.core.rewinding import checkpoint, get_checkpoint, restore
 from agency_runtime.core.signatures import Untyped
+from agency_runtime.core.ticks import rest, this_branch, tick
 from agency_runtime.core.trips import GuardTripped
 from agency_runtime.core.variables import static, top_level
 from agency_runtime.core.verdicts import Interrupt, InterruptInfo
@@ -229,6 +228,7 @@ __all__ = [
     "this_branch",
     "thread",
     "throw",
+    "tick",
     "to_float",
     "to_number",
     "to_text",

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypedDict
 
 from agency_runtime.calls import adapt, fork
-from agency_runtime.core import library, rest, this_branch
+from agency_runtime.core import library, tick
 from agency_runtime.values import checked_length, field, to_integer, to_json, truthy
 
 __all__ = [
@@ -116,5 +116,4 @@ async def first_valid(
 
 async def _breathe() -> None:
     """Let guards and other branches in, as every loop of a program does."""
-    if next(this_branch().ticks):
-        await rest()
+    await tick()

@@ -1,8 +1,9 @@
 """Loops."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from agencyc import resolve as r
 from agencyc.analyze.kinds import Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
@@ -24,11 +25,27 @@ def inside(b: Builder, loop: n.Node) -> Iterator[list[py.Statement]]:
     b.frame.loops.pop()
 
 
-def tick(b: Builder) -> py.Statement:
+def tick(b: Builder, body: Sequence[n.Statement] = ()) -> py.Statement:
     """Let a guard stop the loop, and other branches and runs have their turn."""
+    if any(_is_effect(b, statement) for statement in body):
+        return py.Evaluate(b.awaited(py.call(b.runtime("tick"))), line=b.line)
     rest = py.Evaluate(b.awaited(py.call(b.runtime("rest"))), line=b.line)
     is_due = b.builtin("next", py.Attribute(b.helper("this_branch"), "ticks"))
     return py.If([rest], is_due, [], line=b.line)
+
+
+def _is_effect(b: Builder, statement: n.Statement) -> bool:
+    """Beside an effect, the cost of calling `tick` does not show."""
+    match statement:
+        case (
+            n.ExpressionStatement(n.Call(callee))
+            | n.Declaration(value=n.Call(callee))
+            | n.Assign(value=n.Call(callee))
+        ):
+            function = b.bindings.get(callee)
+            if isinstance(function, r.Definition | r.StdFunction | r.PythonImport | r.Builtin):
+                return not b.checked.summaries.of(function).is_pure
+    return False
 
 
 def while_(b: Builder, node: n.While) -> None:
@@ -38,10 +55,10 @@ def while_(b: Builder, node: n.While) -> None:
         bind(b, outcome)
         b.body(node.body)
     if not before:
-        b.emit(py.While([tick(b), *body], outcome.holds))
+        b.emit(py.While([tick(b, node.body), *body], outcome.holds))
         return
     leave = py.branch(py.negation(outcome.holds), [py.Jump("break", line=b.line)], [], b.line)
-    b.emit(py.While([tick(b), *before, leave, *body], py.TRUE))
+    b.emit(py.While([tick(b, node.body), *before, leave, *body], py.TRUE))
 
 
 def for_(b: Builder, node: n.For) -> None:
@@ -49,7 +66,7 @@ def for_(b: Builder, node: n.For) -> None:
     with inside(b, node) as body:
         target = loop_target(b, node, iterable)
         b.body(node.body)
-    b.emit(py.For([tick(b), *body], target, iterable))
+    b.emit(py.For([tick(b, node.body), *body], target, iterable))
 
 
 def _counted(b: Builder, node: n.For) -> py.Expr | None:

@@ -7,9 +7,9 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import wait
 
-from agency_runtime.core import rest
 from agency_runtime.core.branch import branch_variable
 from agency_runtime.core.computing import compute
+from agency_runtime.core.ticks import rest
 from agency_runtime.values import AgencyError, Regex, describe_kind, to_text, usable
 from agency_runtime.values.regexes import Match, Spans
 

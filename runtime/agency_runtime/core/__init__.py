@@ -13,7 +13,7 @@ from .redacting import redacted, redactions, set_redaction
 from .signals import ProgramExit, Rejection
 from .signatures import OMITTED, Omitted, Parameter, Signature, is_omitted, signature_of
 from .startup import pinned_fields
-from .ticks import rest, this_branch
+from .ticks import tick
 from .trips import GUARD_EFFECT
 from .variables import Global, RunVariable, environment_overlay, note_environment_read
 from .verdicts import InterruptInfo, Verdict, approve, pass_, propagate, reject
@@ -60,12 +60,11 @@ __all__ = [
     "reject",
     "replays_version_1",
     "report",
-    "rest",
     "save_draft",
     "set_redaction",
     "signature_of",
     "sleep",
     "synchronous",
-    "this_branch",
+    "tick",
     "write_output",
 ]

@@ -15,7 +15,13 @@ T = TypeVar("T")
 TIME_SLICE_SECONDS = 0.005
 
 this_branch: Callable[[], Branch] = branch_variable.get
-"""Each pass of a loop does `if next(this_branch().ticks): await rest()`, which calls no Python."""
+"""A loop that only computes spells `tick` out with this, so that a pass calls no Python."""
+
+
+async def tick() -> None:
+    """Count one pass of a loop."""
+    if next(this_branch().ticks):
+        await rest()
 
 
 async def rest() -> None:
