@@ -98,6 +98,7 @@ class PythonArguments:
         self._unchanged: list[tuple[int, Snapshot]] = []
         """Of each table that is not yet in `_lent`, after the number of its first container."""
         self._snapshot: Snapshot | None = None
+        self._short: list[Container] = []
         self._abridges = abridged
         try:
             self.request = [name, *(rewrite(argument, self._number) for argument in arguments)]
@@ -105,10 +106,19 @@ class PythonArguments:
             raise AgencyError(too_deep(f"give {name}")) from None
         if self._tables:
             current_run().live_objects[_Table, name] = self._tables
+        # Plain data is lent as it is, so a replay too can tell what changes it from here on.
+        for part in self._short if self.is_plain else ():
+            if id(part) not in self._known:
+                self._known[id(part)] = part
+                self._lent[self._numbers[id(part)]] = (part, part.copy())
 
     def in_full(self) -> list[Any]:
         """The arguments as data, to show to a person."""
         return PythonArguments(self._name, self._arguments, abridged=False).request[1:]
+
+    @property
+    def is_abridged(self) -> bool:
+        return bool(self._tables)
 
     @property
     def objects(self) -> list[Any]:
@@ -143,7 +153,8 @@ class PythonArguments:
     def take(self, value: Any, *, is_last: bool) -> tuple[Any, dict[str, Any]]:
         """Accept a value from Python: give it as an Agency value, and as data for the journal."""
         try:
-            changes = self._take_changes()
+            if changes := [self._take_change(*each) for each in self._changed()]:
+                self._keep_snapshot()
             if is_last and self._objects:
                 changes += self._take_changed_records()
             accepted = self._converter().take(value)
@@ -153,6 +164,10 @@ class PythonArguments:
         return accepted, {**data, "changes": changes} if changes else data
 
     def replay(self, data: dict[str, Any]) -> Any:
+        if not self.has_functions:
+            # The journal's changes include those of other branches, which Python may have undone.
+            for _, lent, before in self._changed():
+                set_contents(lent, before)
         for number, contents, *bounds in data.get("changes", ()):
             part, contents = self.parts[number], unpack(contents, self.parts.__getitem__)
             if isinstance(part, PythonRecord):
@@ -168,7 +183,8 @@ class PythonArguments:
         if self.has_functions:
             self._snapshot = Snapshot([it for it, _ in self._lent.values() if not callable(it)])
 
-    def _take_changes(self) -> list[Any]:
+    def _changed(self) -> list[tuple[int, Any, Container]]:
+        """Each changed container's number, what Python holds for it, and its earlier contents."""
         changed = [each for each in self._unchanged if not each[1].is_current()]
         if not changed and self._snapshot and self._snapshot.is_current():
             return []
@@ -177,13 +193,11 @@ class PythonArguments:
             self._lent.update(
                 enumerate(zip(snapshot.containers, snapshot.copies(), strict=True), first)
             )
-        changes = [
-            self._take_change(number, lent, before)
+        return [
+            (number, lent, before)
             for number, (lent, before) in self._lent.items()
             if not callable(lent) and not has_same_contents(before, lent)
         ]
-        self._keep_snapshot()
-        return changes
 
     def _take_change(self, number: int, lent: Any, before: Any) -> list[Any]:
         part = self.parts[number]
@@ -215,7 +229,8 @@ class PythonArguments:
         if type(part) in _CONTAINERS:
             if len(part) >= _LONG and (table := self._add_table(part)):
                 return {"#": table.digest}
-            self._add(part)
+            if self._add(part):
+                self._short.append(part)
             return DESCEND
         self.is_plain = False
         if isinstance(part, Handle):
@@ -234,12 +249,11 @@ class PythonArguments:
         return DESCEND
 
     def _add_table(self, value: Container) -> _Table | None:
-        run = current_run()
-        if not self._abridges or run.replays_version_1:
+        if not self._abridges:
             return None
         if (table := self._tables.get(id(value))) is not None:
             return table
-        table = run.live_objects.get((_Table, self._name), {}).get(id(value))
+        table = current_run().live_objects.get((_Table, self._name), {}).get(id(value))
         if table is None or not table.snapshot.is_current():
             table = _Table.of(value)
         if table is not None:

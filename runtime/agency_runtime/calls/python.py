@@ -7,14 +7,16 @@ blocks again, without the function.
 
 import inspect
 import sys
+from bisect import bisect_left
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from types import MethodType
 from typing import Any, TypeVar
 
-from agency_runtime.core import current_branch, current_run, effect, error_text
+from agency_runtime.core import RunVariable, current_branch, current_run, effect, error_text
 from agency_runtime.core.branch import charge
+from agency_runtime.core.journal import BEGIN
 from agency_runtime.core.ledger import Charge
 from agency_runtime.core.recording import observe_if_any
 from agency_runtime.core.recovery import ask_to_repeat
@@ -36,6 +38,7 @@ _PATIENCE_SECONDS = 0.02
 
 _slow_functions: set[str] = set()
 
+_EFFECT = "python"
 _IDEMPOTENT = "__agency_idempotent__"
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -99,6 +102,28 @@ def _expects_failures(function: Any) -> bool:
     )
 
 
+def _calls_by_branch() -> dict[int, list[tuple[int, str]]]:
+    """The position and digest of each of the journal's entries that may start a call."""
+    calls: dict[int, list[tuple[int, str]]] = {}
+    for position, entry in enumerate(current_run().journal.entries):
+        if entry.kind in (_EFFECT, BEGIN):
+            calls.setdefault(entry.branch, []).append((position, entry.digest))
+    return calls
+
+
+_recorded_calls = RunVariable(_calls_by_branch)
+
+
+def _was_recorded_otherwise(request: Any) -> bool:
+    """Whether this branch is about to replay a call whose request had another hash."""
+    run = current_run()
+    if not run.replaying:
+        return False
+    calls = _recorded_calls.value.get(current_branch().id, [])
+    at = bisect_left(calls, (run.journal.position, ""))
+    return at < len(calls) and calls[at][1] != run.digest(request)
+
+
 class _Call:
     def __init__(
         self,
@@ -115,6 +140,9 @@ class _Call:
         given = [*receiver, *arguments, *named.values()]
         note_needs(current_run(), [function, given])
         self._lent = PythonArguments(name, given)
+        # Older journals hashed a long list in full, and numbered its parts in another order.
+        if self._lent.is_abridged and _was_recorded_otherwise(self._request):
+            self._lent = PythonArguments(name, given, abridged=False)
         self._call_block = call_block
         self._job: Job | None = None
         self._message: Message | None = None
@@ -124,9 +152,12 @@ class _Call:
         self._has_spent = False
         self._awaits_a_run = False
 
+    @property
+    def _request(self) -> list[Any]:
+        return [self._lent.request, self._keywords]
+
     async def finish(self) -> Any:
-        request = [self._lent.request, self._keywords]
-        while (step := await self._follow(request))["kind"] == "lost":
+        while (step := await self._follow(self._request))["kind"] == "lost":
             if not _is_idempotent(self._function):
                 arguments = self._lent.in_full()
                 answer = await ask_to_repeat(f"call of {self._name}", arguments, takes_result=True)
@@ -182,7 +213,7 @@ class _Call:
         self._message = None
         is_quick = is_first and self._is_worth_waiting_for()
         step: dict[str, Any] = await effect(
-            "python",
+            _EFFECT,
             request,
             perform,
             keep_turn=is_quick or (self._job is not None and self._job.has_message),

@@ -43,6 +43,10 @@ def bump(rows, at):
     calls.append("bump")
     rows[at]["n"] = bool(rows[at]["n"])
 
+async def takeJob(queue, at):
+    await asyncio.sleep(0.01)
+    return queue.pop(at)
+
 def settings():
     return calls
 
@@ -187,6 +191,23 @@ async def test_one_list_that_both_sides_change_between_calls_is_replayed(size):
     assert done.data == [rows, size + 1, [True, True], {"n": "set"}, "Order 7"]
     assert done.data[0][1]["n"] is True
     assert calls == []
+
+
+@pytest.mark.parametrize("size", [0, 100])
+@pytest.mark.parametrize("at", [0, -1])
+async def test_a_list_that_another_branch_changes_during_a_call_is_replayed(size, at):
+    done, _ = await resumed_elsewhere(
+        "takeJob",
+        f"""const queue = range({size})
+        fork([true, false]) as takes {{
+          if (takes) {{ takeJob(queue, {at}) }} else {{ queue.push(7) }}
+        }}
+        raise interrupt("go?")
+        return queue""",
+    )
+    queue = [*range(size), 7]
+    del queue[at]
+    assert done.data == queue
 
 
 async def test_a_resume_is_refused_if_one_item_of_a_long_list_differs():

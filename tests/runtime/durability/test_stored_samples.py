@@ -153,6 +153,13 @@ async def test_loops_of_version_2_give_way_where_they_did(name):
     assert asked["message"] == f"Go on after {to_text(result.data)}?"
 
 
+async def test_long_lists_that_version_2_hashed_in_full_are_replayed():
+    helpers = {"helpers.py": sample("runs-v1/helpers.py")}
+    main = load(sample("runs-v1/long_lists.agency"), helpers).main.with_options(claim=False)
+    result = await main.resume(sample("checkpoint-v2-long-lists.json"), [approve()])
+    assert result.data == json.loads(sample("runs-v1/long_lists.endings.json"))["store"]["data"]
+
+
 async def test_a_stores_claim_holds(stored):
     with pytest.raises(CheckpointError, match="already been resumed"):
         await stored.resume(sample("checkpoint-v1.json"), [approve()])
