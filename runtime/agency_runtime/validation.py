@@ -36,7 +36,7 @@ class Rule:
         except ValueError as error:
             first = error.errors()[0]  # type: ignore[attr-defined]
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
-        raise InvalidSetting(name + "".join(steps), _problem(first))
+        raise InvalidSetting(name + "".join(steps), _problem(first, self.schema.get("fields", ())))
 
     def called(self, wanted: str) -> "Rule":
         """Whatever is wrong with a value, say that it must be `wanted`."""
@@ -65,9 +65,11 @@ def _plain(function: Callable[..., Any]) -> dict[str, Any]:
     return {"type": "no-info", "function": function}
 
 
-def _problem(error: Any) -> str:
-    if error["type"] in ("missing", "extra_forbidden"):
-        return "is missing" if error["type"] == "missing" else "is not among the settings there"
+def _problem(error: Any, keys: Collection[str]) -> str:
+    if error["type"] == "missing":
+        return "is missing"
+    if error["type"] == "extra_forbidden":
+        return f"is not among the settings there: {', '.join(keys)}"
     wanted = {"list_type": "an array", "dict_type": "an object"}.get(error["type"], error["msg"])
     given = error["input"]
     return f"must be {wanted}, not {to_text(given) if is_number(given) else _kind_of(given)}"

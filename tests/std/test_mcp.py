@@ -240,6 +240,7 @@ async def test_a_time_guard_stops_a_call(http):
         ),
         ({"command": "${UNSET_PROGRAM}"}, "variable UNSET_PROGRAM is not set"),
         ({"command": "x", "args": "y"}, "mcpServers.shop.args must be an array, not this string"),
+        ({"command": "x", "arg": []}, "shop.arg is not among the settings there: command, args,"),
         ({"type": "http"}, "mcpServers.shop.url is missing"),
         ({"url": "x", "auth": "oauth", "headers": {}}, "shop.headers is not among"),
         ({"url": "x", "auth": "oauth", "clientId": "me"}, "shop.issuer must name"),

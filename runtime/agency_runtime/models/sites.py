@@ -85,12 +85,17 @@ class Prompts:
     def __getitem__(self, name: str) -> Site:
         return self._sites[name]
 
-    def find(self, function: str, prompt: object) -> Site | None:
-        """The call of `function` that gives no name, and has this prompt."""
+    def find(self, name: str | None, function: str, prompt: object) -> Site | None:
+        """The call with this name, or else the one in `function` that has this prompt.
+
+        A module that is imported, or reloaded, after a rebuild may have calls that are not here.
+        """
+        if name is not None:
+            return self._sites.get(name)
         text = prompt if isinstance(prompt, str) else ""
-        for name, length, opening in self._openings.get(function, ()):
+        for call, length, opening in self._openings.get(function, ()):
             if not length or fingerprint([text[:length]]) == opening:
-                return self[name]
+                return self[call]
         return None
 
     @cached_property
@@ -105,9 +110,7 @@ def site_of(frame: FrameType | None, name: str | None, prompt: object) -> Site |
         frame = frame.f_back
     if frame is None or (prompts := _prompts_of(frame.f_globals)) is None:
         return None
-    if name is not None:
-        return prompts[name]
-    return prompts.find(frame.f_code.co_qualname.partition(".")[0], prompt)
+    return prompts.find(name, frame.f_code.co_qualname.partition(".")[0], prompt)
 
 
 def _prompts_of(namespace: dict[str, Any]) -> Prompts | None:

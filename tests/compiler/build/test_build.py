@@ -1,9 +1,12 @@
+import importlib
 import json
 import shutil
 from pathlib import Path
 
 import pytest
 
+from agency_runtime.builds import import_build
+from agency_runtime.testing import ScriptedModel
 from agencyc.build import build
 from agencyc.config import Config
 from agencyc.resolve import loader
@@ -37,6 +40,17 @@ def test_the_output_is_an_importable_package(built):
         *("_settings.py", "_lines.py", "_prompts.py", ".agencyc-build.json"),
     }
     assert value_of(built, "app") == "hello"
+
+
+def test_a_module_that_is_first_imported_after_a_rebuild_runs(project):
+    project.write({"src/late.agency": 'node main() { return llm("Hi") }'})
+    rebuild()
+    package = import_build(Path("out"))
+    project.write({"src/late.agency": 'node main() { return [llm("Hi"), llm("Hi there")] }'})
+    rebuild()
+    main = importlib.import_module(".late", package.__name__).main
+    model = ScriptedModel([{"return": "a"}, {"return": "b"}])
+    assert main.with_options(model=model).sync().data == ["a", "b"]
 
 
 def test_only_changed_files_and_their_dependents_are_compiled(built):
