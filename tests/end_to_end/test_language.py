@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from agency_runtime import Paused, approve
+from agency_runtime import Paused, RunFailed, approve
 from agency_runtime.testing import ScriptedModel
 from agency_runtime.values import to_json
 from agencyc.diagnostics import render_all
@@ -93,3 +93,9 @@ def test_pausing_is_reported_only_on_request():
     assert compile_sources(sources).diagnostics == []
     strict = compile_sources(sources, options={"unhandledInterrupts": "error"})
     assert [(each.code, each.is_error) for each in strict.diagnostics] == [("AG3009", True)]
+
+
+def test_a_required_field_that_is_missing_is_named():
+    source = "type User = { name: string }\nnode main() {\n const all: User[] = JSON.parse('[{}]')"
+    with pytest.raises(RunFailed, match="lacks the field 'name', which its declared type requires"):
+        load(source + "\n return all[0].name\n}").main.sync()

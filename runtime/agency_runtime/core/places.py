@@ -61,13 +61,14 @@ def _place(frame: FrameType, line: int) -> str:
 
 def wrong_annotation(error: BaseException) -> str | None:
     """In Agency's words, what Python says where generated code relied on a declared type."""
-    last = (
-        error.__traceback__ if isinstance(error, TypeError | ValueError | AttributeError) else None
-    )
+    may_be = isinstance(error, TypeError | ValueError | AttributeError | KeyError)
+    last = error.__traceback__ if may_be else None
     while last and last.tb_next:
         last = last.tb_next
     if last is None or "__source__" not in last.tb_frame.f_globals:
         return None
+    if isinstance(error, KeyError):
+        return f"An object lacks the field {error}, which its declared type requires"
     if found := re.match(_NO_STRING, str(error)):
         kind = _KINDS.get(found[1] or found[2], "an object")
         return f"A value that is declared a string is {kind}"

@@ -209,12 +209,14 @@ def _settle(entry: JournalEntry, compute: Callable[..., Any], *arguments: Any) -
 
 def error_text(error: BaseException) -> str:
     """An error as a failure's message."""
+    if reworded := wrong_annotation(error):
+        return reworded
     # A KeyError's text is the bare key, and a group's is a count: neither says what went wrong.
     if isinstance(error, KeyError):
         return f"KeyError: {error}"
     if isinstance(error, BaseExceptionGroup):
         return "; ".join(map(error_text, error.exceptions))
-    return wrong_annotation(error) or str(error) or type(error).__name__
+    return str(error) or type(error).__name__
 
 
 def observe(kind: str, request: object, read: Callable[[], Any]) -> Any:
