@@ -14,14 +14,14 @@ from agencyc.check import Checked
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
-from .kinds import LOGICAL, Kind, Kinds
+from .kinds import LOGICAL, Kind, Kinds, is_optional_chain
 from .usage import Usages
 
 
 class Trust(IntEnum):
     NONE = 0
     CHECKED = 1
-    """It came by no `any` and no element that may be missing, unless through an alias."""
+    """It came by no `any`, and by no null that the checker overlooks."""
     PROVED = 2
     """It is a string or a failure."""
 
@@ -38,6 +38,9 @@ _GIVING = _RETURNING | {
     *(n.For, n.Comprehension, n.Is, n.Match, n.Return),
 }
 _STORING = frozenset({"add", "fill", "push", "set", "splice", "unshift"})
+_MADE = (n.Array, n.Comprehension, n.New, n.Object)
+_ALIASED = "*"
+"""Stands for what is put, by no field's name, in arrays and objects that were made elsewhere."""
 
 
 class Texts:
@@ -52,9 +55,12 @@ class Texts:
             self._settle(node)
         if self._trust[node] is not Trust.CHECKED:
             return self._trust[node]
-        is_string = t.primitive_of(self._checked.type_of(node)) is t.STRING
         # A helper may put a date in any field, and a date takes `:s` for its own format.
-        return Trust.CHECKED if is_string and not self._module.imports_python else Trust.NONE
+        if self._module.imports_python or not _is_string(self._checked.type_of(node)):
+            return Trust.NONE
+        if _ALIASED not in self._trust:
+            self._settle(_ALIASED)
+        return min(Trust.CHECKED, self._trust[_ALIASED])
 
     @cached_property
     def _flows(self) -> "_Flows":
@@ -83,7 +89,12 @@ class Texts:
         if not isinstance(holder, n.Node) or isinstance(holder, n.Function | n.Block | n.Array):
             return False
         type = t.shape(self._checked.expressions.get(holder, t.ANY))
-        return t.is_vague(type.element if isinstance(type, t.Array) else type)
+        type = t.shape(t.without_null(type.element if isinstance(type, t.Array) else type))
+        # A record's key may be missing, as what is before a `?.` may be, and the type does not say.
+        if isinstance(type, t.Record):
+            return _may_be_string(type.value)
+        is_chain = isinstance(holder, n.Member | n.Slice | n.Call) and is_optional_chain(holder)
+        return t.is_vague(type) or (is_chain and _is_string(type))
 
     def _sources(self, holder: _Holder) -> Sequence[_Holder]:
         if isinstance(holder, r.Variable):
@@ -112,7 +123,7 @@ class Texts:
                     is_local = isinstance(variable, r.Variable) and variable.scope.parent
                     return () if is_local else [Trust.CHECKED]
                 return [Trust.CHECKED, owner, name]
-            case n.Index(owner) if t.primitive_of(self._checked.type_of(holder)) is not t.STRING:
+            case n.Index(owner) if not _is_string(self._checked.type_of(holder)):
                 return [Trust.CHECKED, owner]
             case n.Slice(inner) | n.Try(inner) | n.Comprehension(inner) | n.Guard(_, inner):
                 return [Trust.CHECKED, inner]
@@ -149,7 +160,7 @@ class Texts:
         if isinstance(callee, r.StdFunction) and callee.signature.returns is str:
             return [Trust.CHECKED]
         # What else gives a string picks it from somewhere, as `pop` does.
-        if t.primitive_of(self._checked.type_of(node)) is t.STRING:
+        if _is_string(self._checked.type_of(node)):
             return [Trust.NONE]
         if isinstance(callee, r.StdFunction | r.Builtin):
             return [Trust.CHECKED, *given]
@@ -195,9 +206,11 @@ class _Flows:
             case n.Call():
                 self._call(node)
             case n.Declaration(target, _, value, validated=validated):
-                self._bind(target, [Trust.CHECKED if validated or value is None else value])
-            case n.Assign(target, value) | n.Entry(n.String() as target, value):
-                self._store(target, [value])
+                self._bind(target, [Trust.CHECKED if validated else value or Trust.NONE])
+            case n.Assign(target, value):
+                self._store(target, [value if self._keeps_type(target, value) else Trust.NONE])
+            case n.Entry(n.String() as key, value):
+                self._store(key, [value])
             case n.CompoundAssign(target) | n.Update(target):
                 self._store(target, [node])
             case n.For(target, second, items) | n.Comprehension(_, target, second, items):
@@ -216,11 +229,35 @@ class _Flows:
                 if isinstance(node, n.Block) and node not in self._followed:
                     self._pass(node, [Trust.NONE])
 
+    def _keeps_type(self, target: n.Expression, value: n.Expression) -> bool:
+        """False for a null that may undo a narrowing, and for a string that may leave a gap."""
+        given = self._checked.type_of(value)
+        if isinstance(target, n.Name):
+            return not t.admits_null(given)
+        owner = t.shape(self._checked.type_of(target.value))  # type: ignore[union-attr]
+        if _is_string(given):
+            return not isinstance(owner, t.Array)
+        return not (t.admits_null(given) or t.is_vague(owner))
+
+    def _put(self, owner: n.Expression, sources: Sequence[_Holder]) -> None:
+        """What is put into an array or a record counts for it, and for whatever it may be."""
+        self._store(owner, [Trust.CHECKED, *sources])
+        type = t.shape(t.without_null(self._checked.type_of(owner)))
+        held = type.value if isinstance(type, t.Record) else t.element_of(type)
+        if _may_be_string(held) and not self._is_made_here(owner):
+            self.given[_ALIASED] += sources
+
+    def _is_made_here(self, owner: n.Expression) -> bool:
+        while isinstance(owner, n.Index):
+            owner = owner.value
+        if isinstance(variable := self._bindings.get(owner), r.Variable):
+            return all(isinstance(e, _MADE) for e in self._usages.of[variable].sources)
+        return isinstance(owner, n.Member | n.Object)  # A field is followed by its name.
+
     def _store(self, target: n.Node, sources: Sequence[_Holder]) -> None:
-        """What is put into an array or a record counts for the array."""
-        while isinstance(target, n.Index | n.Slice):
-            target, sources = target.value, [Trust.CHECKED, *sources]
-        if isinstance(variable := self._bindings.get(target), r.Variable):
+        if isinstance(target, n.Index | n.Slice):
+            self._put(target.value, sources)
+        elif isinstance(variable := self._bindings.get(target), r.Variable):
             self.given[variable] += sources
         elif isinstance(target, n.Member | n.String):
             name = target.value if isinstance(target, n.String) else target.name.text
@@ -235,7 +272,9 @@ class _Flows:
             case n.TypePattern(inner):
                 self._bind(inner, sources)
             case n.FieldPattern(key, inner):
-                self._bind(inner, [*sources, key])
+                # No expression has the type of a record that is taken apart further.
+                is_nested = isinstance(inner, n.ObjectPattern)
+                self._bind(inner, [*sources, Trust.NONE if is_nested else key])
             case n.Node() if not isinstance(pattern, n.ValuePattern):
                 most = Trust.NONE if isinstance(pattern, n.ArrayPattern) else Trust.CHECKED
                 for part in n.children(pattern):
@@ -285,8 +324,11 @@ class _Flows:
         if callee == _LLM:
             self._offer_tools(node)
         owner = node.callee.value if isinstance(node.callee, n.Member) and not callee else None
-        if isinstance(node.callee, n.Member) and owner and node.callee.name.text in _STORING:
-            self._store(owner, [Trust.CHECKED, *values])
+        match node.callee, values:
+            case n.Member(_, n.Identifier(name)), _ if owner and name in _STORING:
+                self._put(owner, values)
+            case n.Member(n.Name("Object"), n.Identifier("assign")), [target, *others]:
+                self._put(target, others)
         items = owner or (values[0] if values and not isinstance(callee, r.Variable) else None)
         for block in (*values, node.block):
             if isinstance(block, n.Block) and items and items is not block:
@@ -330,6 +372,14 @@ class _Flows:
             self._validate(offered.syntax)
             if binding:
                 self._give(binding, offered.syntax, is_whole=False)
+
+
+def _is_string(type: t.Type) -> bool:
+    return t.primitive_of(type) is t.STRING
+
+
+def _may_be_string(type: t.Type) -> bool:
+    return any(t.is_vague(each) or _is_string(each) for each in t.shapes(type))
 
 
 def _values(items: Iterable[n.Argument]) -> list[n.Expression]:

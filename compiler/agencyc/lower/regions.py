@@ -126,8 +126,9 @@ def _simple_arm(b: Builder, statement: n.Statement) -> tuple[n.NamePattern | Non
         case n.ExpressionStatement(n.Call() as call) if _is_ready(b, call):
             return None, call
         case n.Declaration(n.NamePattern() as name, _, n.Call() as call, validated=False):
-            is_local = variables.variable_of(b, name).kind == "local"
-            if is_local and _is_ready(b, call) and not b.frame.scope.finalize:
+            variable = variables.variable_of(b, name)
+            is_plain = variable.kind == "local" and variable not in b.kinds.queues
+            if is_plain and _is_ready(b, call) and not b.frame.scope.finalize:
                 return name, call
     return None, None
 
