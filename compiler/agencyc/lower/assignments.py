@@ -27,7 +27,7 @@ Setter = Callable[[py.Expr], None]
 def declaration(b: Builder, node: n.Declaration) -> None:
     target = node.target
     if node.value and b.bindings.get(target) in b.kinds.queues:
-        _declare_queue(b, variables.variable_of(b, target), node.value)
+        _declare_queue(b, variables.variable_of(b, target), target, node.value)
     elif isinstance(target, n.NamePattern) and node.value and not node.validated:
         variable = variables.variable_of(b, target)
         if name := variables.unclaimed_name(b, variable):
@@ -50,14 +50,18 @@ def declaration(b: Builder, node: n.Declaration) -> None:
         destructure(b, target, value, t.ANY if b.module.imports_python else type)
 
 
-def _declare_queue(b: Builder, variable: r.Variable, source: n.Expression) -> None:
+def _declare_queue(b: Builder, variable: r.Variable, target: n.Node, source: n.Expression) -> None:
     """An array that is only a queue is a `deque`, since a list moves every item on a `shift`."""
     value, deque = b.expression(source), b.imports.name("collections", "deque")
     items = value if b.kinds.certain(source) is Kind.ARRAY else b.helper("spread", value)
-    local = b.locals[variable]
+    local, annotation = b.locals[variable], py.Subscript(deque, [b.typing("Any")])
     local.declared = local.loose = True
-    annotation = py.Subscript(deque, [b.typing("Any")])
-    b.emit(py.Assign(py.Name(local.name), py.call(deque, items), annotation))
+    name = variables.place(b, variable, target, assigns=True)
+    if local.owner is b.frame:
+        b.emit(py.Assign(name, py.call(deque, items), annotation))
+    else:  # in an arm of `parallel`
+        local.owner.preamble.append(py.Assign(name, py.call(deque), annotation, line=b.line))
+        b.emit(py.Assign(name, py.call(deque, items)))
 
 
 def initial_value(b: Builder, node: n.Declaration, value: n.Expression) -> py.Expr:

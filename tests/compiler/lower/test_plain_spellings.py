@@ -16,7 +16,6 @@ PRELUDE = """
 type User = { name: string, tags: string[] }
 type Pet = { kind: string }
 type Tally = { n: number }
-type Box = { label: string }
 static const TITLE = "Dr"
 const LIMIT = 2
 let seen: string[] = []
@@ -29,7 +28,6 @@ def find(name: string): Result<User> {
 }
 def even(n: number!): Result<number> { return success(n) }
 def nothing(): any { return null }
-def rename(box: any, key: string) { box[key] = 5 }
 """
 
 CASES = {
@@ -73,6 +71,12 @@ CASES = {
         [{"n": 6}, {"n": 12}],
         'tally["n"] = multiply(tally["n"], 2)',
     ),
+    "queuesOfArms": (
+        "parallel {\nconst near = range(3)\nconst far = [7, 8]\n}\n"
+        "near.unshift(far.shift() ?? 0)\nreturn [near[0], near.length, far.length]",
+        [7, 4, 1],
+        "near.appendleft(",
+    ),
     "unknown": ("return (user() as any).tags.map(\\tag -> [tag])", [["a"]], "lambda tag: [tag]"),
     "answered": (
         'handle { return [interrupt("Sure?")] } with (_) { return approve(7) }',
@@ -86,15 +90,12 @@ CASES = {
     ),
 }
 WRONG = {
-    "aliased": (
-        'const box: Box = { label: "a" }\nrename(box, "label")\nreturn "${box.label}!"',
-        "A value that is declared a string is a number",
-    ),
     "pastTheEnd": (
         "const users = [user()]\nreturn users[1].name",
         r"Cannot read properties of null \(reading 'name'\)",
     ),
 }
+FIRST_CELL = "for (each in row) {\ncell = each\nbreak\n}"
 SOURCE = PRELUDE + "\n".join(
     f"node {name}(): any {{\n{body}\n}}" for name, (body, *_) in (CASES | WRONG).items()
 )
@@ -121,6 +122,50 @@ def test_spelling_and_result(name, program, code):
 def test_a_wrong_annotation_is_an_error_in_agencys_words(name, program):
     with pytest.raises(RunFailed, match=WRONG[name][1]):
         getattr(program, name).sync()
+
+
+@pytest.mark.parametrize(
+    ("code", "value"),
+    [
+        ('const labels: Record<string, string> = { a: "x" }', "labels.b"),
+        ('const labels: Record<string, string> = { a: "x" }\nconst { b } = labels', "b"),
+        ("const boxes = [box]\nconst last = boxes[4]", "last?.label"),
+        ('let word: string\nif (box.label == "b") { word = "b" }', "word"),
+        ("if (box.note == null) { return 0 }\nclear(box)", "box.note"),
+        ('const row: string[] = []\nrow[1] = "a"\nlet cell = ""\n' + FIRST_CELL, "cell"),
+        ('const row: string[] = []\ncopy(row, [])\nlet cell = ""\n' + FIRST_CELL, "cell"),
+        ('put(box, "label")', "box.label"),
+        ("""Object.assign(box, JSON.parse('{"label": null}'))""", "box.label"),
+    ],
+)
+def test_a_null_that_the_checker_overlooks_is_written_as_null(code, value):
+    helpers = {
+        "clear": "def clear(box: Box) { box.note = null }",
+        "copy": "def copy(row: string[], from: string[]) { row.push(from[3]) }",
+        "put": 'def put(target: any, key: string) { target[key] = JSON.parse("null") }',
+    }
+    module = load(
+        "type Box = { label: string, note: string | null }\n"
+        + "".join(f"{text}\n" for name, text in helpers.items() if f"{name}(" in code)
+        + 'node main() {\nconst box: Box = { label: "a", note: "b" }\n'
+        + f'{code}\nreturn "<${{{value}}}>"\n}}'
+    )
+    assert module.main.sync().data == "<null>"
+
+
+def test_a_field_that_another_module_spoils_is_an_error_in_agencys_words():
+    module = load(
+        """
+        import { spoil } from "./other.agency"
+        node main() {
+          const box = { label: "a" }
+          spoil(box)
+          return "${box.label}!"
+        }""",
+        {"other.agency": "export def spoil(box: any) { box.label = 5 }"},
+    )
+    with pytest.raises(RunFailed, match="A value that is declared a string is a number"):
+        module.main.sync()
 
 
 def test_what_another_module_or_a_helper_gives_is_not_taken_for_a_string():
