@@ -48,7 +48,7 @@ async def rest() -> None:
         if recorded is None or int(recorded.digest.rpartition(":")[2]) > branch.rests:
             return
         turns.replay(recorded)
-    elif is_slice_over and (turns.is_contended or is_out_of_time(branch)):
+    elif (is_slice_over and turns.is_contended) or _is_overdue(branch, is_slice_over):
         await note_time(branch, YIELD, str(branch.rests))
     else:
         return
@@ -63,6 +63,14 @@ def replayable(branch: Branch, running: Awaitable[T]) -> Awaitable[T]:
     from .old_ticks import in_a_greenlet
 
     return in_a_greenlet(running)
+
+
+def _is_overdue(branch: Branch, is_slice_over: bool) -> bool:
+    if not branch.timers:
+        return False
+    # A loop that forks at each pass never holds the turn for a slice, though it journals nothing.
+    unnoted = (branch.run.turns.read_clock() - branch.run.turns.elapsed) / 1000
+    return (is_slice_over or unnoted > TIME_SLICE_SECONDS) and is_out_of_time(branch)
 
 
 def is_out_of_time(branch: Branch) -> bool:

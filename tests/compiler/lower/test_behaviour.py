@@ -243,3 +243,27 @@ def test_a_whole_sum_reaches_python_as_an_int():
     module = program("let total = 0\nfor (i in range(4)) { total += i }\nreturn total")
     total = module.main.sync().data
     assert (total, type(total)) == (6, int)
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("step", ["fork([1, 2]) as x { return x }", "parallel { range(2) }"])
+async def test_a_guard_stops_a_loop_that_branches_at_each_pass(step):
+    main = load(
+        f"""
+        node main() {{
+          let passes = 0
+          handle {{
+            guard(time: 10ms) {{
+              while (passes < 20000) {{
+                {step}
+                passes += 1
+              }}
+            }}
+          }} with reject
+          interrupt("Go on?", {{ passes: passes }})
+          return passes
+        }}"""
+    ).main
+    paused = await main()
+    resumed = await main.resume(paused.checkpoint, [approve()])
+    assert resumed.data == paused.interrupts[0].data["passes"] < 20000
