@@ -278,9 +278,26 @@ class Kinds:
         if len(bounds) < 2:
             return tuple(bounds)
         # From a module's constant, paused runs have counted the call of `range` as a tick.
-        named = (self._bindings.get(each) for each in n.walk(bounds[0]))
-        is_local = not any(isinstance(e, r.Variable) and self._constants.literal(e) for e in named)
-        return tuple(bounds) if is_local and self.certain(bounds[0]) is Kind.COUNT else ()
+        is_count = self.certain(bounds[0]) is Kind.COUNT
+        return tuple(bounds) if is_count and not self._is_from_constant(bounds[0]) else ()
+
+    def _is_from_constant(self, count: n.Expression) -> bool:
+        pending: list[Source] = [count]
+        seen: set[r.Variable] = set()
+        while pending:
+            match node := pending.pop():
+                case n.Name() if isinstance(variable := self._bindings.get(node), r.Variable):
+                    if self._constants.literal(variable):
+                        return True
+                    pending += () if variable in seen else self._usages[variable].sources
+                    seen.add(variable)
+                case n.Binary(first, _, second) | n.Conditional(_, first, second):
+                    pending += (first, second)
+                case n.CompoundAssign(_, _, value):
+                    pending.append(value)
+                case n.Match(_, arms):
+                    pending += map(_value_of, arms)
+        return False
 
     def receiver(self, node: n.Expression) -> str | None:
         """Which built-in methods `node` is declared to have: `"array"`, `"string"`, `"Set"`..."""
