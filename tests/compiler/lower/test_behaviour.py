@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from agency_runtime import RunFailed
+from agency_runtime import RunFailed, approve
 from agencyc.pipeline import compile_sources
 from tests.support.programs import load
 

@@ -77,6 +77,12 @@ CASES = {
         [7, 4, 1],
         "near.appendleft(",
     ),
+    "tickOfPausedRuns": (
+        "const first = LIMIT + 1\nlet all = []\nfor (i in range(first, 5)) { all.push(i) }\n"
+        "return all",
+        [3, 4],
+        "range_(first, 5)",
+    ),
     "unknown": ("return (user() as any).tags.map(\\tag -> [tag])", [["a"]], "lambda tag: [tag]"),
     "answered": (
         'handle { return [interrupt("Sure?")] } with (_) { return approve(7) }',
