@@ -232,9 +232,9 @@ class _Flows:
     def _keeps_type(self, target: n.Expression, value: n.Expression) -> bool:
         """False for a null that may undo a narrowing, and for a string that may leave a gap."""
         given = self._checked.type_of(value)
-        if isinstance(target, n.Name):
+        if not isinstance(target, n.Member | n.Index | n.Slice):
             return not t.admits_null(given)
-        owner = t.shape(self._checked.type_of(target.value))  # type: ignore[union-attr]
+        owner = t.shape(self._checked.type_of(target.value))
         if _is_string(given):
             return not isinstance(owner, t.Array)
         return not (t.admits_null(given) or t.is_vague(owner))
