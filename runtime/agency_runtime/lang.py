@@ -90,7 +90,7 @@ from agency_runtime.values import (
 )
 from agency_runtime.values.access import optional_field, set_field, set_index, set_slice, sliced
 from agency_runtime.values.floats import float_divide, float_remainder, from_float, to_float
-from agency_runtime.values.growing import dequeue
+from agency_runtime.values.growing import dequeue, peek
 from agency_runtime.values.iteration import (
     counting,
     has_fields,
@@ -203,6 +203,7 @@ __all__ = [
     "parallel",
     "partial",
     "pass_",
+    "peek",
     "pipe",
     "power",
     "preapprove",

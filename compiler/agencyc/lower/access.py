@@ -145,7 +145,7 @@ def owner_type(b: Builder, node: n.Member) -> t.Type:
 def index(b: Builder, node: n.Index) -> py.Expr:
     target, key = b.operands([node.value, node.index])
     if b.bindings.get(node.value) in b.kinds.queues:  # Only its first item is ever read so.
-        return py.with_looseness(py.Conditional(target, py.Subscript(target, [key]), py.NONE), True)
+        return py.with_looseness(b.helper("peek", target), True)
     type = t.shape(b.checked.type_of(node.value))
     held = type.element if isinstance(type, t.Array) else type if type is t.STRING else t.ANY
     held = type.value if isinstance(type, t.Record) and type.key is t.STRING else held

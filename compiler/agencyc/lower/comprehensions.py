@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from agencyc import resolve as r
-from agencyc.analyze.kinds import Kind
+from agencyc.analyze.kinds import LOGICAL, Kind
 from agencyc.check import types as t
 from agencyc.syntax import nodes as n
 
@@ -51,15 +51,25 @@ def _idle_names(b: Builder, node: n.Comprehension) -> set[str]:
         return set()
     owned = (each for each in b.frame.scope.variables if each in b.locals)
     usages = {each: b.usages.of[each] for each in owned if b.locals[each].name == name}
+    # As a loop it would leave the name behind, with a type that mypy then holds later code to.
+    may_be_loop = any(map(_may_need_statements, n.walk(node)))
     is_idle = all(
         not usage.may_be_unset
         and (
-            variable.declaration.span.line > node.span.end_line
+            (variable.declaration.span.line > node.span.end_line and not may_be_loop)
             or all(isinstance(each, n.For) for each in usage.sources)
         )
         for variable, usage in usages.items()
     )
     return {name} if usages and is_idle else set()
+
+
+def _may_need_statements(part: n.Node) -> bool:
+    if isinstance(part, n.Member | n.Index | n.Slice | n.Call):
+        return part.optional
+    if isinstance(part, n.Binary):
+        return part.operator in LOGICAL
+    return isinstance(part, n.Block | n.Match | n.Is | n.Catch | n.Try | n.ObjectPattern)
 
 
 def _collect(

@@ -59,3 +59,8 @@ def add_to_variable(variable: Any, /, more: object, old: Any = _UNREAD) -> None:
 def dequeue(queue: deque[Any], /) -> Any:
     """`queue.shift()`, for an array that is used only as a queue."""
     return queue.popleft() if queue else None
+
+
+def peek(queue: deque[Any], /) -> Any:
+    """`queue[0]`, for such an array."""
+    return queue[0] if queue else None

@@ -83,6 +83,18 @@ CASES = {
         [3, 4],
         "range_(first, 5)",
     ),
+    "frontOfQueue": (
+        "const all: Tally[] = []\nconst none = all[0]\nall.unshift({ n: 1 })\nall[0].n += 1\n"
+        "return [none, all.shift()]",
+        [None, {"n": 2}],
+        "peek(all",
+    ),
+    "laterName": (
+        'const all = [match (k) { 1 => "a"\n_ => "b" } for k in [1, 2]]\nconst k = "c"\n'
+        "return [all, k]",
+        [["a", "b"], "c"],
+        "for k_2 in",
+    ),
     "unknown": ("return (user() as any).tags.map(\\tag -> [tag])", [["a"]], "lambda tag: [tag]"),
     "answered": (
         'handle { return [interrupt("Sure?")] } with (_) { return approve(7) }',
