@@ -24,13 +24,25 @@ SOURCE = """
 import { motto, connect, each, sortInPlace } from "./helpers.py"
 
 static const slogan = motto()
+let greetings: string[] = []
 
 def refund(ticket: string): string {
   raise shop::refund("Refund?", { ticket })
   return "paid"
 }
 
+node close(ticket: string): any {
+  raise shop::close("Close it?")
+  return guard(cost: $1, time: 1h) {
+    return { ticket, greetings, summary: llm("Sum it up.") }
+  }
+}
+
 node main(ticket: string): any {
+  if (ticket == "settled") {
+    greetings.push(llm("Say hello."))
+    goto close(ticket)
+  }
   let note = "first"
   const mark = checkpoint()
   const sizes = fork([2, 1]) as size {
@@ -77,7 +89,8 @@ async def samples():
     second = await node(CALL).resume(first.checkpoint, [approve("broken")])
     last = await node({"return": "Done."}).resume(second.checkpoint, [approve()])
     continued = await node().with_options(conversation=last.conversation)("T-1")
-    return [json.loads(paused.checkpoint) for paused in (first, second, continued)]
+    saved = await node({"return": "Hello."}).with_options(max_cost=5, max_time=3600)("settled")
+    return [json.loads(paused.checkpoint) for paused in (first, second, continued, saved)]
 
 
 SAMPLES = LOOP.run_until_complete(samples())

@@ -61,3 +61,25 @@ async def test_a_malformed_checkpoint_is_refused_and_the_pause_stays_good(path, 
     with pytest.raises(CheckpointError):
         await main.resume(edited(paused.checkpoint, path, value), [approve()])
     assert (await main.resume(paused.checkpoint, [approve()])).data == "Hello"
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (["threads", 0, "last"], 0.5),
+        (["threads", 0, "inherited"], "1"),
+        (["callsMade"], None),
+        (["entries", 1, "reply"], ""),
+        (["entries", 1, "message"], {}),
+    ],
+)
+async def test_so_is_one_whose_conversation_is_malformed(path, value):
+    source = """node main() {
+      llm("Hello.")
+      goto ask()
+    }
+    node ask() { raise interrupt("Go on?") }"""
+    main = load(source).main.with_options(model=ScriptedModel([{"return": "Hello"}]))
+    damaged = edited((await main()).checkpoint, ["start", "conversation", *path], value)
+    with pytest.raises(CheckpointError, match="conversation"):
+        await main.resume(damaged, [approve()])

@@ -56,7 +56,8 @@ class Ledger:
     def add(self, charge: Charge) -> None:
         """Throws if `charge` could not be summed, as one from a damaged journal may not be."""
         is_named = isinstance(charge.kind, str) and isinstance(charge.model, str)
-        if not (is_named and abs(charge.cost) < _LARGEST and abs(charge.tokens) < _LARGEST):
+        size = abs(charge.cost) + abs(charge.estimated_cost) + abs(charge.tokens)
+        if not (is_named and size < _LARGEST):
             raise AgencyError(f"This is not a valid charge: {charge}")
         self.charges.append(charge)
 

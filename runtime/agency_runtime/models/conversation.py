@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import copy
+from operator import index
 from typing import Any
 
 from agency_runtime.core.threads import HistorySummary, Thread, ThreadEntry, ThreadStore
@@ -142,20 +143,22 @@ class SavedThreads:
             del self._threads[id]
         for stored in part["threads"]:
             thread, last = _load_thread(stored), stored["last"]
-            if last is not None and not 0 <= last < len(self._entries):
+            if last is not None and not 0 <= index(last) < len(self._entries):
                 raise IndexError(last)
             # Version 1 did not say, and what it kept stays.
             thread.is_id_known |= part["version"] == 1
             self._threads[thread.id] = _dump_thread(thread, last)
         self._sessions |= {name: self._threads[id]["id"] for name, id in part["sessions"].items()}
-        self._calls_made = part["callsMade"]
-        self._threads_made = part.get("threadsMade", len(self._threads))
+        self._calls_made = index(part["callsMade"])
+        self._threads_made = index(part.get("threadsMade", len(self._threads)))
 
     def _add_entries(self, entries: Iterable[dict[str, Any]]) -> None:
         for stored in entries:
             message, position = stored["message"], len(self._entries)
+            if not isinstance(message["role"], str):
+                raise TypeError(message["role"])
             reply = stored.get("reply")
-            reply = reply and ChatReply.from_json({**reply, "message": message})
+            reply = None if reply is None else ChatReply.from_json({**reply, "message": message})
             entry = ThreadEntry(message, stored.get("label", ""), reply, unread="unread" in stored)
             entry.turn = stored.get("turn")
             previous = None if stored["previous"] is None else self._entries[stored["previous"]]
@@ -252,7 +255,7 @@ def _load_thread(stored: dict[str, Any]) -> Thread:
     thread = Thread(stored["id"], label=stored["label"], hidden=stored["hidden"])
     thread.summary = stored["summary"]
     thread.parent_id = stored["parentId"]
-    thread.inherited = stored["inherited"]
+    thread.inherited = index(stored["inherited"])
     thread.for_branch = stored["forBranch"]
     thread.held_by = stored.get("heldBy", {})
     thread.is_id_known = "idKnown" in stored
