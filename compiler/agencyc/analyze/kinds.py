@@ -277,11 +277,11 @@ class Kinds:
             return ()
         if len(bounds) < 2:
             return tuple(bounds)
-        # From a module's constant, paused runs have counted the call of `range` as a tick.
+        # From a module's constant or a `match`, paused runs have counted `range` as a tick.
         is_count = self.certain(bounds[0]) is Kind.COUNT
-        return tuple(bounds) if is_count and not self._is_from_constant(bounds[0]) else ()
+        return tuple(bounds) if is_count and not self._is_indirect(bounds[0]) else ()
 
-    def _is_from_constant(self, count: n.Expression) -> bool:
+    def _is_indirect(self, count: n.Expression) -> bool:
         pending: list[Source] = [count]
         seen: set[r.Variable] = set()
         while pending:
@@ -295,8 +295,8 @@ class Kinds:
                     pending += (first, second)
                 case n.CompoundAssign(_, _, value):
                     pending.append(value)
-                case n.Match(_, arms):
-                    pending += map(_value_of, arms)
+                case n.Match():
+                    return True
         return False
 
     def receiver(self, node: n.Expression) -> str | None:

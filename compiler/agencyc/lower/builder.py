@@ -99,6 +99,9 @@ class Frame:
     """The name under which `xs[i].total += 1` keeps `xs[i]`, for each type."""
     awaits: bool = False
     """It waits, or calls the library. Either way a guard must be able to stop it."""
+    inlined: int = 0
+    """How many of its expressions needed a statement in 0.1.0. A `while` or a comprehension with
+    one keeps the form that it had then, whose ticks paused runs have counted."""
 
 
 @dataclass(slots=True)

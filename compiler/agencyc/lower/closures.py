@@ -62,6 +62,7 @@ class Closure:
         if any(each.default or each.kind != "positional" for each in parameters):
             return None
         pinned = [b.locals[each].name for each in self._pinned(b)]
+        b.frame.inlined += 1
         return py.Lambda([each.name for each in parameters], value, pinned)
 
     def _pinned(self, b: Builder) -> list[r.Variable]:

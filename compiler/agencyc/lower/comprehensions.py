@@ -81,6 +81,7 @@ def _collect(
     lower_element: Callable[[], py.Expr],
 ) -> py.Expr:
     """A Python comprehension, or a loop if any part needs statements."""
+    inlined = b.frame.inlined
     with inside(b, node) as before:
         target = lower_target()
         kept = test(b, node.condition) if node.condition else Test(py.TRUE)
@@ -88,7 +89,8 @@ def _collect(
         bind(b, kept)
         value = lower_element()
     condition = None if kept.holds is py.TRUE else kept.holds
-    if not before and not body and not (value.flags | kept.holds.flags) & py.BINDS:
+    has_statements = before or body or b.frame.inlined > inlined
+    if not has_statements and not (value.flags | kept.holds.flags) & py.BINDS:
         # These names end with the comprehension, so the next one can use them again.
         b.frame.names -= {b.locals[binder].name for binder in binders}
         if condition is None and value == target:

@@ -119,8 +119,7 @@ def logical(b: Builder, node: n.Binary) -> py.Expr:
     left, right = b.expression(node.left), partial(b.expression, node.right)
     if node.operator != "??" and b.kinds.certain(node.left) is Kind.BOOLEAN:
         return _after_boolean(b, left, "and" if node.operator == "&&" else "or", right)
-    is_literal = isinstance(node.right, n.String | n.Number | n.Boolean)
-    is_early = is_literal if b.in_comprehension else is_ready(b, node.right)
+    is_early = not b.in_comprehension and is_ready(b, node.right)
     if node.operator == "??" and not isinstance(left, py.Name) and is_early:
         return py.with_looseness(b.helper("or_else", left, right()), True)
     first, later = b.named(left, word_for(node.left) or "value")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from agencyc import resolve as r
 from agencyc.analyze.kinds import Kind
@@ -56,7 +57,10 @@ def text(b: Builder, parts: Sequence[str | n.Expression]) -> py.Expr:
     fields = [part for part in flat if not isinstance(part, str)]
     if len(flat) == len(fields) == 1:
         return b.helper("to_text", b.expression(fields[0]))
-    values = iter(b.in_order(lambda part: _field(b, part), fields))
+    values = (
+        py.StringField(value) if _trust(b, node) is Trust.CHECKED else value
+        for node, value in zip(fields, b.in_order(partial(_field, b), fields), strict=True)
+    )
     return py.String([part if isinstance(part, str) else next(values) for part in flat])
 
 
@@ -75,15 +79,19 @@ def _field(b: Builder, node: n.Expression) -> py.Expr:
     for argument in node.arguments if isinstance(node, n.Call) else ():
         if isinstance(argument, n.String) and argument.value == "\n":
             b.evaluated[argument] = b.runtime("NEWLINE")
+            b.frame.inlined += 1
     value = b.expression(node)
     if value.flags & py.UNQUOTABLE:
         callee = node.callee if isinstance(node, n.Call) else None
         word = word_for(callee.value if isinstance(callee, n.Member) else node)
         value = b.save(value, f"{word}_text".lstrip("_"))
+    is_trusted = _trust(b, node) in (Trust.PROVED, Trust.CHECKED)
+    return value if is_trusted else b.helper("to_text", value)
+
+
+def _trust(b: Builder, node: n.Expression) -> Trust:
     is_plain = b.kinds.certain(node) in (Kind.STRING, Kind.COUNT)
-    if is_plain or (trust := b.texts.trust(node)) is Trust.PROVED:
-        return value
-    return py.StringField(value) if trust is Trust.CHECKED else b.helper("to_text", value)
+    return Trust.PROVED if is_plain else b.texts.trust(node)
 
 
 def element(b: Builder, node: n.Expression | n.Spread) -> py.Expr:

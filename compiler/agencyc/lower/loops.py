@@ -49,12 +49,14 @@ def _is_effect(b: Builder, statement: n.Statement) -> bool:
 
 
 def while_(b: Builder, node: n.While) -> None:
+    inlined = b.frame.inlined
     with inside(b, node) as before:
         outcome = test(b, node.condition)
+    is_plain = not before and b.frame.inlined == inlined
     with inside(b, node) as body:
         bind(b, outcome)
         b.body(node.body)
-    if not before:
+    if is_plain:
         b.emit(py.While([tick(b, node.body), *body], outcome.holds))
         return
     leave = py.branch(py.negation(outcome.holds), [py.Jump("break", line=b.line)], [], b.line)

@@ -90,6 +90,12 @@ CASES = [
         "add_to_item(",
     ),
     ("for (i in range(2)) { sleep(1) }\nreturn 1", 1, "await tick()"),
+    (
+        'const item: Item = { name: "a", price: 1 }\n'
+        'return "${item.name} ${match (item.price) { 1 => "b", _ => "c" }}"',
+        "a b",
+        ":s}",
+    ),
     ('log += "a"\nlog = log + "b"\nreturn log', "ab", "add_to_variable(log"),
     ('let text = ""\nmap([1, 2]) as x { text += x }\nreturn text', "12", "add_to_variable("),
     ("return fork([1, 2], \\x -> x + 1)", [2, 3], "lambda x"),
