@@ -103,7 +103,7 @@ def element(b: Builder, node: n.Expression | n.Spread) -> py.Expr:
 
 def array(b: Builder, node: n.Array) -> py.Expr:
     wanted = t.shape(b.expected.get(node, t.ANY))
-    if isinstance(wanted, t.Array) and _is_python_class(wanted.element):
+    if isinstance(wanted, t.Array):
         b.expected |= {each: wanted.element for each in node.items if isinstance(each, n.Object)}
     return py.Display("[]", b.in_order(lambda item: element(b, item), node.items))
 
@@ -122,7 +122,10 @@ def object_(b: Builder, node: n.Object) -> py.Expr:
     wanted = t.without_null(b.expected.get(node, t.ANY))
     if _is_python_class(wanted) and all(isinstance(each, n.Entry) for each in node.entries):
         return py.with_looseness(b.helper("made_as", as_value(b, wanted, ""), literal), True)
-    return literal
+    # mypy takes no keys of a `TypedDict` from what `spread_fields` gives.
+    spreads = (each.value for each in entries if isinstance(each, py.Item) and each.label == "**")
+    is_declared = any(isinstance(each, t.Object) and not each.inferred for each in t.shapes(wanted))
+    return b.as_any(literal) if is_declared and any(each.loose for each in spreads) else literal
 
 
 def _is_python_class(type: t.Type) -> bool:
@@ -138,7 +141,8 @@ def _entry(b: Builder, node: n.Entry | n.Spread) -> py.Expr:
         is_declared = isinstance(shape, t.Object) and not shape.inferred and not value.loose
         is_class = isinstance(shape, t.Object) and shape.python_members is not None
         is_dict = is_declared and b.kinds.is_trusted(node.value) and not is_class
-        return py.Item("**", value if is_dict else b.helper("spread_fields", value))
+        fields = value if is_dict else py.with_looseness(b.helper("spread_fields", value), True)
+        return py.Item("**", fields)
     key, value = b.operands([node.key, node.value])
     is_text = b.kinds.certain(node.key) is Kind.STRING
     return py.Item(key if is_text else b.helper("to_text", key), value)
