@@ -45,7 +45,7 @@ def answer(request):
 
 
 @pytest.mark.anyio
-async def test_memory_does_not_grow_with_the_number_of_runs(model_server, sized):
+async def test_memory_does_not_grow_with_the_number_of_runs(model_server):
     main = load(PROGRAM, {"helpers.py": "def shout(text):\n    return text.upper()\n"}).main
     model_server.default = answer
 
@@ -71,7 +71,7 @@ async def test_memory_does_not_grow_with_the_number_of_runs(model_server, sized)
         sys._clear_type_cache()
         return sys.getallocatedblocks()
 
-    runs = sized(400, full=1000)
+    runs = 1000  # Caches and sockets account for a few hundred blocks, whatever the number.
     early = await blocks_after(range(100))
     late = await blocks_after(range(100, 100 + runs))
 
